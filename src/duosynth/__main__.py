@@ -1,0 +1,3 @@
+from duosynth.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Parse arguments, show progress and results, choose the exit code."""

@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from duosynth.cli.options import MODEL, Checkpoints, Data, Force, with_recipe
+from duosynth.cli.reading import READ
+from duosynth.core.files import check_new_file
+
+if TYPE_CHECKING:
+    from duosynth.recipe.model import Recipe
+
+
+@with_recipe(MODEL, READ)
+def command(
+    recipe: "Recipe",
+    data: Data,
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    checkpoints: Checkpoints = None,
+    force: Force = False,
+) -> None:
+    """Fit a model to the whole table, and save it."""
+    from duosynth.synthesizer.api import Synthesizer
+
+    check_new_file(out, force=force)
+    Synthesizer(recipe=recipe).fit(data, checkpoints=checkpoints).save(out, force=force)
+    print(f"Wrote the model to {out}. Keep it as private as the table.")

@@ -1,0 +1,57 @@
+"""The `duosynth` command. Command modules import the product only once they run."""
+
+import signal
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from duosynth.cli.console import console_output
+from duosynth.core.errors import DuosynthError
+
+# Each name is a module of this package, with a function called `command`.
+_COMMANDS = (
+    "release",
+    "inspect",
+    "fit",
+    "sample",
+    "evaluate",
+    "verify",
+    "compare",
+    "tune",
+    "bias_variants",
+    "simulate",
+)
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for _name in _COMMANDS:
+    if find_spec(f"duosynth.cli.{_name}"):
+        app.command(_name.replace("_", "-"))(import_module(f"duosynth.cli.{_name}").command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"duosynth {import_module('duosynth').__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Turn a private, imbalanced table into an audited synthetic one that trains the same model."""
+
+
+def main() -> None:
+    # Being told to stop unwinds as Ctrl-C does, so that staged output is removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with console_output():
+            app(prog_name="duosynth")
+    except DuosynthError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

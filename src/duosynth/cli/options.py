@@ -1,0 +1,85 @@
+"""Flags that several commands share, and their way into a recipe."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Data = Annotated[str, Argument(metavar="DATA", help="The real table: a file or a database URL.")]
+OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
+Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
+Checkpoints = Annotated[
+    Path | None, Option(metavar="DIR", help="Save GAN training here, and resume from it.")
+]
+
+Flags = Mapping[str, Any]
+
+
+def flag(kind: Any, name: str, text: str, metavar: str | None = None) -> Any:
+    """An option that defaults to None, which leaves the recipe's value in force."""
+    return Annotated[kind | None, Option(name, help=text, metavar=metavar, show_default=False)]
+
+
+# A key is the recipe key that the flag sets; `a__b` is key `b` of section `a`.
+TARGET: Flags = {
+    "target": flag(str, "--target", "The column that holds the class.", "COL"),
+    "positive": flag(str, "--positive", "The rare class. Default: the least frequent.", "LABEL"),
+    "drop_tiny_classes": flag(bool, "--drop-tiny-classes", "Leave out classes under 5 rows."),
+}
+ENGINE: Flags = {
+    "engine": flag(
+        str, "--engine", "trees (default), duo-gan, dw-gan, tgan, wtgan, ctgan, kde-shift or dp."
+    ),
+    "single": flag(bool, "--single", "Fit one model to the whole table, not one for each class."),
+}
+SETTINGS: Flags = {
+    "settings": flag(list[str], "--set", "An engine setting. Repeatable.", "KEY=VALUE"),
+}
+TIME: Flags = {"time": flag(str, "--time", "Match each period of this column exactly.", "COL")}
+SIZE: Flags = {
+    "rows": flag(int, "--rows", "Rows to make. Default: as many as the real table has.", "N"),
+    "rate": flag(float, "--rate", "The exact share of the rare class, from 0 to 1.", "R"),
+}
+SEED: Flags = {"seed": flag(int, "--seed", "Makes the run repeatable. Keep it private.", "N")}
+CLUSTER: Flags = {"cluster": flag(str, "--cluster", "A Dask scheduler to run on.", "ADDRESS")}
+RECIPE: Flags = {"recipe": flag(Path, "--recipe", "A TOML file of options. Flags win.", "FILE")}
+MODEL: Flags = {**TARGET, **ENGINE, **SETTINGS, **TIME, **RECIPE, **SEED, **CLUSTER}
+
+
+def with_recipe(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these flags; it receives them, over `--recipe`, as its `recipe` argument."""
+    flags = {key: annotation for group in groups for key, annotation in group.items()}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            recipe = _recipe_from({key: arguments.pop(key) for key in flags})
+            command(recipe=recipe, **arguments)
+
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        own = inspect.signature(command).parameters
+        parameters = [p.replace(kind=keyword) for name, p in own.items() if name != "recipe"]
+        parameters += [
+            inspect.Parameter(key, keyword, default=None, annotation=annotation)
+            for key, annotation in flags.items()
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _recipe_from(given: dict[str, Any]) -> Any:
+    from duosynth.recipe.model import load_recipe, parse_settings
+
+    source = given.pop("recipe", None)
+    options: dict[str, Any] = {}
+    for key, value in given.items():
+        section, _, name = key.rpartition("__")
+        into = options.setdefault(section, {}) if section else options
+        into[name] = parse_settings(value or []) if key == "settings" else value
+    return load_recipe(source, **options)

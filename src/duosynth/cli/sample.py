@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from duosynth.cli.options import CLUSTER, RECIPE, SEED, SIZE, Force, with_recipe
+from duosynth.core.errors import notify
+
+if TYPE_CHECKING:
+    from duosynth.recipe.model import Recipe
+
+
+@with_recipe(SIZE, RECIPE, SEED, CLUSTER)
+def command(
+    recipe: "Recipe",
+    model: Annotated[Path, Argument(help="A model file from `fit` or `release`.")],
+    out: Annotated[str, Option(metavar="FILE", help="Its extension picks the format.")],
+    force: Force = False,
+) -> None:
+    """Draw unaudited rows from a saved model."""
+    from duosynth.synthesizer.api import Synthesizer
+
+    loaded = Synthesizer.load(model, cluster=recipe.cluster)
+    loaded.sample_to(out, recipe.rows, rate=recipe.rate, seed=recipe.seed, force=force)
+    notify("These rows are unaudited. Use `duosynth release` for rows that you will hand over.")
+    print(f"Wrote {out}.")

@@ -1,0 +1,1 @@
+"""Errors, seeds, progress, the executor seam, and safe files."""

@@ -1,0 +1,110 @@
+"""The one seam for independent work: local threads by default, any Executor on request.
+
+A task is a pure function of its argument, seed included, so its result is the same wherever it
+runs. For a cluster, the function must be importable and its argument and result must travel.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from typing import TypeVar
+
+from duosynth.core.errors import SettingError
+from duosynth.core.progress import abandoned
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor
+    count: int
+
+
+_remote: ContextVar[Workers | None] = ContextVar("remote", default=None)
+_inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
+
+
+def thread_count() -> int:
+    """Threads that the calling code may use: all cores, or one inside a task."""
+    if _inside_task.get():
+        return 1
+    declared = os.environ.get("DUOSYNTH_THREADS")
+    if not declared:
+        from joblib import cpu_count  # it honours container limits, as os.cpu_count does not
+
+        return int(cpu_count())
+    if not declared.isdecimal() or int(declared) < 1:
+        raise SettingError("DUOSYNTH_THREADS must be a whole number from 1 up. Fix or unset it.")
+    return int(declared)
+
+
+@contextmanager
+def running_on(workers: Workers) -> Iterator[None]:
+    token = _remote.set(workers)
+    try:
+        yield
+    finally:
+        _remote.reset(token)
+
+
+def run_tasks(
+    function: Callable[[Task], Result], tasks: Iterable[Task], *, local: bool = False
+) -> Iterator[Result]:
+    """Results in task order, with few in flight. Tasks started by a task run in place.
+
+    `local` keeps the work on this machine even when a cluster is in use.
+    """
+    remote = None if local else _remote.get()
+    if _inside_task.get():
+        yield from map(function, tasks)
+    elif remote is not None:
+        send = remote.executor.submit
+        yield from _in_order(lambda task: send(_as_task, function, task), tasks, 2 * remote.count)
+    else:
+        yield from _on_threads(function, tasks)
+
+
+def _on_threads(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    threads, stop = thread_count(), threading.Event()
+
+    def submit(task: Task) -> Future[Result]:
+        context = copy_context()
+        context.run(abandoned.set, stop)
+        return pool.submit(lambda: context.run(_as_task, function, task))
+
+    with ThreadPoolExecutor(threads, thread_name_prefix="duosynth") as pool:
+        try:
+            yield from _in_order(submit, tasks, 2 * threads)
+        finally:
+            stop.set()
+
+
+def _as_task(function: Callable[[Task], Result], task: Task) -> Result:
+    token = _inside_task.set(True)
+    try:
+        return function(task)
+    finally:
+        _inside_task.reset(token)
+
+
+def _in_order(
+    submit: Callable[[Task], Future[Result]], tasks: Iterable[Task], window: int
+) -> Iterator[Result]:
+    pending: deque[Future[Result]] = deque()
+    try:
+        for task in tasks:
+            pending.append(submit(task))
+            if len(pending) >= window:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()

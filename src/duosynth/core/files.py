@@ -1,0 +1,91 @@
+"""Outputs appear whole or not at all."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from duosynth.core.errors import OutputError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_new_file(path: Path, *, force: bool) -> None:
+    """Refuse now, before any long work, what `new_file` would refuse afterwards."""
+    if path.is_dir():
+        raise OutputError(f"{path} is a folder. Give a file name.")
+    if path.exists() and not force:
+        raise OutputError(f"{path} already exists. Choose another name, or pass --force.")
+
+
+def check_new_folder(path: Path, owned: Collection[str], *, force: bool) -> None:
+    if path.exists() and not path.is_dir():
+        raise OutputError(f"{path} is a file. Give a folder name.")
+    taken = [name for name in sorted(owned) if os.path.lexists(path / name)]
+    if taken and not force:
+        raise OutputError(f"{path} already holds {taken[0]}. Choose another name, or pass --force.")
+
+
+@contextmanager
+def new_file(path: Path, *, force: bool) -> Iterator[Path]:
+    """Yield a path of the same name to write to; it becomes `path` if the block succeeds."""
+    check_new_file(path, force=force)
+    with _staging(path.parent, path) as staging:
+        yield staging / path.name
+        (staging / path.name).replace(path)
+
+
+@contextmanager
+def new_folder(path: Path, owned: Collection[str], *, force: bool) -> Iterator[Path]:
+    """Yield a folder to fill; its entries then replace the `owned` entries of `path`.
+
+    An owned entry that was not written again is removed, so that nothing stale stays beside new
+    results. Anything else in `path` is the user's, and is left alone.
+    """
+    check_new_folder(path, owned, force=force)
+    with _staging(path, path) as staging:
+        new, old = staging / "new", staging / "old"
+        new.mkdir()
+        old.mkdir()
+        yield new
+        moves = [(path / name, old / name) for name in owned if os.path.lexists(path / name)]
+        _move_all(moves + [(entry, path / entry.name) for entry in sorted(new.iterdir())])
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _staging(folder: Path, output: Path) -> Iterator[Path]:
+    """A private scratch folder on the output's file system, where renaming is atomic."""
+    created = [parent for parent in (folder, *folder.parents) if not parent.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".duosynth-", dir=folder) as name:
+            yield Path(name)
+    except OSError as error:
+        raise OutputError(
+            f"Cannot write {output}: {error.strerror or error}. "
+            "Free some space or choose another place; nothing was changed."
+        ) from error
+    finally:
+        for parent in created:
+            if parent.is_dir() and not any(parent.iterdir()):
+                parent.rmdir()
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    done: list[tuple[Path, Path]] = []
+    try:
+        for source, destination in moves:
+            done.append((source, destination))
+            source.rename(destination)
+    except BaseException:
+        for source, destination in reversed(done):
+            if not os.path.lexists(source):
+                destination.rename(source)
+        raise

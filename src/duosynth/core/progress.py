@@ -1,0 +1,37 @@
+"""Long work reports here; whoever started it decides whether anything is shown."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+
+Advance = Callable[[int], None]
+Display = Callable[[str, int | None], AbstractContextManager[Advance]]
+
+_display: ContextVar[Display | None] = ContextVar("display", default=None)
+abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
+
+@contextmanager
+def showing(display: Display | None) -> Iterator[None]:
+    token = _display.set(display)
+    try:
+        yield
+    finally:
+        _display.reset(token)
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Advance]:
+    """Yield `advance(steps)`. It also stops a task whose caller has failed or been interrupted."""
+    display, stop = _display.get(), abandoned.get()
+    with display(description, total) if display else nullcontext(None) as show:
+
+        def advance(steps: int) -> None:
+            if stop is not None and stop.is_set():
+                raise CancelledError
+            if show is not None:
+                show(steps)
+
+        yield advance

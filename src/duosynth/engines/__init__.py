@@ -1,0 +1,1 @@
+"""Generators of numbers and category codes."""

@@ -1,0 +1,1 @@
+"""The default engine: each column given the earlier ones, by boosted trees."""

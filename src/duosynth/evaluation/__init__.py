@@ -1,0 +1,1 @@
+"""Fidelity, utility, fairness and privacy attacks: tables in, typed results out."""

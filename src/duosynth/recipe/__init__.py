@@ -1,0 +1,1 @@
+"""Everything that a user can declare, as frozen, validated data."""

@@ -1,0 +1,1 @@
+"""The holdout, the filters that need real rows, the gate and the bundle."""

@@ -1,0 +1,1 @@
+"""Draw and render results. Computes no metric."""

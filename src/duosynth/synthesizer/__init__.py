@@ -1,0 +1,1 @@
+"""The user's model: a schema, class counts and an engine."""

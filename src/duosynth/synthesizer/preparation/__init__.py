@@ -1,0 +1,1 @@
+"""Optional steps, fitted on the training rows, that come before the schema."""

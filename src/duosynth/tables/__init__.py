@@ -1,0 +1,1 @@
+"""Read and write tables; turn their columns into numbers and codes, and back."""

@@ -1,0 +1,119 @@
+"""The target column: its labels, their counts, and which one is rare."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, model_validator
+
+from duosynth.core.errors import SettingError, TableError, notify
+from duosynth.core.records import Record
+from duosynth.recipe.model import MAX_ROWS, Label, Recipe
+from duosynth.tables.io.api import find_column
+from duosynth.tables.io.layout import Table
+from duosynth.tables.matrix import Codes
+from duosynth.tables.protection import CROWD
+
+MAX_CLASSES = 100
+SMALL_CLASS = 50
+
+
+class Classes(Record):
+    """A table with no target has one class, with no label."""
+
+    target: str | None = None
+    dtype: str = "object"
+    labels: tuple[Label, ...] = ()
+    counts: tuple[int, ...] = Field(min_length=1, max_length=MAX_CLASSES)
+    rare: int = 0
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        labelled = len(self.counts) if self.target is not None else 0
+        if len(self.labels) != labelled or not 0 <= self.rare < len(self.counts):
+            raise ValueError("the classes and their counts do not agree")
+        if min(self.counts) < 0 or not 0 < sum(self.counts) <= MAX_ROWS:
+            raise ValueError("the class counts are out of range")
+        return self
+
+    def encode(self, frame: pd.DataFrame) -> Codes:
+        """Each row's class, or -1 for a label that is missing or unknown."""
+        if self.target is None:
+            return np.zeros(len(frame), np.int64)
+        return pd.Index(self.labels).get_indexer(frame[self.target]).astype(np.int64)
+
+    def decode(self, codes: Codes) -> pd.Series:
+        labels = pd.Series(self.labels, dtype=self.dtype, name=self.target)
+        return labels.take(codes).reset_index(drop=True)
+
+    def find(self, wanted: Label) -> int:
+        """The class that a user means, who may type `1` for 1.0 or `yes` for "Yes"."""
+        for spelling in (str, _loosely):
+            matches = [i for i, x in enumerate(self.labels) if spelling(x) == spelling(wanted)]
+            if len(matches) == 1:
+                return matches[0]
+        known = ", ".join(map(str, self.labels))
+        raise SettingError(f"{self.target!r} has no class {str(wanted)!r}. Choose from: {known}.")
+
+
+def labelled_rows(table: Table, recipe: Recipe) -> tuple[pd.DataFrame, Classes]:
+    """The rows that can be learned from, and their classes."""
+    frame = table.frame
+    if recipe.target is None:
+        if recipe.positive is not None:
+            raise SettingError("--positive names a class of the target. Pass --target too.")
+        if len(frame) < CROWD:
+            raise TableError(f"The table has {len(frame)} rows, and at least {CROWD} are needed.")
+        total = len(frame) if table.label_totals is None else int(table.label_totals.sum())
+        return frame, Classes(counts=(total,))
+    target = find_column(recipe.target, frame.columns, "the target")
+    if unlabelled := int(frame[target].isna().sum()):
+        notify(f"Left out {unlabelled:,} rows that have no {target!r}.")
+    totals = frame[target].value_counts() if table.label_totals is None else table.label_totals
+    counts = _usable_counts(totals[totals > 0], target, recipe.drop_tiny_classes)
+    classes = Classes(
+        target=target,
+        dtype=str(frame[target].dtype),
+        labels=tuple(counts),
+        counts=tuple(counts.values()),
+        rare=int(np.argmin(list(counts.values()))),
+    )
+    if recipe.positive is not None:
+        classes = classes.model_copy(update={"rare": classes.find(recipe.positive)})
+    known = classes.encode(frame) >= 0
+    return (frame if known.all() else frame[known].reset_index(drop=True)), classes
+
+
+def _usable_counts(totals: pd.Series, target: str, drop_tiny: bool) -> dict[Label, int]:
+    if len(totals) > MAX_CLASSES:
+        raise TableError(
+            f"{target!r} has {len(totals):,} different values, and a target may have "
+            f"{MAX_CLASSES}. Name the column that holds the class."
+        )
+    pairs = zip(totals.index.tolist(), totals.tolist(), strict=True)
+    counts = {label: n for label, n in sorted(pairs, key=lambda p: str(p[0])) if n >= CROWD}
+    if not all(isinstance(label, Label) for label in counts):
+        raise TableError(f"The labels in {target!r} must be text, numbers or booleans.")
+    if tiny := len(totals) - len(counts):
+        problem = f"{tiny} of the classes in {target!r} {'has' if tiny == 1 else 'have'}"
+        problem += f" fewer than {CROWD} rows, too few to hide anyone among"
+        if not drop_tiny:
+            raise TableError(f"{problem}. Pass --drop-tiny-classes to leave such rows out.")
+        notify(f"{problem}: those rows were left out.")
+    if len(counts) < 2:
+        raise TableError(
+            f"{target!r} has {'only one class' if counts else 'no class'} to learn. "
+            "Name a column with two or more, or fit without --target."
+        )
+    for label, rows in counts.items():
+        if rows < SMALL_CLASS:
+            notify(f"Class {label!r} has only {rows} rows: expect a rough model and a weak audit.")
+    return counts
+
+
+def _loosely(label: Label) -> str | float:
+    text = str(label).strip().casefold()
+    try:
+        return float({"true": "1", "false": "0"}.get(text, text))
+    except ValueError:
+        return text

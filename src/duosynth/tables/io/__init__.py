@@ -1,0 +1,1 @@
+"""Files, databases and frames in; the same kind of table out."""

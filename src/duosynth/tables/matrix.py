@@ -1,0 +1,41 @@
+"""The only form in which engines see a table."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field as Constraint
+
+from duosynth.core.records import Record
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int64]
+
+MAX_LEVELS = 250
+"""Most codes in one field. A column with more categories spreads over several fields."""
+
+
+class Field(Record):
+    """One column of a matrix: category codes if it has `levels`, and otherwise numbers."""
+
+    name: str
+    levels: int | None = Constraint(default=None, ge=1, le=MAX_LEVELS)
+    """Codes run from 0 to `levels - 1`. A missing category has a code like any other."""
+    step: float | None = Constraint(default=None, gt=0)
+    """The spacing of the grid that numbers are rounded to afterwards, if there is one."""
+    nullable: bool = False
+    """Whether a number may be NaN. No value is ever infinite."""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    fields: tuple[Field, ...]
+    values: Floats
+    """One row for each table row, one column for each field."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        return type(self)(self.fields, self.values[rows])
