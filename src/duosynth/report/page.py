@@ -1,0 +1,42 @@
+"""Templates to pages, and data to JSON. Everything put into a page is escaped."""
+
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+NOT_APPLICABLE = "not applicable"
+
+
+def render(package: str, template: str, /, **context: Any) -> str:
+    """Fill a template from `package`'s templates folder. It may extend this package's base.html."""
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("duosynth.report")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(number=number, percent=percent, thousands="{:,}".format)
+    return environment.get_template(template).render(version=version("duosynth"), **context)
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return NOT_APPLICABLE if value is None else f"{value:z,.{digits}f}"
+
+
+def percent(value: float | None, digits: int = 1) -> str:
+    return NOT_APPLICABLE if value is None else f"{value:z.{digits}%}"
+
+
+def write_text(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(path: Path, data: Mapping[str, Any]) -> None:
+    """Strict JSON: a NaN or an infinity is a fault in the caller, and raises."""
+    write_text(path, json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
