@@ -1,11 +1,48 @@
 """What the audit measures, and the limits that decide its verdict."""
 
+from typing import Annotated, Literal, get_args
+
+from pydantic import BeforeValidator, Field, field_validator
+
 from duosynth.core.records import Record
+
+Classifier = Literal["lightgbm", "xgboost", "adaboost", "decision-tree", "mlp"]
+CLASSIFIERS: tuple[Classifier, ...] = get_args(Classifier)
+_SETS = {"quick": CLASSIFIERS[:2], "all": CLASSIFIERS}
+
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda x: (x,) if isinstance(x, str) else x)]
+"""A list, of which a single entry may be written without brackets."""
 
 
 class AuditOptions(Record):
     """The recipe's `[audit]` section."""
 
+    classifiers: tuple[Classifier, ...] = Field(default=_SETS["quick"], min_length=1)
+    amount: str | None = None
+    customer: str | None = None
+    groups: Names = ()
+    prevalence_by: Names = ()
+    sensitive: Names = ()
+    late_share: float = Field(default=0.25, gt=0, lt=1)
+    attack_rows: int = Field(default=2500, ge=100, le=50_000)
+
+    @field_validator("classifiers", mode="before")
+    @classmethod
+    def _named_set(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        if value not in _SETS and value not in CLASSIFIERS:
+            raise ValueError(f"use 'quick', 'all' or a list from {', '.join(CLASSIFIERS)}")
+        return _SETS.get(value, (value,))
+
 
 class Limits(Record):
-    """The recipe's `[limits]` section."""
+    """The recipe's `[limits]` section. Each holds for all rows and for the rare class."""
+
+    membership: float = Field(default=0.10, ge=0, le=0.5)
+    singling_out: float = Field(default=0.10, ge=0, le=1)
+    linkability: float = Field(default=0.10, ge=0, le=1)
+    inference: float = Field(default=0.10, ge=0, le=1)
+    copies: float = Field(default=0.01, ge=0, le=1)
+    near_copies: float = Field(default=0.02, ge=0, le=1)
+    identifiers: float = Field(default=0.01, ge=0, le=1)
