@@ -19,7 +19,7 @@ class AuditOptions(Record):
 
     classifiers: tuple[Classifier, ...] = Field(default=_SETS["quick"], min_length=1)
     amount: str | None = None
-    customer: str | None = None
+    key: str | Literal[False] | None = None
     groups: Names = ()
     prevalence_by: Names = ()
     sensitive: Names = ()
