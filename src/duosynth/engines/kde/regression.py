@@ -1,0 +1,51 @@
+"""A pair's dependent side: a line, and the scatter around it that the paper leaves out."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from duosynth.core.archive import State, ensure
+from duosynth.engines.kde.density import Density
+from duosynth.tables.matrix import Floats
+
+_MAX_BANDS = 16
+_BAND_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Residuals have a density for each band of x, as their spread and shape change along it."""
+
+    intercept: float
+    slope: float
+    residuals: tuple[Density, ...]
+
+    @classmethod
+    def fit(cls, x: Floats, y: Floats, bandwidth: float) -> Self:
+        centred = x - x.mean()
+        slope = float((centred * (y - y.mean())).mean() / centred.var()) if np.ptp(x) else 0.0
+        intercept = float(y.mean() - slope * x.mean())
+        along_x = (y - intercept - slope * x)[np.argsort(x, kind="stable")]
+        bands = np.array_split(along_x, np.clip(len(x) // _BAND_ROWS, 1, _MAX_BANDS))
+        return cls(intercept, slope, tuple(Density.estimate(band, bandwidth) for band in bands))
+
+    def draw(self, x: Floats, ranks: Floats, residual: float, rng: np.random.Generator) -> Floats:
+        """`ranks` says where each x stands in its own distribution, from 0 to under 1."""
+        y = self.intercept + self.slope * x
+        bands = (ranks * len(self.residuals)).astype(int)
+        for band, density in enumerate(self.residuals):
+            rows = np.flatnonzero(bands == band)
+            y[rows] += residual * density.draw(len(rows), rng)
+        return y
+
+    def state(self) -> State:
+        bands = {str(band): density.state() for band, density in enumerate(self.residuals)}
+        return State(arrays={"line": np.array([self.intercept, self.slope])}, parts=bands)
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        ensure(state.parts, "a pair has no residuals")
+        intercept, slope = state.array("line", np.float64, 2).tolist()
+        bands = (Density.restore(state.parts[str(band)]) for band in range(len(state.parts)))
+        return cls(intercept, slope, tuple(bands))
