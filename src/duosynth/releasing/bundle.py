@@ -1,0 +1,64 @@
+"""The folder that a release writes: what is in it, and when it may be replaced."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from duosynth.core.errors import OutputError
+from duosynth.core.files import check_new_folder, new_folder
+
+FOLDERS = ("private", "share")
+
+SYNTHETIC = "share/synthetic"
+"""The input format's extension follows."""
+DATASHEET = "share/datasheet.md"
+REPORT_HTML = "private/report.html"
+REPORT_JSON = "private/report.json"
+RECIPE = "private/recipe.toml"
+MODEL = "private/model.duosynth"
+MANIFEST = "private/manifest.json"
+
+EVIDENCE = (REPORT_HTML, REPORT_JSON, RECIPE, MODEL)
+"""What every manifest lists, whatever the verdict."""
+
+
+@contextmanager
+def new_bundle(out: Path, source: Path | None, *, force: bool) -> Iterator[Path]:
+    """Yield a folder to fill, which becomes `out`. A bad `out` is refused before any work."""
+    check_new_folder(out, FOLDERS, force=force)
+    _spare_other_files(out, source)
+    with new_folder(out, FOLDERS, force=force) as staged:
+        (staged / "share").mkdir()
+        (staged / "private").mkdir(mode=0o700)
+        yield staged
+        for path in (staged / "private").iterdir():
+            path.chmod(0o600)
+
+
+def contents(folder: Path) -> dict[str, Path]:
+    """Every entry of a bundle's two folders, by the name that a manifest gives it."""
+    found = {}
+    for name in FOLDERS:
+        inner = folder / name
+        if inner.is_dir() and not inner.is_symlink():
+            found |= {f"{name}/{path.name}": path for path in sorted(inner.iterdir())}
+        elif inner.is_symlink() or inner.exists():
+            found[name] = inner
+    return found
+
+
+def _spare_other_files(out: Path, source: Path | None) -> None:
+    """`private` and `share` are common names, and --force must not delete a user's own."""
+    if source and any(source.resolve().is_relative_to((out / name).resolve()) for name in FOLDERS):
+        raise OutputError(f"Replacing {out} would delete the table itself. Choose another --out.")
+    try:
+        names = contents(out)
+    except OSError as error:
+        raise OutputError(f"Cannot look inside {out}: {error.strerror}.") from None
+    ours = (SYNTHETIC, DATASHEET, *EVIDENCE)
+    foreign = [name for name in names if not name.startswith(ours)]
+    if foreign and MANIFEST not in names:
+        raise OutputError(
+            f"{out} is not an earlier release, and replacing it would delete {foreign[0]!r}. "
+            "Choose another --out."
+        )
