@@ -1,0 +1,83 @@
+"""What TGAN and WTGAN share: the LSTM generator against a critic that sees minibatch diversity."""
+
+from abc import abstractmethod
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import leaky_relu
+
+from duosynth.engines.gan.encoding import Encoding
+from duosynth.engines.gan.game import Game, RealRows, Round, whole_groups
+from duosynth.engines.gan.recurrent import RecurrentGenerator
+from duosynth.engines.gan.settings import RecurrentSettings
+from duosynth.engines.gan.weights import Dice, Network, Part, Weights, matrix
+from duosynth.tables.matrix import Floats
+
+Settings = TypeVar("Settings", bound=RecurrentSettings, covariant=True)
+_KERNELS, _KERNEL_SIZE = 10, 10
+
+
+class DiverseGame(Game[Settings]):
+    def __init__(self, encoding: Encoding, settings: Settings, device: torch.device) -> None:
+        super().__init__(encoding, settings, device)
+        self._write = RecurrentGenerator(encoding, settings)
+        self.generator = self._write.network
+        self.critic = _critic(encoding.width, settings.critic_layers)
+        self.batch_size = whole_groups(settings.batch_size, settings.diversity_rows)
+
+    def load(self, values: Floats, rng: np.random.Generator) -> None:
+        numbers = self.encoding.encode_numbers(values, rng, soft=not self.settings.gumbel)
+        self._rows = RealRows(self.encoding, numbers, values, self.device)
+
+    def deal(self, generator: Weights, rows: int, dice: Dice) -> Round:
+        numbers, categories = self._rows.take(dice.below(len(self._rows), rows))
+        if len(categories) and not self.settings.gumbel:
+            # A plain softmax never gives exact zeros, so real rows must not have them either.
+            noisy = categories + self.settings.category_noise * dice.uniform(*categories.shape)
+            categories = self.encoding.category_choices.apply(_renormalised, noisy)
+        return Round(torch.cat([numbers, categories]), self._write(generator, rows, dice))
+
+    def generate(self, generator: Weights, rows: int, dice: Dice) -> Tensor:
+        return self._write(generator, rows, dice)
+
+    def score(self, critic: Weights, dice: Dice, *batches: Tensor) -> Tensor:
+        """A row of scores for each batch."""
+        signal = torch.cat(batches, dim=1)
+        for layer in range(len(self.settings.critic_layers)):
+            signal = torch.addmm(critic[f"bias{layer}"], critic[f"layer{layer}"], signal)
+            diversity = self._diversity(critic[f"kernels{layer}"] @ signal)
+            signal = self._normalise(torch.cat([signal, diversity]))
+            signal = torch.addcmul(critic[f"shift{layer}"], critic[f"scale{layer}"], signal)
+            signal = leaky_relu(signal, 0.2)
+            if self.settings.dropout:
+                signal = signal * dice.dropout(self.settings.dropout, *signal.shape)
+        return torch.addmm(critic["verdict_bias"], critic["verdict"], signal).view(len(batches), -1)
+
+    @abstractmethod
+    def _normalise(self, signal: Tensor) -> Tensor: ...
+
+    def _diversity(self, projected: Tensor) -> Tensor:
+        """For each kernel, the sum of exp(-L1 distance) to the other rows of a row's group."""
+        size = self.settings.diversity_rows
+        # Groups go last, where the arithmetic vectorises. None holds rows of two batches.
+        groups = projected.view(_KERNELS, _KERNEL_SIZE, -1, size).transpose(2, 3).contiguous()
+        distances = (groups.unsqueeze(2) - groups.unsqueeze(3)).abs().sum(dim=1)
+        return distances.clamp(max=30).neg().exp().sum(dim=1).transpose(1, 2).flatten(1) - 1
+
+
+def _renormalised(block: Tensor) -> Tensor:
+    return block / block.sum(dim=1, keepdim=True)
+
+
+def _critic(inputs: int, layers: tuple[int, ...]) -> Network:
+    parts = {}
+    for layer, width in enumerate(layers):
+        parts[f"layer{layer}"] = matrix(width, inputs)
+        parts[f"bias{layer}"] = Part((width, 1))
+        parts[f"kernels{layer}"] = matrix(_KERNELS * _KERNEL_SIZE, width)
+        inputs = width + _KERNELS
+        parts[f"scale{layer}"] = Part((inputs, 1), centre=1)
+        parts[f"shift{layer}"] = Part((inputs, 1))
+    return Network(parts | {"verdict": matrix(1, inputs), "verdict_bias": Part((1, 1))})

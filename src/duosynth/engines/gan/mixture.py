@@ -1,0 +1,120 @@
+"""Mode-specific normalisation: a number as one of a few modes, and an offset within that mode."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import digamma, softmax
+
+from duosynth.core.archive import State, ensure
+from duosynth.engines.gan.settings import MAX_MODES
+from duosynth.tables.matrix import Floats
+from duosynth.tables.protection import CROWD
+
+_GROUPS = 400
+_ITERATIONS = 100
+_POINT_SHARE, _POINT_ROWS = 0.1, 4 * CROWD
+_CONCENTRATION, _LEAST_WEIGHT = 1e-3, 0.005
+_NARROWEST = 1e-6
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Gaussian modes. One with no deviation is a point: a value that many rows hold exactly."""
+
+    weights: Floats
+    means: Floats
+    deviations: Floats
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @classmethod
+    def fit(cls, values: Floats, modes: int, step: float | None, *, bayesian: bool) -> Self:
+        """At most `modes` modes, each resting on at least `CROWD` of the values."""
+        distinct, counts = np.unique(values, return_counts=True)
+        frequent = np.argsort(-counts, kind="stable")[: modes // 2]
+        frequent = frequent[counts[frequent] >= max(_POINT_SHARE * len(values), _POINT_ROWS)]
+        parts = np.array([counts[frequent], distinct[frequent], np.zeros(len(frequent))])
+        rest = np.repeat(np.delete(distinct, frequent), np.delete(counts, frequent))
+        if len(rest) >= CROWD:
+            parts = np.hstack([parts, _gaussians(rest, modes - len(frequent), step, bayesian)])
+        if not parts.size:
+            return cls(np.ones(1), np.zeros(1), np.zeros(1))
+        rows, means, deviations = parts[:, np.argsort(parts[1], kind="stable")]
+        return cls(rows / rows.sum(), means, deviations)
+
+    def draw(self, rows: int, rng: np.random.Generator) -> Floats:
+        modes = rng.choice(len(self), rows, p=self.weights)
+        return rng.normal(self.means[modes], self.deviations[modes])
+
+    def posterior(self, values: Floats) -> Floats:
+        """The probability of each mode (rows) for each value (columns)."""
+        points = self.deviations == 0
+        gaps = values - self.means[:, None]
+        if points.all():
+            return np.eye(len(self))[:, np.abs(gaps).argmin(axis=0)]
+        widths = np.where(points, 1, self.deviations)
+        distances = (gaps / widths[:, None]).clip(-1e9, 1e9)
+        scores = (np.log(self.weights) - np.log(widths))[:, None] - distances**2 / 2
+        scores[points] = np.where(gaps[points] == 0, 1e9, -np.inf)
+        return softmax(scores, axis=0)
+
+    def state(self) -> State:
+        return State(arrays={"modes": np.array([self.weights, self.means, self.deviations])})
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        weights, means, deviations = state.array("modes", np.float64, 3, None)
+        ensure(1 <= len(weights) <= MAX_MODES, "a number has too many modes, or none")
+        ensure((weights > 0).all() and (deviations >= 0).all(), "a number's modes are broken")
+        return cls(weights, means, deviations)
+
+
+def _gaussians(ordered: Floats, modes: int, step: float | None, bayesian: bool) -> Floats:
+    """Rows, mean and deviation of each mode.
+
+    The fit sees only the mean and variance of groups of neighbours. So its time does not grow
+    with the table, and no mode can settle on one person's value.
+    """
+    if ordered[0] == ordered[-1]:
+        return np.array([[len(ordered)], [ordered[0]], [0.0]])
+    unit = np.abs(ordered).max()  # divided out first, so that squares cannot overflow
+    centre, scale = (ordered / unit).mean(), (ordered / unit).std()
+    standard = (ordered / unit - centre) / scale
+    groups = min(_GROUPS, len(ordered) // CROWD)
+    group = np.arange(len(ordered)) * groups // len(ordered)
+    sizes = np.bincount(group).astype(float)
+    means = np.bincount(group, standard) / sizes
+    variances = np.bincount(group, (standard - means[group]) ** 2) / sizes
+    variances += max(min((step or 0) / (unit * scale), 1) ** 2 / 12, _NARROWEST**2)
+    modes = max(1, min(modes, groups // 4))
+    rows, mean, variance = _expectation_maximisation(sizes, means, variances, modes, bayesian)
+    kept = rows >= min(rows.max(), max(CROWD, bayesian * _LEAST_WEIGHT * len(ordered)))
+    return np.array([rows, (mean * scale + centre) * unit, variance**0.5 * scale * unit])[:, kept]
+
+
+def _expectation_maximisation(
+    sizes: Floats, means: Floats, variances: Floats, modes: int, bayesian: bool
+) -> tuple[Floats, Floats, Floats]:
+    """With `bayesian`, the variational updates under a Dirichlet-process prior."""
+    shares = np.eye(modes)[:, np.arange(len(sizes)) * modes // len(sizes)]
+    for _ in range(_ITERATIONS):
+        mass = shares * sizes
+        rows = mass.sum(axis=1) + 1e-9
+        # The prior is one imagined row with the column's own mean and variance: 0 and 1.
+        mean = (mass * means).sum(axis=1) / (rows + bayesian)
+        squares = (means - mean[:, None]) ** 2 + variances
+        scatter = (mass * squares).sum(axis=1) + bayesian * (1 + mean**2)
+        variance = np.maximum(scatter / (rows + bayesian), _NARROWEST**2)
+        log_weights = _stick_breaking(rows) if bayesian else np.log(rows)
+        scores = (log_weights - np.log(variance) / 2)[:, None] - squares / (2 * variance[:, None])
+        shares = softmax(scores, axis=0)
+    return rows, mean, variance
+
+
+def _stick_breaking(rows: Floats) -> Floats:
+    """The expected log weight of each mode."""
+    taken, left = 1 + rows, _CONCENTRATION + np.cumsum(np.append(rows[1:], 0)[::-1])[::-1]
+    whole = digamma(taken + left)
+    return digamma(taken) - whole + np.append(0, np.cumsum(digamma(left) - whole)[:-1])
