@@ -15,12 +15,16 @@ def command(
     recipe: "Recipe",
     model: Annotated[Path, Argument(help="A model file from `fit` or `release`.")],
     out: Annotated[str, Option(metavar="FILE", help="Its extension picks the format.")],
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="CONDITION", help="COL=VALUE, or with != < <= > >=. Repeatable."),
+    ] = None,
     force: Force = False,
 ) -> None:
     """Draw unaudited rows from a saved model."""
     from duosynth.synthesizer.api import Synthesizer
 
     loaded = Synthesizer.load(model, cluster=recipe.cluster)
-    loaded.sample_to(out, recipe.rows, rate=recipe.rate, seed=recipe.seed, force=force)
+    loaded.sample_to(out, recipe.rows, rate=recipe.rate, where=where, seed=recipe.seed, force=force)
     notify("These rows are unaudited. Use `duosynth release` for rows that you will hand over.")
     print(f"Wrote {out}.")

@@ -12,6 +12,7 @@ from duosynth.engines.registry import blueprint
 from duosynth.recipe.model import Label, RecipeSource, load_recipe
 from duosynth.synthesizer.fitting import fit_model
 from duosynth.synthesizer.model import Model
+from duosynth.synthesizer.planning import Where
 from duosynth.synthesizer.sampling import sample_batches, sample_frame
 from duosynth.synthesizer.storage import load_model, save_model
 from duosynth.tables.io.api import TableSource, check_destination, present, write_batches
@@ -26,6 +27,7 @@ class Synthesizer:
         *,
         target: str | None = None,
         positive: Label | None = None,
+        time: str | None = None,
         single: bool | None = None,
         settings: Mapping[str, Any] | None = None,
         seed: int | None = None,
@@ -37,6 +39,7 @@ class Synthesizer:
             engine=engine,
             target=None if target is None else str(target),
             positive=positive,
+            time=None if time is None else str(time),
             single=single,
             settings=settings,
             seed=seed,
@@ -55,13 +58,21 @@ class Synthesizer:
         return self
 
     def sample(
-        self, rows: int | None = None, *, rate: float | None = None, seed: int | None = None
+        self,
+        rows: int | None = None,
+        *,
+        rate: float | None = None,
+        where: Where = None,
+        seed: int | None = None,
     ) -> Any:
-        """Unaudited rows, as the kind of frame that was fitted. Each unseeded call differs."""
+        """Unaudited rows, as the kind of frame that was fitted. Each unseeded call differs.
+
+        `where` is a condition such as "age>50", or several, that every row must meet.
+        """
         asked = self._recipe.updated(rows=rows, rate=rate, seed=seed)
         with on_cluster(asked.cluster):
             frame = sample_frame(
-                self._model, self._sample_seed(seed), rows=asked.rows, rate=asked.rate
+                self._model, self._sample_seed(seed), rows=asked.rows, rate=asked.rate, where=where
             )
         return present(frame, self._model.description.layout)
 
@@ -71,6 +82,7 @@ class Synthesizer:
         rows: int | None = None,
         *,
         rate: float | None = None,
+        where: Where = None,
         seed: int | None = None,
         force: bool = False,
     ) -> None:
@@ -79,12 +91,12 @@ class Synthesizer:
         check_destination(destination, force=force)
         with on_cluster(asked.cluster):
             batches = sample_batches(
-                self._model, self._sample_seed(seed), rows=asked.rows, rate=asked.rate
+                self._model, self._sample_seed(seed), rows=asked.rows, rate=asked.rate, where=where
             )
             write_batches(batches, destination, self._model.description.layout, force=force)
 
     def details(self) -> dict[str, Any]:
-        """The engine, its settings, and what each class's generator reports of itself."""
+        """The engine, its settings, what each generator reports, and the preparation steps."""
         return self._model.details()
 
     def save(self, path: PathLike, *, force: bool = True) -> None:

@@ -1,24 +1,46 @@
 """Fit a model with no formal guarantee: each step here may look at the rows freely."""
 
-from duosynth.core.seeds import derive, stream
+import pandas as pd
+
+from duosynth.core.errors import SettingError
 from duosynth.engines.base import FitContext
 from duosynth.engines.labelled import labelled_engine
 from duosynth.engines.registry import Blueprint
 from duosynth.recipe.model import Recipe
 from duosynth.synthesizer.model import Description, Model
-from duosynth.tables.classes import labelled_rows
+from duosynth.synthesizer.periods import Periods, learn_periods
+from duosynth.synthesizer.preparation.record import Preparation
+from duosynth.synthesizer.preparation.steps import prepare
+from duosynth.tables.classes import Classes, labelled_rows
+from duosynth.tables.io.api import find_column
 from duosynth.tables.io.layout import Table
-from duosynth.tables.schema import learn_schema
+from duosynth.tables.schema import Schema
 
 
 def learn_openly(table: Table, recipe: Recipe, plan: Blueprint, context: FitContext) -> Model:
     frame, classes = labelled_rows(table, recipe)
-    labels = classes.encode(frame)
-    features = frame if classes.target is None else frame.drop(columns=classes.target)
-    schema = learn_schema(features, labels, recipe, derive(context.seed, "schema"))
-    matrix = schema.encode(features, stream(context.seed, "encode"))
-    engine = labelled_engine(plan, matrix.fields, len(classes.counts)).fit(matrix, labels, context)
+    prepared = prepare(frame, classes, recipe, context.seed)
+    steps = prepared.record or Preparation()
     description = Description(
-        columns=tuple(frame.columns), layout=table.layout, codec=schema, classes=classes
+        columns=tuple(name for name in frame.columns if name not in steps.dropped),
+        layout=table.layout,
+        codec=prepared.schema,
+        classes=classes,
+        preparation=prepared.record,
+        periods=_periods(frame, prepared.schema, classes, recipe),
     )
-    return Model(description, engine)
+    engine = labelled_engine(plan, prepared.matrix.fields, len(classes.counts))
+    return Model(description, engine.fit(prepared.matrix, prepared.labels, context))
+
+
+def _periods(
+    frame: pd.DataFrame, schema: Schema, classes: Classes, recipe: Recipe
+) -> Periods | None:
+    if recipe.time is None:
+        return None
+    name = find_column(recipe.time, frame.columns, "--time")
+    if name in schema.invented():
+        raise SettingError(f"{name!r} is an identifier. Give --time a column of dates or periods.")
+    times = schema.comparable(name, frame[name])
+    periods = learn_periods(times, recipe.prepare.period)
+    return periods.counted(times, classes.encode(frame), len(classes.counts))

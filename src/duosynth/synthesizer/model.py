@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import pandas as pd
 from pydantic import Field, model_validator
 
 from duosynth.core.records import Record
@@ -35,6 +36,20 @@ class Description(Record):
             raise ValueError("the columns do not agree with the schema")
         return self
 
+    @model_validator(mode="after")
+    def _steps_agree(self) -> Self:
+        named = [*self.preparation.bins, *self.preparation.keys] if self.preparation else []
+        named += [self.periods.column] if self.periods else []
+        if not set(named) <= set(self.columns) - {self.classes.target, *self.codec.invented()}:
+            raise ValueError("a step names a column that the model does not draw")
+        if self.periods and len(self.periods.counts) != len(self.classes.counts):
+            raise ValueError("the periods do not agree with the classes")
+        return self
+
+    def view(self, real: pd.DataFrame) -> pd.DataFrame:
+        """Real rows in the output's form, for comparing the two."""
+        return self.preparation.view(real) if self.preparation else real
+
 
 @dataclass(frozen=True)
 class Model:
@@ -42,10 +57,11 @@ class Model:
     engine: LabelledEngine
 
     def details(self) -> dict[str, Any]:
-        plan = self.engine.blueprint
+        plan, steps = self.engine.blueprint, self.description.preparation
         return {
             "engine": plan.name,
             "single": plan.single,
             "settings": plan.settings.model_dump(mode="json"),
             "generators": [member.details() for member in self.engine.members],
+            "preparation": steps.model_dump(mode="json") if steps else None,
         }

@@ -1,7 +1,134 @@
 """Each period's rows in each class, for output that matches them exactly."""
 
+import calendar
+import re
+from itertools import pairwise
+from typing import Annotated, Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, model_validator
+
+from duosynth.core.errors import SettingError
 from duosynth.core.records import Record
+from duosynth.recipe.model import MAX_ROWS
+from duosynth.recipe.prepare import Period
+from duosynth.synthesizer.preparation.bins import crowd_quantiles
+from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.protection import CROWD
+
+MAX_PERIODS = 120
+_PARTS = 8
+_UNITS = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
+_DATES = ("datetime64", "datetime", "date")
+_MONTHS = {name.casefold(): f"{number:02}" for number, name in enumerate(calendar.month_abbr)}
 
 
 class Periods(Record):
+    """Periods in order of time. A crowd of rows stands behind each name and each cut."""
+
     column: str
+    names: tuple[str, ...] = Field(min_length=1, max_length=MAX_PERIODS + 1)
+    cuts: tuple[float, ...] | None
+    """Where each period after the first begins. None if the cells are the periods' names."""
+    undated: bool = False
+    """Whether the first name stands for rows with no time."""
+    counts: tuple[tuple[Annotated[int, Field(ge=0, le=MAX_ROWS)], ...], ...] = ()
+    """Rows by class, then by period."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        sizes = {len(self.names), *map(len, self.counts)}
+        if self.cuts is not None:
+            sizes.add(len(self.cuts) + 1 + self.undated)
+        if len(sizes) > 1 or len(set(self.names)) < len(self.names):
+            raise ValueError("the periods do not agree with their counts")
+        if any(a >= b for a, b in pairwise(self.cuts or ())):
+            raise ValueError("the periods are out of order")
+        return self
+
+    def locate(self, cells: pd.Series) -> Codes:
+        """Each cell's period. One that has no period of its own falls in the first."""
+        if self.cuts is None:
+            return pd.Index(self.names).get_indexer(cells.astype("string")).clip(0)
+        positions = _positions(cells)
+        found = np.searchsorted(self.cuts, positions, side="right") + self.undated
+        return np.where(np.isnan(positions), 0, found)
+
+    def counted(self, cells: pd.Series, labels: Codes, classes: int) -> Self:
+        counts = np.zeros((classes, len(self.names)), np.int64)
+        np.add.at(counts, (labels, self.locate(cells)), 1)
+        return self.model_copy(update={"counts": tuple(map(tuple, counts.tolist()))})
+
+
+def learn_periods(cells: pd.Series, unit: Period | None = None) -> Periods:
+    """The periods of a time column, not yet counted."""
+    known = cells.dropna()
+    cuts: list[float] | None = None
+    if pd.api.types.infer_dtype(known) in _DATES:
+        names, cuts = _calendar(_moments(known), unit)
+    elif pd.api.types.is_numeric_dtype(known) and not pd.api.types.is_bool_dtype(known):
+        names, cuts = _numbered(known)
+    else:
+        names = _named(known)
+    if not 2 <= len(names) <= MAX_PERIODS:
+        raise SettingError(
+            f"The time column {cells.name!r} has {len(names):,} periods of {CROWD} or more rows, "
+            f"and 2 to {MAX_PERIODS} are needed. Name a column of dates or period numbers, "
+            "or change prepare.period."
+        )
+    undated = len(cells) - len(known) >= CROWD
+    return Periods(
+        column=str(cells.name),
+        names=("(no time)",) * undated + tuple(names),
+        cuts=None if cuts is None else tuple(cuts),
+        undated=undated,
+    )
+
+
+def _calendar(moments: pd.Series, unit: Period | None) -> tuple[list[str], list[float]]:
+    for candidate in [unit] if unit else ["month", "day", "hour", "year"]:
+        spans = _crowded(moments.dt.to_period(_UNITS[candidate])).sort_values()
+        if 2 <= len(spans) <= MAX_PERIODS:
+            break
+    return list(map(str, spans)), _positions(pd.Series(spans[1:].start_time)).tolist()
+
+
+def _numbered(known: pd.Series) -> tuple[list[str], list[float]]:
+    if known.nunique() <= MAX_PERIODS:
+        values = [value for value in sorted(_crowded(known)) if np.isfinite(value)]
+        return [str(value).removesuffix(".0") for value in values], list(map(float, values[1:]))
+    # A running clock, such as seconds since the start, has no periods of its own.
+    cuts = np.unique(crowd_quantiles(known.to_numpy(float), _PARTS)).tolist()
+    return [f"part {part}" for part in range(1, len(cuts) + 2)], cuts
+
+
+def _named(known: pd.Series) -> list[str]:
+    crowded = _crowded(known)
+    if isinstance(known.dtype, pd.CategoricalDtype) and known.cat.ordered:
+        return list(map(str, crowded.sort_values()))
+    return sorted(map(str, crowded), key=_in_time_order)
+
+
+def _in_time_order(name: str) -> list[Any]:
+    """Years first, then month names in their order and numbers by value: "Dec 24" < "Jan 25"."""
+    words = re.findall(r"\d+|[^\W\d]+", name.casefold())
+    months = [_MONTHS[word[:3]] for word in words if word[:3] in _MONTHS]
+    years = [word for word in words if word.isdecimal() and (len(word) == 4 or months)]
+    return [years[-1:], months, [word.zfill(20) for word in words], name]
+
+
+def _crowded(cells: pd.Series) -> pd.Index:
+    counts = cells.value_counts()
+    return counts.index[counts >= CROWD]
+
+
+def _moments(cells: pd.Series) -> pd.Series:
+    """Clock time where the rows were recorded, since that is what a month is counted in."""
+    return pd.to_datetime(cells).dt.tz_localize(None)
+
+
+def _positions(cells: pd.Series) -> Floats:
+    if pd.api.types.infer_dtype(cells) in _DATES:
+        cells = (_moments(cells) - pd.Timestamp("1970-01-01")) // pd.Timedelta("1s")
+    return pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)

@@ -1,0 +1,64 @@
+"""Replace a sensitive number by its bin."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import model_validator
+
+from duosynth.core.errors import SettingError
+from duosynth.core.records import Record
+from duosynth.recipe.prepare import BinOptions
+from duosynth.tables.matrix import Floats
+from duosynth.tables.protection import CROWD
+
+
+class Bins(Record):
+    """By value, a number becomes its bin's lower edge; by quantile, the share of rows below it."""
+
+    options: BinOptions
+    cuts: tuple[float, ...] = ()
+    """Where each quantile after the first begins."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(self.cuts) + 1 != (self.options.quantiles or 1):
+            raise ValueError("the quantiles do not agree with their cuts")
+        return self
+
+    @classmethod
+    def learn(cls, cells: pd.Series, options: BinOptions) -> Self:
+        if cells.dtype.kind not in "iuf" or np.isfinite(_floats(cells)).sum() < CROWD:
+            raise SettingError(
+                f"prepare.bins needs a column of numbers, and {cells.name!r} is not one. "
+                "Take it out of [prepare.bins]."
+            )
+        cuts = crowd_quantiles(_floats(cells), options.quantiles or 1)
+        return cls(options=options, cuts=tuple(cuts.tolist()))
+
+    def apply(self, cells: pd.Series) -> pd.Series:
+        numbers, (width, edges) = _floats(cells), (self.options.width, self.options.edges)
+        if width:
+            # Rounding first keeps 0.3 in the bin that starts at 0.3, whatever floats make of it.
+            binned = (np.floor((numbers / width).round(9)) * width).round(12)
+        elif edges:
+            binned = np.take(edges, np.searchsorted(edges[1:], numbers, side="right"))
+        else:
+            binned = np.searchsorted(self.cuts, numbers, side="right") / (len(self.cuts) + 1)
+        result = pd.Series(binned + 0.0, cells.index, name=cells.name).mask(np.isnan(numbers))
+        steps = [width] if width else edges or [0.5]
+        if cells.dtype.kind == "f" or not all(step.is_integer() for step in steps):
+            return result
+        return result.astype("int64" if isinstance(cells.dtype, np.dtype) else "Int64")
+
+
+def crowd_quantiles(numbers: Floats, parts: int) -> Floats:
+    """Cuts into equal parts. Each is an average of a crowd of rows, never one row's own value."""
+    known = np.sort(numbers[np.isfinite(numbers)])
+    middles = np.arange(1, parts) * len(known) // parts
+    crowds = known[(middles - CROWD // 2).clip(0, len(known) - CROWD)[:, None] + np.arange(CROWD)]
+    return crowds.mean(axis=1).clip(crowds[:, 0], crowds[:, -1])
+
+
+def _floats(cells: pd.Series) -> Floats:
+    return cells.to_numpy(float, na_value=np.nan)

@@ -1,0 +1,146 @@
+"""Fit the preparation steps on the training rows, and give what the engine is to see."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from duosynth.core.errors import SettingError
+from duosynth.core.seeds import derive, stream
+from duosynth.recipe.model import Recipe
+from duosynth.synthesizer.preparation.bins import Bins
+from duosynth.synthesizer.preparation.noise import add_noise
+from duosynth.synthesizer.preparation.record import Preparation, Selection, Undersampling
+from duosynth.synthesizer.quotas import apportion
+from duosynth.tables.classes import Classes
+from duosynth.tables.io.api import find_column
+from duosynth.tables.matrix import Codes, Matrix
+from duosynth.tables.protection import CROWD
+from duosynth.tables.schema import Schema, learn_schema
+
+
+@dataclass(frozen=True)
+class Prepared:
+    record: Preparation | None
+    schema: Schema
+    matrix: Matrix
+    labels: Codes
+
+
+def prepare(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int) -> Prepared:
+    options, labels = recipe.prepare, classes.encode(frame)
+    features = frame if classes.target is None else frame.drop(columns=classes.target)
+    record = _plan(features, labels, classes, recipe, seed)
+    features = record.begin(features)
+    schema, matrix = _encoded(features, labels, without_columns(recipe, record.dropped), seed)
+    if invented := set(schema.invented()) & {*record.keys, *record.bins}:
+        raise SettingError(
+            f"{min(invented)!r} is an identifier, whose values are made up anyway. "
+            "Take it out of [prepare]."
+        )
+    if record.noise or record.category_noise:
+        spared = [*record.bins, *time_column(features, recipe)]
+        matrix = add_noise(matrix, schema.sources(), options, derive(seed, "noise"), spared=spared)
+    if options.undersample:
+        rows = _undersampled(labels, classes, options.undersample, stream(seed, "undersample"))
+        if len(rows) < len(labels):
+            done = Undersampling(
+                prevalence=options.undersample, rows_before=len(labels), rows_after=len(rows)
+            )
+            record = record.model_copy(update={"undersampling": done})
+            matrix, labels = matrix.take(rows), labels[rows]
+    return Prepared(None if record == Preparation() else record, schema, matrix, labels)
+
+
+def time_column(features: pd.DataFrame, recipe: Recipe) -> list[str]:
+    """The time column as the table spells it, if there is one."""
+    return _found([recipe.time] if recipe.time else [], features, "--time")
+
+
+def without_columns(recipe: Recipe, dropped: Iterable[str]) -> Recipe:
+    """The recipe for a table that has lost these columns."""
+    gone = {name.casefold() for name in dropped}
+    columns = {name: how for name, how in recipe.columns.items() if name.casefold() not in gone}
+    return recipe.model_copy(update={"columns": columns})
+
+
+def _plan(
+    features: pd.DataFrame, labels: Codes, classes: Classes, recipe: Recipe, seed: int
+) -> Preparation:
+    options = recipe.prepare
+    if classes.target is None and (options.select or options.undersample):
+        raise SettingError("prepare.select and prepare.undersample need a label. Pass --target.")
+    binned = _found(options.bins, features, "prepare.bins")
+    coded = _found(options.label_encode, features, "prepare.label_encode")
+    time = time_column(features, recipe)
+    if clash := set(time) & {*binned, *coded}:
+        raise SettingError(f"{clash.pop()!r} is the time column. Take it out of [prepare].")
+    ways = zip(binned, options.bins.values(), strict=True)
+    bins = {name: Bins.learn(features[name], way) for name, way in ways}
+    features = Preparation(bins=bins).begin(features)
+    kept = [*binned, *coded, *time]
+    return Preparation(
+        selection=_selection(features, labels, classes, recipe, kept, seed),
+        bins=bins,
+        noise=options.noise,
+        category_noise=options.randomised_share,
+        keys={name: _key(features[name], stream(seed, "key", name)) for name in coded},
+    )
+
+
+def _selection(
+    features: pd.DataFrame,
+    labels: Codes,
+    classes: Classes,
+    recipe: Recipe,
+    kept: list[str],
+    seed: int,
+) -> Selection | None:
+    if (options := recipe.prepare.select) is None:
+        return None
+    # Imported here, so that only this step pays for loading scikit-learn.
+    from duosynth.synthesizer.preparation.selection import select_features
+
+    kept = kept + _found(options.keep, features, "prepare.select.keep")
+    schema, matrix = _encoded(features, labels, recipe, seed)
+    return select_features(
+        matrix,
+        schema.sources(),
+        labels == classes.rare,
+        options,
+        derive(seed, "select"),
+        columns=list(features.columns),
+        kept=kept,
+    )
+
+
+def _encoded(
+    features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int
+) -> tuple[Schema, Matrix]:
+    schema = learn_schema(features, labels, recipe, derive(seed, "schema"))
+    return schema, schema.encode(features, stream(seed, "encode"))
+
+
+def _found(names: Iterable[str], features: pd.DataFrame, role: str) -> list[str]:
+    return [find_column(name, features.columns, role) for name in names]
+
+
+def _key(cells: pd.Series, rng: np.random.Generator) -> tuple[str | None, ...]:
+    """In random order, so that a code says nothing of its value's name or frequency."""
+    counts = cells.astype("string").value_counts(dropna=False).sort_index()
+    values = counts.index[counts >= CROWD].to_numpy(object, na_value=None)
+    return tuple(rng.permutation(values))
+
+
+def _undersampled(
+    labels: Codes, classes: Classes, prevalence: float, rng: np.random.Generator
+) -> Codes:
+    """All of the rare class, and as many other rows as leave it this share."""
+    counts = np.bincount(labels, minlength=len(classes.counts))
+    rare = int(counts[classes.rare])
+    others = np.where(np.arange(len(counts)) == classes.rare, 0, counts)
+    allowed = np.maximum(apportion(round(rare / prevalence) - rare, others.tolist()), CROWD)
+    allowed[classes.rare] = rare
+    rows = [rng.permutation(np.flatnonzero(labels == i))[:n] for i, n in enumerate(allowed)]
+    return np.sort(np.concatenate(rows))
