@@ -1,0 +1,1 @@
+"""The differentially private engine: select, measure with noise, fit a graphical model."""

@@ -1,0 +1,40 @@
+"""Better estimates from noisy counts. This is post-processing, and costs no privacy."""
+
+import numpy as np
+
+from duosynth.engines.dp.vault import Noisy
+from duosynth.tables.matrix import Floats
+
+_STANDS_OUT = 2.3
+"""Standard deviations beyond which one cell's surprise is believed on its own."""
+
+
+def shrink(measured: Noisy, expected: Floats) -> Floats:
+    """Counts between the measured and the expected, as far from the latter as the evidence goes.
+
+    Without this a classifier learns the noise in a small class as if it were signal.
+    """
+    surprise, variance = measured.counts - expected, measured.sigma**2
+    real = max(float(surprise @ surprise) - variance * len(surprise), 0.0)
+    spread = real * expected / expected.sum()
+    together = spread / (spread + variance)
+    alone = 1 - _STANDS_OUT**2 * variance / np.maximum(surprise**2, 1e-12)
+    return nearest_counts(expected + np.maximum(together, alone) * surprise, expected.sum())
+
+
+def nearest_counts(counts: Floats, total: float) -> Floats:
+    """Counts that are not negative and sum to `total`. An excess is taken evenly from all cells."""
+    positive = counts.clip(min=0)
+    if positive.sum() <= total:
+        positive += 1e-9
+        return positive * total / positive.sum()
+    falling = np.sort(positive)[::-1]
+    level = ((falling.cumsum() - total) / np.arange(1, len(falling) + 1)).max()
+    return (positive - level).clip(min=0)
+
+
+def combine(first: Noisy, second: Noisy) -> Noisy:
+    """Two measurements of the same counts as one."""
+    weights = np.array([first.sigma, second.sigma]) ** -2.0
+    counts = np.average([first.counts, second.counts], axis=0, weights=weights)
+    return Noisy(counts, float(weights.sum() ** -0.5))
