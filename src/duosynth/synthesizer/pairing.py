@@ -12,7 +12,7 @@ from duosynth.engines.base import FitContext
 from duosynth.engines.kde.engine import KdeShiftEngine
 from duosynth.engines.kde.structure import Structure, correlations
 from duosynth.engines.labelled import Single
-from duosynth.engines.missing import from_flags, to_flags
+from duosynth.engines.missing import to_flags
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.sampling import sample_frame
 from duosynth.tables.matrix import Codes, Field, Floats, Matrix
@@ -81,16 +81,16 @@ def paired_features(model: Model, train: pd.DataFrame, seed: int) -> PairedFeatu
     synthetic, labels = _matrix(model, rows, rng)
     selecting = len(model.engine.members) > 1
     found = engine.survey(synthetic, labels if selecting else None, FitContext(seed))
-    filled = [to_flags(table, rng) for table in (real, synthetic)]
-    matrices = [correlations(values) for values in filled]
-    for values in filled:
-        from_flags(values, real.fields)  # a picture leaves out the values that were filled in
+    matrices = [correlations(to_flags(table, rng)) for table in (real, synthetic)]
+    # A picture has the flags for missing values, but not the values that fill them in.
+    nullable = [field.nullable for field in real.fields]
+    shown = [np.hstack([t.values, np.isnan(t.values[:, nullable])]) for t in (real, synthetic)]
     rare = (labels == classes.rare) & (classes.target is not None)
     return PairedFeatures(
         real=_arrangement(engine.structure, engine.fields, *matrices),
         synthetic=_arrangement(found, engine.fields, *matrices),
         pictures=tuple(
-            _picture(engine.fields, [pair.x, pair.y], filled[0], filled[1], rare)
+            _picture(engine.fields, [pair.x, pair.y], shown[0], shown[1], rare)
             for pair in engine.structure.pairs[:_MOST_PICTURES]
         ),
     )
