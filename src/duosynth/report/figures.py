@@ -19,7 +19,7 @@ LIMIT = "#b42318"
 SERIES = (SYNTHETIC, "#d97706", "#0f8a6c", "#8e44ad", "#c2185b", "#3aa6d0", "#6b5b2e", "#1d2733")
 
 _INK = "#475467"
-_RULE = "#e4e7ec"
+RULE = "#e4e7ec"
 _FONT_SIZE = 8.5
 _DIVERGING = LinearSegmentedColormap.from_list("correlation", ["#c2570c", "#ffffff", SYNTHETIC])
 
@@ -40,7 +40,7 @@ def style_axes(axes: Axes) -> None:
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.spines["bottom"].set_color(REAL)
     axes.tick_params(length=0, labelsize=_FONT_SIZE, labelcolor=_INK)
-    axes.grid(axis="y", color=_RULE, linewidth=0.6)
+    axes.grid(axis="y", color=RULE, linewidth=0.6)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         axis.label.set(color=_INK, fontsize=_FONT_SIZE)
@@ -75,7 +75,7 @@ def heat_maps(
         axes.tick_params(labelsize=size)
         for label in axes.get_xticklabels():
             label.set_verticalalignment("center")
-        axes.spines[:].set(visible=True, color=_RULE)
+        axes.spines[:].set(visible=True, color=RULE)
         axes.grid(visible=False)
         title(axes, heading)
     panels[0].set_yticks(middles, labels)

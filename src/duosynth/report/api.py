@@ -1,0 +1,129 @@
+"""Audit synthetic rows from any tool, and hold the result."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from duosynth.core.errors import SettingError
+from duosynth.core.files import PathLike, new_file, new_folder
+from duosynth.core.progress import progress
+from duosynth.core.seeds import derive, fresh_seed
+from duosynth.evaluation.audit import audit
+from duosynth.evaluation.results import Evaluation, Verdict
+from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
+from duosynth.report import wording
+from duosynth.report.page import render, write_json, write_text
+from duosynth.report.subject import Origin, Subject, subject_of
+from duosynth.tables.io.api import TableSource, load_table
+
+FORMAT_VERSION = 1
+FILES = ("report.html", "report.json")
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """An audit's findings. It is computed from real rows, so keep it private."""
+
+    _evaluation: Evaluation
+    _subject: Subject
+    _recipe: Recipe
+    _origin: Origin | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """`pass`, `inconclusive` or `fail`. Under `strict`, what is inconclusive fails."""
+        found = self._evaluation.privacy.verdict
+        return "fail" if self._recipe.strict and found == "inconclusive" else found
+
+    def to_dict(self) -> dict[str, Any]:
+        """All that report.json holds."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "verdict": self.verdict,
+            "strict": self._recipe.strict,
+            "duosynth_version": version("duosynth"),
+            "seed": self._recipe.seed,
+            "subject": self._subject.model_dump(mode="json"),
+            "origin": self._origin and self._origin.model_dump(mode="json"),
+            **self._evaluation.model_dump(mode="json"),
+        }
+
+    def to_html(self, path: PathLike, *, force: bool = True) -> None:
+        """Write the report as one self-contained page."""
+        with new_file(Path(path), force=force) as staged:
+            write_text(staged, self._page)
+
+    def __repr__(self) -> str:
+        return wording.summary(self.verdict, self._evaluation)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and the notebook's apart.
+        frame = '<iframe sandbox title="Audit" width="100%" height="820" srcdoc="{}"></iframe>'
+        return str(Markup(frame).format(self._page))
+
+    @cached_property
+    def _page(self) -> str:
+        from duosynth.report import charts, pairing, selection  # only a page needs Matplotlib
+
+        with progress("Drawing the report"):
+            return render(
+                __package__,
+                "report.html",
+                verdict=self.verdict,
+                found=self._evaluation,
+                subject=self._subject,
+                origin=self._origin,
+                charts=charts,
+                pairing=pairing,
+                selection=selection,
+                wording=wording,
+            )
+
+
+def evaluate(
+    synthetic: TableSource,
+    train: TableSource,
+    holdout: TableSource,
+    *,
+    target: str | None = None,
+    positive: Label | None = None,
+    strict: bool | None = None,
+    seed: int | None = None,
+    recipe: RecipeSource = None,
+) -> Report:
+    """Audit `synthetic`, which was made from `train`, against real rows that it never saw.
+
+    Each table is a frame or a file. Arguments win over the `recipe`.
+    """
+    name = None if target is None else str(target)
+    asked = load_recipe(recipe, target=name, positive=positive, strict=strict, seed=seed)
+    seed = fresh_seed() if asked.seed is None else asked.seed
+    made, seen, unseen = (load_table(source, asked) for source in (synthetic, train, holdout))
+    found = audit(made.frame, seen.frame, unseen.frame, asked, derive(seed, "audit"))
+    return Report(found, subject_of(synthetic, made), asked.updated(seed=seed))
+
+
+def evaluate_into(
+    out: Path, synthetic: str, train: str, holdout: str, recipe: Recipe, *, force: bool
+) -> Report:
+    require_target(recipe)
+    with new_folder(out, FILES, force=force) as staged:
+        report = evaluate(synthetic, train, holdout, recipe=recipe)
+        write_report(report, staged)
+    return report
+
+
+def write_report(report: Report, folder: Path) -> None:
+    page, data = (folder / name for name in FILES)
+    report.to_html(page)
+    write_json(data, report.to_dict())
+
+
+def require_target(recipe: Recipe) -> None:
+    """Without one, the rare class would go unaudited, and nothing would say so."""
+    if recipe.target is None:
+        raise SettingError("Name the column that holds the class, with --target or in the recipe.")

@@ -1,0 +1,51 @@
+"""What a report speaks for: one table, and the model that made it if that is known."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+from duosynth.core.files import sha256_of
+from duosynth.core.records import Record
+from duosynth.synthesizer.guarantee import Guarantee
+from duosynth.synthesizer.pairing import PairedFeatures
+from duosynth.tables.io.api import TableSource
+from duosynth.tables.io.layout import Table
+
+
+class Subject(Record):
+    file: str | None
+    """None for a frame or a database table, whose hash is that of its rows as CSV text."""
+    sha256: str
+    rows: int
+
+
+class Origin(Record):
+    engine: str
+    single: bool
+    settings: dict[str, Any]
+    generators: list[dict[str, Any]]
+    """What each class's generator reports of itself."""
+    classes: tuple[str, ...]
+    preparation: tuple[str, ...]
+    dropped: dict[str, int]
+    guarantee: Guarantee | None
+    pairing: PairedFeatures | None
+
+
+def subject_of(source: TableSource, table: Table) -> Subject:
+    rows = len(table.frame) if table.label_totals is None else int(table.label_totals.sum())
+    if path := file_of(source):
+        return Subject(file=printable_name(path), sha256=sha256_of(path), rows=rows)
+    text = table.frame.to_csv(index=False, lineterminator="\n")
+    return Subject(file=None, sha256=hashlib.sha256(text.encode()).hexdigest(), rows=rows)
+
+
+def file_of(source: TableSource) -> Path | None:
+    """The file that a source names. A frame or a database URL names none."""
+    named = isinstance(source, str | os.PathLike) and os.path.isfile(source)  # noqa: PTH113
+    return Path(source) if named else None
+
+
+def printable_name(path: Path) -> str:
+    return os.fsencode(path.name).decode(errors="replace")

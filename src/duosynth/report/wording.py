@@ -1,0 +1,79 @@
+"""The plain words that the page, the terminal and the datasheet share."""
+
+from dataclasses import dataclass
+
+from duosynth.evaluation.results import Estimate, Evaluation, Verdict
+
+CLASSIFIERS = {
+    "lightgbm": "LightGBM",
+    "xgboost": "XGBoost",
+    "adaboost": "AdaBoost",
+    "decision-tree": "Decision tree",
+    "mlp": "Neural network",
+}
+PAIRINGS = {
+    "real-real": "real → real",
+    "synthetic-real": "synthetic → real",
+    "synthetic-synthetic": "synthetic → synthetic",
+    "real-synthetic": "real → synthetic",
+}
+SCOPES = {"all": "All rows", "rare": "Rare class"}
+
+GATE_REVEALS = (
+    "The release was screened by an audit of the real rows, which the guarantee does not cover. "
+    "That it was handed over therefore reveals one fact outside the guarantee: it did not fail. "
+    "Every attempt spends the budget again, whether or not it is handed over."
+)
+_MOST_REASONS = 3
+
+
+@dataclass(frozen=True)
+class Usefulness:
+    """PR-AUC on held-out real rows, of the first classifier trained on each table."""
+
+    classifier: str
+    synthetic: Estimate
+    real: Estimate
+    kept: float
+
+
+def headline(verdict: Verdict, found: Evaluation) -> str:
+    if verdict != found.privacy.verdict:
+        return "Do not share this table. The evidence is inconclusive, and strict mode fails that."
+    return {
+        "pass": "Every privacy risk that was tested is shown to be under its limit.",
+        "inconclusive": "No privacy risk is shown to be over its limit, "
+        "but not all are shown to be under.",
+        "fail": "Do not share this table. A privacy risk is shown to be over its limit.",
+    }[verdict]
+
+
+def usefulness(found: Evaluation) -> Usefulness | None:
+    if not found.utility:
+        return None
+    real, made = found.utility[0].score("real-real"), found.utility[0].score("synthetic-real")
+    if real is None or made is None or real.classifier != made.classifier or not real.pr_auc.value:
+        return None
+    kept = made.pr_auc.value / real.pr_auc.value
+    return Usefulness(CLASSIFIERS[real.classifier], made.pr_auc, real.pr_auc, kept)
+
+
+def first_few(sentences: tuple[str, ...]) -> list[str]:
+    more = len(sentences) - _MOST_REASONS
+    return [*sentences[:_MOST_REASONS], *([f"And {more} more in the report."] if more > 0 else [])]
+
+
+def summary(verdict: Verdict, found: Evaluation) -> str:
+    """A few lines for a terminal."""
+    lines = [f"Privacy verdict: {verdict}. {headline(verdict, found)}"]
+    if verdict != "pass":
+        said = [*first_few(found.privacy.reasons), *first_few(found.privacy.remedies)]
+        lines += [f"  - {sentence}" for sentence in said]
+    if useful := usefulness(found):
+        lines.append(
+            f"Usefulness: PR-AUC {useful.synthetic.value:.3f} trained on synthetic rows, "
+            f"{useful.real.value:.3f} on real ones ({useful.kept:.0%} kept)."
+        )
+    if found.fidelity.resemblance and (detector := found.fidelity.resemblance[0].detector):
+        lines.append(f"Realism: a detector scores AUC {detector.auc.value:.3f} (0.5 is ideal).")
+    return "\n".join(lines)
