@@ -8,6 +8,7 @@ from duosynth.core.errors import DuosynthError, DuosynthWarning
 if TYPE_CHECKING:
     from duosynth.releasing.api import Release, release
     from duosynth.report.api import Report, evaluate
+    from duosynth.studies.compare.api import Comparison, compare
     from duosynth.synthesizer.api import Synthesizer
     from duosynth.synthesizer.resampler import Resampler
     from duosynth.tables.io.api import read_table, write_table
@@ -15,10 +16,12 @@ if TYPE_CHECKING:
 
 # Resolved on first use, so that `duosynth --help` loads no numerical library.
 _HOMES = {
+    "Comparison": "studies.compare.api",
     "Release": "releasing.api",
     "Report": "report.api",
     "Resampler": "synthesizer.resampler",
     "Synthesizer": "synthesizer.api",
+    "compare": "studies.compare.api",
     "evaluate": "report.api",
     "read_table": "tables.io.api",
     "release": "releasing.api",
@@ -27,12 +30,14 @@ _HOMES = {
 }
 
 __all__ = [
+    "Comparison",
     "DuosynthError",
     "DuosynthWarning",
     "Release",
     "Report",
     "Resampler",
     "Synthesizer",
+    "compare",
     "evaluate",
     "read_table",
     "release",

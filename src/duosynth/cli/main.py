@@ -21,6 +21,7 @@ _COMMANDS = (
     "verify",
     "compare",
     "tune",
+    "noise_sweep",
     "bias_variants",
     "simulate",
 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 
 from duosynth.core.errors import SettingError, require_extra
 from duosynth.core.executor import Workers, running_on
@@ -30,7 +31,13 @@ def on_cluster(address: str | None) -> Iterator[None]:
     token = _connected.set(address)
     try:
         threads = max(sum(client.nthreads().values()), 1)
-        with client, running_on(Workers(client.get_executor(pure=False), threads)):
+        # Submitted rather than scattered, so that the scheduler can replace a lost copy.
+        share = partial(client.submit, _same, pure=False)
+        with client, running_on(Workers(client.get_executor(pure=False), threads, share)):
             yield
     finally:
         _connected.reset(token)
+
+
+def _same(value: object) -> object:
+    return value

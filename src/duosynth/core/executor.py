@@ -12,7 +12,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from duosynth.core.errors import SettingError
 from duosynth.core.progress import abandoned
@@ -25,6 +25,8 @@ Result = TypeVar("Result")
 class Workers:
     executor: Executor
     count: int
+    share: Callable[[Any], Any]
+    """Sends a value once, and returns what stands for it in a task's arguments."""
 
 
 _remote: ContextVar[Workers | None] = ContextVar("remote", default=None)
@@ -65,8 +67,8 @@ def run_tasks(
     if _inside_task.get():
         yield from map(function, tasks)
     elif remote is not None:
-        send = remote.executor.submit
-        yield from _in_order(lambda task: send(_as_task, function, task), tasks, 2 * remote.count)
+        send, shared = remote.executor.submit, remote.share(function)
+        yield from _in_order(lambda task: send(_as_task, shared, task), tasks, 2 * remote.count)
     else:
         yield from _on_threads(function, tasks)
 

@@ -38,6 +38,8 @@ class FitContext:
     seed: int
     name: str = "all"
     """Which rows these are, as in "class-1". Safe in a file name."""
+    label: int | None = None
+    """The class that these rows are, when each class has a generator of its own."""
     findings: Any = None
     """What `survey` returned."""
     score: Scorer | None = None

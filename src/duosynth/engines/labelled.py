@@ -54,7 +54,8 @@ class PerClass(LabelledEngine):
         fits = []
         for label, member in enumerate(self.members):
             name = f"class-{label}"
-            own = replace(context, seed=derive(context.seed, name), name=name, findings=findings)
+            seed = derive(context.seed, name)
+            own = replace(context, seed=seed, name=name, label=label, findings=findings)
             fits.append((member, table.take(labels == label), own))
         return self._fitted(fits)
 

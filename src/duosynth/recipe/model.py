@@ -13,8 +13,10 @@ from duosynth.core.errors import SettingError
 from duosynth.core.files import PathLike
 from duosynth.core.records import Record
 from duosynth.recipe.audit import AuditOptions, Limits
+from duosynth.recipe.bias import BiasOptions
 from duosynth.recipe.budget import BudgetOptions
 from duosynth.recipe.columns import ColumnOptions, RuleOptions
+from duosynth.recipe.comparing import CompareOptions
 from duosynth.recipe.filters import FilterOptions
 from duosynth.recipe.prepare import PrepareOptions
 from duosynth.recipe.reading import ReadOptions
@@ -52,6 +54,8 @@ class Recipe(Record):
     limits: Limits = Field(default_factory=Limits)
     budget: BudgetOptions = Field(default_factory=BudgetOptions)
     tune: TuneOptions = Field(default_factory=TuneOptions)
+    compare: CompareOptions = Field(default_factory=CompareOptions)
+    bias: BiasOptions = Field(default_factory=BiasOptions)
 
     def updated(self, **options: Any) -> Self:
         """A copy in which every option that is not None wins; sections merge key by key."""
