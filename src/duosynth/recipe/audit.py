@@ -14,6 +14,19 @@ Names = Annotated[tuple[str, ...], BeforeValidator(lambda x: (x,) if isinstance(
 """A list, of which a single entry may be written without brackets."""
 
 
+class LightGBMOptions(Record):
+    """The recipe's `[audit.lightgbm]` section, in LightGBM's own names."""
+
+    n_estimators: int = Field(default=100, ge=1, le=10_000)
+    learning_rate: float = Field(default=0.1, gt=0, le=1)
+    num_leaves: int = Field(default=31, ge=2, le=4096)
+    max_depth: int = Field(default=-1, ge=-1, le=1000)
+    min_child_samples: int = Field(default=20, ge=1, le=10**6)
+    max_bin: int = Field(default=255, ge=2, le=4096)
+    data_sample_strategy: Literal["bagging", "goss"] = "bagging"
+    enable_bundle: bool = True
+
+
 class AuditOptions(Record):
     """The recipe's `[audit]` section."""
 
@@ -25,6 +38,7 @@ class AuditOptions(Record):
     sensitive: Names = ()
     late_share: float = Field(default=0.25, gt=0, lt=1)
     attack_rows: int = Field(default=2500, ge=100, le=50_000)
+    lightgbm: LightGBMOptions = Field(default_factory=LightGBMOptions)
 
     @field_validator("classifiers", mode="before")
     @classmethod

@@ -1,0 +1,109 @@
+"""Synthetic rows that equal a training row, or lie far closer to one than real rows come."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from duosynth.evaluation.attacks.reappearing import occurrences
+from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
+from duosynth.evaluation.features import Array, Rows, Tables
+from duosynth.evaluation.intervals import Rate, curve, difference
+from duosynth.evaluation.results import Closeness, Curve
+from duosynth.tables.protection import CROWD
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_SCARCE = 0.002
+_NEAR_RATIO = 1 / 3
+_CHANCE_NEAR = 0.01
+
+
+def fingerprints(rows: Rows, positions: list[int]) -> Array:
+    """One 64-bit number for each row, from its label and all columns but the identifiers."""
+    prints = pd.util.hash_array(rows.labels)
+    for position in positions:
+        cells = np.nan_to_num(rows.column(position) + 0.0, nan=np.inf)
+        prints = pd.util.hash_array(prints * _MIXER + cells.view(np.uint64))
+    return prints
+
+
+@dataclass(frozen=True)
+class Twins:
+    """How often a real row equals a training row by chance, measured in two ways."""
+
+    holdout: Rate
+    train: Rate
+
+    @classmethod
+    def count(cls, train: Array, holdout: Array) -> Self:
+        return cls(Rate.of(occurrences(holdout, train) > 0), Rate.of(occurrences(train, train) > 1))
+
+    @property
+    def overlapping(self) -> bool:
+        return difference(self.holdout, self.train, 3.3).low > 0.005
+
+    @property
+    def chance(self) -> Rate:
+        if self.overlapping:
+            return self.train
+        if self.train.share <= max(self.holdout.share, _SCARCE):
+            # The training rows repeat no more often, so they firm up a small holdout's figure.
+            return replace(self.holdout, rows=self.holdout.rows + self.train.rows)
+        return self.holdout
+
+
+def count_twins(tables: Tables) -> Twins:
+    return Twins.count(*(fingerprints(t, tables.columns) for t in (tables.train, tables.holdout)))
+
+
+def find_copies(trial: Trial) -> Findings:
+    """Counts every row, from both ends: a large table can hide many copies in a small share."""
+    tables = trial.tables
+    synthetic, train, holdout = (
+        fingerprints(rows, tables.columns)
+        for rows in (tables.synthetic, tables.train, tables.holdout)
+    )
+    if not len(synthetic):
+        return Findings()
+    copies = Rate.of(occurrences(synthetic, train) > 0)
+    chance = Twins.count(train, holdout).chance
+    evidence = [Contest("synthetic rows that are copies", copies, chance, difference, census=True)]
+    if len(synthetic) > len(train):
+        copied, control = (Rate.of(occurrences(real, synthetic) > 0) for real in (train, holdout))
+        name = "training rows that were copied"
+        evidence.append(Contest(name, copied, control, difference, must_clear=False))
+    return Findings(tuple(evidence))
+
+
+def find_near_copies(trial: Trial) -> Findings:
+    """A near copy is much closer to one training row than to the crowd around that row."""
+    most, rng = 2 * trial.tables.recipe.audit.attack_rows, trial.rng("near copies")
+    sides = [rows.sample(most, rng) for rows in (trial.tables.synthetic, trial.tables.holdout)]
+    if not len(sides[0]):
+        return Findings()
+    space = trial.space
+    distances = [space.nearest(space.points(rows), trial.whole.train, CROWD)[0] for rows in sides]
+    synthetic, holdout = (_isolation(found) for found in distances)
+    # On coarse tables real rows often come close, so the bar drops until few of them pass it.
+    bar = np.quantile(np.r_[holdout[holdout > 0], 1], _CHANCE_NEAR, method="lower")
+    attack, control = (Rate.of(ratios < min(bar, _NEAR_RATIO)) for ratios in (synthetic, holdout))
+    nearest = [found[:, 0] / len(space.positions) for found in distances]
+    reach = np.linspace(0, max(np.quantile(found, 0.98) for found in nearest), 60)
+    exhibit = Closeness(
+        scope=trial.scope,
+        synthetic=_cumulative(nearest[0], reach),
+        holdout=_cumulative(nearest[1], reach),
+    )
+    contest = Contest("synthetic rows that are near copies", attack, control, difference)
+    return Findings((contest,), (exhibit,))
+
+
+def _isolation(distances: Array) -> Array:
+    """The nearest distance over the farthest. A row equal to a whole crowd is near nobody."""
+    nearest, crowd = distances[:, 0], distances[:, -1]
+    return np.divide(nearest, crowd, out=np.ones_like(nearest), where=crowd > 0)
+
+
+def _cumulative(distances: Array, reach: Array) -> Curve:
+    return curve(reach, np.searchsorted(np.sort(distances), reach, side="right") / len(distances))

@@ -1,0 +1,66 @@
+"""Real identifiers, and values that few rows hold, found again in the synthetic table."""
+
+import numpy as np
+import pandas as pd
+
+from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
+from duosynth.evaluation.features import Array, Mask, Tables
+from duosynth.evaluation.intervals import Rate
+from duosynth.evaluation.results import Reappearance
+from duosynth.tables.matrix import Codes
+from duosynth.tables.protection import CROWD
+
+_MOST_ROWS = 50_000
+
+
+def occurrences(values: Array, column: Array) -> Codes:
+    """How often each value stands in a column. A missing value never does."""
+    codes, distinct = pd.factorize(values)
+    places = pd.Index(distinct).get_indexer(column)
+    return np.bincount(places + 1, minlength=len(distinct) + 1)[codes + 1] * (codes >= 0)
+
+
+def find_identifiers(trial: Trial) -> Findings:
+    """Counts every row. The control excuses values that anyone could guess, such as 1, 2, 3."""
+    tables, synthetic = trial.tables, trial.whole.synthetic
+    evidence, exhibits = [], []
+    for position, name in enumerate(tables.identifiers):
+        released = synthetic.at(synthetic.identifiers[position])
+        sides = [rows.at(rows.identifiers[position]) for rows in (tables.train, tables.holdout)]
+        sides = [values[~np.isnan(values)] for values in sides]
+        found = [occurrences(values, released) > 0 for values in sides]
+        if len(found[0]):
+            attack, control = map(Rate.of, found, sides)
+            evidence.append(Contest(f"column {name!r}", attack, control, census=True))
+            exhibits.append(_described(trial, name, "identifier", *found))
+    return Findings(tuple(evidence), tuple(exhibits))
+
+
+def find_rare_values(trial: Trial) -> tuple[Reappearance, ...]:
+    """Column by column, for the report. The membership attack on rare values judges them."""
+    sides = trial.targets("rare values", most=_MOST_ROWS)
+    exhibits = []
+    for position in trial.tables.columns:
+        found = [_rare_and_found(rows.column(position), position, trial.whole) for rows in sides]
+        if len(found[0]):
+            name = trial.tables.features[position].name
+            exhibits.append(_described(trial, name, "rare value", *found))
+    return tuple(exhibits)
+
+
+def _rare_and_found(values: Array, position: int, whole: Tables) -> Mask:
+    holders = sum(occurrences(values, t.column(position)) for t in (whole.train, whole.holdout))
+    rare = values[(holders > 0) & (holders < CROWD)]
+    return occurrences(rare, whole.synthetic.column(position)) > 0
+
+
+def _described(trial: Trial, column: str, kind: str, train: Mask, holdout: Mask) -> Reappearance:
+    return Reappearance(
+        scope=trial.scope,
+        column=column,
+        kind=kind,
+        rows=len(train),
+        found=int(train.sum()),
+        train=Rate.of(train).interval(),
+        holdout=Rate.of(holdout).interval() if len(holdout) else None,
+    )

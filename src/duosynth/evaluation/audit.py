@@ -1,0 +1,61 @@
+"""The whole audit of a synthetic table, from any tool."""
+
+import pandas as pd
+
+from duosynth.evaluation.encoding import encode_tables
+from duosynth.evaluation.features import Rows, Tables
+from duosynth.evaluation.fidelity import measure_fidelity
+from duosynth.evaluation.privacy import MOST_COLUMNS, measure_privacy
+from duosynth.evaluation.results import Evaluation, Size, Split
+from duosynth.evaluation.utility import measure_utility
+from duosynth.recipe.model import Recipe
+
+
+def audit(
+    synthetic: pd.DataFrame, train: pd.DataFrame, holdout: pd.DataFrame, recipe: Recipe, seed: int
+) -> Evaluation:
+    """`train` is what the generator saw, and `holdout` a random part that it did not."""
+    tables = encode_tables(synthetic, train, holdout, recipe)
+    return Evaluation(
+        target=tables.target,
+        rare_label=None if tables.rare is None else tables.labels[tables.rare],
+        train=_size(tables.train, tables),
+        holdout=_size(tables.holdout, tables),
+        synthetic=_size(tables.synthetic, tables),
+        identifiers=tables.identifiers,
+        customer=tables.customer,
+        privacy=measure_privacy(tables, seed),
+        utility=tuple(measure_utility(tables, seed, split=split) for split in _splits(tables)),
+        fidelity=measure_fidelity(tables, seed),
+        notes=(*tables.notes, *_notes(tables)),
+    )
+
+
+def _size(rows: Rows, tables: Tables) -> Size:
+    rare_rows = None if tables.rare is None else len(rows.of_class(tables.rare))
+    return Size(rows=len(rows), rare_rows=rare_rows)
+
+
+def _splits(tables: Tables) -> list[Split]:
+    if tables.rare is None:
+        return []
+    return ["random", "time"] if tables.time else ["random"]
+
+
+def _notes(tables: Tables) -> list[str]:
+    notes = []
+    if tables.rare is not None and not len(tables.synthetic.of_class(tables.rare)):
+        notes.append(
+            "The synthetic table has no row of the rare class, so it teaches nothing of it."
+        )
+    if unknown := len(tables.synthetic.of_class(-1)):
+        notes.append(
+            f"{unknown:,} synthetic rows have no label, or one that no real row has. They were "
+            "attacked, but not trained on."
+        )
+    if len(tables.columns) > MOST_COLUMNS:
+        notes.append(
+            f"Attacks that measure distances used a random {MOST_COLUMNS} of the "
+            f"{len(tables.columns):,} columns. Copies and rare values were sought in all."
+        )
+    return notes

@@ -1,0 +1,90 @@
+"""One column of the three tables as comparable numbers. The training table's cells come first."""
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal, InvalidOperation
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from duosynth.core.errors import TableError
+from duosynth.evaluation.features import Array, Feature
+from duosynth.tables.kinds.storage import Storage
+from duosynth.tables.matrix import Floats
+from duosynth.tables.protection import CROWD
+
+ROLES = ("training table", "holdout", "synthetic table")
+_LARGEST = 1e30
+_HOUR, _DAY = 3_600, 86_400
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_MOST_MOMENTS = 6
+
+Coded = tuple[Feature, list[Array]]
+
+
+def as_numbers(cells: Sequence[pd.Series]) -> list[Floats]:
+    """Moments become seconds. An infinity goes just beyond every finite value."""
+    storage = Storage.of(cells[0])
+    parts = [storage.numbers(column) for column in cells]
+    for role, column, values in zip(ROLES, cells, parts, strict=True):
+        if 2 * np.count_nonzero(~np.isnan(values)) < column.count():
+            raise TableError(
+                f"{column.name!r} holds numbers or dates in the training table, but not in the "
+                f"{role}. Write the column in the same way in both."
+            )
+    if not any((np.abs(values) > _LARGEST).any() for values in parts):
+        return parts
+    reach = max(np.abs(values[np.isfinite(values)]).max(initial=1) for values in parts)
+    reach = 2 * min(reach, _LARGEST)
+    return [values.clip(-reach, reach) for values in parts]
+
+
+def as_codes(cells: Sequence[pd.Series]) -> tuple[list[Array], pd.Index]:
+    """Codes by falling frequency in the training table, and the value that each stands for."""
+    factors = [pd.factorize(column) for column in cells]
+    spellings = [np.asarray(distinct, object) for _, distinct in factors]
+    pooled = keys = np.concatenate(spellings)
+    if len({pd.api.types.infer_dtype(values) for values in spellings if len(values)}) > 1:
+        keys = np.array([_loosely(value) for value in pooled], object)
+    shared, distinct = pd.factorize(keys)
+    tables = np.split(shared, np.cumsum([len(values) for values in spellings[:-1]]))
+    train = factors[0][0]
+    counts = np.bincount(tables[0][train[train >= 0]], minlength=len(distinct))
+    order = np.argsort(-counts, kind="stable")
+    rank = np.argsort(order).astype(np.float32 if len(order) < 2**24 else np.float64)
+    codes = [
+        np.append(rank[t], rank.dtype.type(np.nan))[own]
+        for t, (own, _) in zip(tables, factors, strict=True)
+    ]
+    first_spelling = np.unique(shared, return_index=True)[1]
+    return codes, pd.Index(pooled[first_spelling[order]], dtype=object)
+
+
+def as_category(cells: Sequence[pd.Series]) -> Coded:
+    codes, values = as_codes(cells)
+    common = int((pd.Series(codes[0]).value_counts() >= CROWD).sum())
+    return Feature(str(cells[0].name), "category", tuple(map(str, values[:common]))), codes
+
+
+def time_features(moments: Sequence[Coded]) -> Iterator[Coded]:
+    """Each moment's hour and weekday, and the gaps between moments."""
+    for feature, parts in moments:
+        if np.nan_to_num(parts[0] % _DAY).any():
+            hours = [(seconds % _DAY // _HOUR).astype(np.float32) for seconds in parts]
+            yield Feature(f"{feature.name} (hour)", "number", derived=True), hours
+        # 1 January 1970 was a Thursday.
+        weekdays = [((seconds // _DAY + 3) % 7).astype(np.float32) for seconds in parts]
+        yield Feature(f"{feature.name} (weekday)", "category", _WEEKDAYS, derived=True), weekdays
+    for (first, starts), (second, ends) in combinations(moments[:_MOST_MOMENTS], 2):
+        gaps = [end - start for start, end in zip(starts, ends, strict=True)]
+        yield Feature(f"{second.name} − {first.name} (seconds)", "number", derived=True), gaps
+
+
+def _loosely(value: object) -> object:
+    """What is left of a value when its type is in doubt: 1, 1.0, "01" and True are all alike."""
+    text = str(value).strip()
+    try:
+        number = Decimal({"true": "1", "false": "0"}.get(text.casefold(), text))
+    except InvalidOperation:
+        return text
+    return number if number.is_finite() else text

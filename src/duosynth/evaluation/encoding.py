@@ -1,0 +1,186 @@
+"""Checks that the three tables can be compared, and puts them into one coding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from duosynth.core.errors import SettingError, TableError
+from duosynth.evaluation.cells import ROLES, Coded, as_category, as_codes, as_numbers, time_features
+from duosynth.evaluation.features import Array, Feature, Rows, Tables
+from duosynth.evaluation.labels import Labels, read_labels
+from duosynth.recipe.model import Recipe
+from duosynth.tables.conditions import parse_condition
+from duosynth.tables.io.api import find_column
+from duosynth.tables.kinds.detect import column_kinds
+
+_INVENTED = ("identifier", "key")
+_AMOUNT_WORDS = ("amount", "amt")
+
+
+@dataclass(frozen=True)
+class _Columns:
+    features: list[Coded]
+    identifiers: dict[str, list[Array]]
+
+    def find(self, name: str, role: str) -> Coded:
+        by_name = {coded[0].name: coded for coded in self.features}
+        return by_name[find_column(name, by_name, f"{role} that is not an identifier")]
+
+
+def encode_tables(
+    synthetic: pd.DataFrame, train: pd.DataFrame, holdout: pd.DataFrame, recipe: Recipe
+) -> Tables:
+    """Real rows with no label are left out. Every synthetic row is kept, in its order."""
+    frames = _aligned(train, holdout, synthetic)
+    labels = read_labels(frames, recipe)
+    kinds = column_kinds(frames[0], recipe)
+    kinds.pop(labels.target or "", None)
+    absent = _absent(frames, kinds, recipe)
+    columns = _coded(frames, {k: v for k, v in kinds.items() if k not in absent}, recipe)
+    time = _time_column(columns, recipe)
+    customer, owners = _customers(frames, kinds, recipe)
+    times = _times(frames, columns, time)
+    groups = [parse_condition(text).on(frames[0].columns) for text in recipe.audit.groups]
+    parts = [
+        Rows(
+            index=labels.rows[i],
+            features=tuple(values[i] for _, values in columns.features),
+            classes=labels.codes[i],
+            identifiers=tuple(values[i] for values in columns.identifiers.values()),
+            groups=tuple(group.mask(frame) for group in groups),
+            times=times[i],
+            owners=owners[i],
+        )
+        for i, frame in enumerate(frames)
+    ]
+    left_out = [f"The synthetic table has no column {name!r}." for name in absent]
+    return Tables(
+        train=parts[0],
+        holdout=parts[1],
+        synthetic=parts[2],
+        features=tuple(feature for feature, _ in columns.features),
+        identifiers=tuple(columns.identifiers),
+        target=labels.target,
+        labels=labels.names,
+        rare=labels.rare,
+        time=time,
+        amount=_amount_column(columns, recipe),
+        customer=customer,
+        unmatched=tuple(name for name in frames[2] if name not in frames[0]),
+        notes=(*labels.notes, *left_out),
+        recipe=_respelled(recipe, columns, labels),
+    )
+
+
+def _aligned(*frames: pd.DataFrame) -> list[pd.DataFrame]:
+    """The frames with columns named as in the first, whatever their letter case."""
+    names = [str(name) for name in frames[0].columns]
+    by_folded = {name.strip().casefold(): name for name in names}
+    aligned = []
+    for role, frame in zip(ROLES, frames, strict=True):
+        own = [str(name) for name in frame.columns]
+        spare = {folded: name for folded, name in by_folded.items() if name not in own}
+        own = [n if n in names else spare.get(n.strip().casefold(), n) for n in own]
+        if len(set(own)) < len(own):
+            raise TableError(f"The {role} has two columns of the same name. Rename one.")
+        if frame.empty:
+            raise TableError(f"The {role} has no rows. Check the file.")
+        aligned.append(frame.set_axis(own, axis=1))
+    return aligned
+
+
+def _absent(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe) -> list[str]:
+    """Columns that the synthetic table may lack: identifiers, and what selection left out."""
+    absent = [name for name in kinds if name not in frames[2]]
+    excused = {name for name in absent if kinds[name] in _INVENTED or recipe.prepare.select}
+    for role, frame in zip(ROLES, frames, strict=True):
+        if missing := [name for name in kinds if name not in frame and name not in excused]:
+            raise TableError(
+                f"The {role} lacks the training table's column {missing[0]!r}"
+                f"{f' and {len(missing) - 1} more' if len(missing) > 1 else ''}. "
+                "Give all three tables the same columns."
+            )
+    return absent
+
+
+def _coded(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe) -> _Columns:
+    features, identifiers = [], {}
+    declared = {name.casefold() for name, own in recipe.columns.items() if own.possible_kinds()}
+    for name, kind in kinds.items():
+        cells = [frame[name] for frame in frames]
+        # Codes such as 0 and 1 are measured as numbers, so that noise on them hides no copy.
+        numeric = all(c.dtype.kind in "iuf" for c in cells[:2]) and name.casefold() not in declared
+        if kind in _INVENTED:
+            identifiers[name] = as_codes(cells)[0]
+        elif kind == "timestamp":
+            features.append((Feature(name, "moment"), as_numbers(cells)))
+        elif kind in ("number", "money") or (numeric and cells[2].dtype.kind in "iuf"):
+            features.append((Feature(name, "number"), as_numbers(cells)))
+        else:
+            features.append(as_category(cells))
+    derived = time_features([coded for coded in features if coded[0].kind == "moment"])
+    features += [coded for coded in derived if coded[0].name not in kinds]
+    return _Columns(features, identifiers)
+
+
+def _time_column(columns: _Columns, recipe: Recipe) -> str | None:
+    """The recipe's, or else the timestamp that runs latest, as a purchase follows a sign-up."""
+    if recipe.time is not None:
+        return columns.find(recipe.time, "the time")[0].name
+    means = {f.name: pd.Series(v[0]).mean() for f, v in columns.features if f.kind == "moment"}
+    return max(means, key=means.__getitem__, default=None)
+
+
+def _times(frames: Sequence[pd.DataFrame], columns: _Columns, time: str | None) -> list[Array]:
+    if time is None:
+        return [np.empty(0)] * len(frames)
+    feature, values = columns.find(time, "the time")
+    if feature.ordered:
+        return values
+    # Periods that are text follow their dtype's order if it has one, or else their spelling.
+    cells = frames[0][time]
+    periods = pd.Index(cells.drop_duplicates().dropna().sort_values().astype(str))
+    places = [periods.get_indexer(frame[time].astype(str)) for frame in frames]
+    return [np.where(place < 0, np.nan, place) for place in places]
+
+
+def _amount_column(columns: _Columns, recipe: Recipe) -> str | None:
+    if recipe.audit.amount is None:
+        numbers = [f.name for f, _ in columns.features if f.kind == "number" and not f.derived]
+        named = [name for name in numbers if any(w in name.casefold() for w in _AMOUNT_WORDS)]
+        return named[0] if len(named) == 1 else None
+    feature = columns.find(recipe.audit.amount, "audit.amount")[0]
+    if feature.kind != "number":
+        raise SettingError(f"audit.amount must name a column of numbers, not {feature.name!r}.")
+    return feature.name
+
+
+def _customers(
+    frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe
+) -> tuple[str | None, list[Array | None]]:
+    """A repeating key that no value shares between the real tables, and each row's owner."""
+    keys = [name for name, kind in kinds.items() if kind == "key" and name in frames[1]]
+    if isinstance(recipe.audit.key, str):
+        keys = [find_column(recipe.audit.key, frames[1].columns, "audit.key")]
+    for name in keys:
+        (train, holdout), values = as_codes([frame[name] for frame in frames[:2]])
+        if not np.isin(holdout, train).any():
+            unknown = len(values) + np.arange(max(len(train), len(holdout)))
+            owners = [np.where(np.isnan(c), unknown[: len(c)], c) for c in (train, holdout)]
+            return name, [*(owner.astype(np.int64) for owner in owners), None]
+    return None, [None] * len(frames)
+
+
+def _respelled(recipe: Recipe, columns: _Columns, labels: Labels) -> Recipe:
+    names = [feature.name for feature, _ in columns.features if not feature.derived]
+    names += [labels.target] if labels.target else []
+    sensitive = [
+        find_column(name, names, "audit.sensitive that is not an identifier")
+        for name in recipe.audit.sensitive
+    ]
+    along = [
+        columns.find(name, "audit.prevalence_by")[0].name for name in recipe.audit.prevalence_by
+    ]
+    return recipe.updated(audit={"sensitive": sensitive, "prevalence_by": along})

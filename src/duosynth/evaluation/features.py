@@ -1,0 +1,130 @@
+"""The three tables of an audit as numbers in one coding, and cheap views of their rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from duosynth.evaluation.results import Scope
+from duosynth.recipe.model import Recipe
+from duosynth.tables.matrix import Codes, Floats
+
+Mask = NDArray[np.bool_]
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """Numbers stand as they are, moments as seconds, and categories as codes, commonest first."""
+
+    name: str
+    kind: Literal["number", "moment", "category"]
+    levels: tuple[str, ...] = ()
+    """Names of the first codes: only categories that are common enough to be shown."""
+    derived: bool = False
+    """An hour, a weekday or a gap: of use to a classifier, but no column of the table."""
+
+    @property
+    def ordered(self) -> bool:
+        return self.kind != "category"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of one table. The arrays are the whole table's; read them through `at`."""
+
+    index: Codes
+    features: tuple[Array, ...]
+    """NaN is a missing cell."""
+    classes: Codes
+    """-1 is a label that no real row has."""
+    identifiers: tuple[Array, ...]
+    groups: tuple[Mask, ...]
+    times: Floats
+    """In the order of time; empty if there is no time column."""
+    owners: Codes | None
+    """Each row's customer, if whole customers were held out."""
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def at(self, whole: Array) -> Array:
+        return whole[self.index]
+
+    @property
+    def labels(self) -> Codes:
+        return self.at(self.classes)
+
+    @property
+    def people(self) -> Codes:
+        """Rows that share a number here are not independent evidence."""
+        return self.index if self.owners is None else self.at(self.owners)
+
+    def column(self, position: int) -> Floats:
+        return self.at(self.features[position]).astype(np.float64, copy=False)
+
+    def matrix(self, positions: Sequence[int] | None = None, dtype: type = np.float64) -> Array:
+        chosen = range(len(self.features)) if positions is None else positions
+        values = np.empty((len(self), len(chosen)), dtype, order="F")
+        for place, position in enumerate(chosen):
+            values[:, place] = self.at(self.features[position])
+        return values
+
+    def take(self, rows: Array | slice) -> Self:
+        return replace(self, index=self.index[rows])
+
+    def of_class(self, label: int) -> Self:
+        return self.take(self.labels == label)
+
+    def sample(self, most: int, rng: np.random.Generator) -> Self:
+        if len(self) <= most:
+            return self
+        return self.take(np.sort(rng.choice(len(self), most, replace=False)))
+
+
+@dataclass(frozen=True)
+class Tables:
+    synthetic: Rows
+    train: Rows
+    holdout: Rows
+    features: tuple[Feature, ...]
+    identifiers: tuple[str, ...]
+    target: str | None
+    labels: tuple[str, ...]
+    rare: int | None
+    time: str | None
+    amount: str | None
+    customer: str | None
+    unmatched: tuple[str, ...]
+    """Synthetic columns that the training table lacks, and that so cannot be audited."""
+    notes: tuple[str, ...]
+    recipe: Recipe
+    """With the columns that it names under `audit` spelled as the tables spell them."""
+
+    @property
+    def scopes(self) -> tuple[Scope, ...]:
+        return ("all",) if self.rare is None else ("all", "rare")
+
+    @property
+    def columns(self) -> list[int]:
+        """Positions of the features that are columns of the table."""
+        return [i for i, feature in enumerate(self.features) if not feature.derived]
+
+    def within(self, scope: Scope) -> Self:
+        if scope == "all" or self.rare is None:
+            return self
+        parts = {"synthetic": self.synthetic, "train": self.train, "holdout": self.holdout}
+        rare: dict[str, Any] = {name: rows.of_class(self.rare) for name, rows in parts.items()}
+        return replace(self, **rare)
+
+    def position(self, name: str) -> int:
+        return [feature.name for feature in self.features].index(name)
+
+
+def some(positions: Sequence[int], most: int, rng: np.random.Generator) -> list[int]:
+    """At most `most` of the positions, in their order. This is what bounds work on wide tables."""
+    if len(positions) <= most:
+        return list(positions)
+    return [positions[i] for i in np.sort(rng.choice(len(positions), most, replace=False))]

@@ -1,0 +1,168 @@
+"""Runs every privacy check, for all rows and for the rare class.
+
+A new check is one function, one entry in `RISKS`, and its limit in the recipe.
+"""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from duosynth.core.executor import run_tasks
+from duosynth.core.progress import progress
+from duosynth.core.records import Record
+from duosynth.core.seeds import derive, stream
+from duosynth.evaluation.attacks.copies import find_copies, find_near_copies
+from duosynth.evaluation.attacks.inference import infer_attributes
+from duosynth.evaluation.attacks.linkability import link
+from duosynth.evaluation.attacks.membership import infer_membership
+from duosynth.evaluation.attacks.reappearing import find_identifiers, find_rare_values
+from duosynth.evaluation.attacks.singling_out import single_out
+from duosynth.evaluation.attacks.trial import Findings, Trial
+from duosynth.evaluation.controls import Doubt, doubts
+from duosynth.evaluation.divergence import measure_divergence
+from duosynth.evaluation.features import Tables, some
+from duosynth.evaluation.neighbours import Space
+from duosynth.evaluation.results import Check, Closeness, Membership, Privacy, Reappearance
+from duosynth.evaluation.verdict import Risk, can_run, judge, overall
+
+Exhibit = TypeVar("Exhibit", bound=Record)
+
+MOST_COLUMNS = 128
+_LOOSEN = (
+    "The generator follows its training rows too closely. Train it less or with more smoothing, "
+    "or use the dp engine."
+)
+_NO_COPIES = "Use a generator that does not copy, perturb or interpolate real rows."
+_NO_ROWS = "there are no such synthetic rows, or too few columns that vary"
+_PERCENT = "{:.1%}".format
+
+RISKS = (
+    Risk(
+        "membership",
+        "Membership",
+        "Can someone who holds a person's record tell whether it was in the training table?",
+        infer_membership,
+        _LOOSEN,
+        "no column varies",
+    ),
+    Risk(
+        "singling_out",
+        "Singling out",
+        "Does the synthetic table suggest descriptions that fit exactly one real person?",
+        single_out,
+        _LOOSEN,
+        _NO_ROWS,
+    ),
+    Risk(
+        "linkability",
+        "Linkability",
+        "Does the synthetic table help to join two partial records of the same person?",
+        link,
+        _LOOSEN,
+        _NO_ROWS,
+    ),
+    Risk(
+        "inference",
+        "Attribute inference",
+        "Can a person's unknown value be guessed better because their row was trained on?",
+        infer_attributes,
+        _LOOSEN,
+        _NO_ROWS,
+    ),
+    Risk(
+        "copies",
+        "Copies",
+        "Do synthetic rows equal training rows more often than other real rows do?",
+        find_copies,
+        _NO_COPIES,
+        _NO_ROWS,
+        _PERCENT,
+    ),
+    Risk(
+        "near_copies",
+        "Near copies",
+        "Do synthetic rows lie right beside one training row more often than other real rows do?",
+        find_near_copies,
+        _NO_COPIES,
+        _NO_ROWS,
+        _PERCENT,
+    ),
+    Risk(
+        "identifiers",
+        "Real identifiers",
+        "Do real keys, names or other identifiers appear in the synthetic table?",
+        find_identifiers,
+        "Replace the identifiers with invented ones, or remove their columns.",
+        "the synthetic table has no identifier column",
+        _PERCENT,
+    ),
+)
+
+
+def measure_privacy(tables: Tables, seed: int) -> Privacy:
+    space = _attack_space(tables, seed)
+    trials = [
+        Trial(scope, tables.within(scope), tables, space, derive(seed, "privacy"))
+        for scope in tables.scopes
+    ]
+    cases = [(risk, trial) for risk in RISKS for trial in trials]
+    checks: list[Check] = []
+    exhibits: list[Record] = []
+    with progress("Attacking", len(cases)) as advance:
+        for (risk, trial), found in zip(cases, run_tasks(_run, cases, local=True), strict=True):
+            checks.append(judge(risk, trial, found.evidence, len(cases)))
+            exhibits += found.exhibits
+            advance(1)
+    exhibits += [
+        value for found in run_tasks(find_rare_values, trials, local=True) for value in found
+    ]
+    doubted = list(doubts(tables, seed))
+    reasons, remedies = _explained(checks, doubted)
+    return Privacy(
+        verdict=overall(checks, bool(doubted)),
+        reasons=reasons,
+        remedies=remedies,
+        checks=tuple(checks),
+        membership=_only(Membership, exhibits),
+        closeness=_only(Closeness, exhibits),
+        reappearances=_only(Reappearance, exhibits),
+        divergence=measure_divergence(tables, seed),
+    )
+
+
+def _attack_space(tables: Tables, seed: int) -> Space:
+    """The columns that vary. Of a very wide table, the sensitive ones and a sample of the rest."""
+    rng, sensitive = stream(seed, "attack space"), tables.recipe.audit.sensitive
+    varying = [i for i in tables.columns if _varies(tables, i)]
+    declared = [i for i in varying if tables.features[i].name in sensitive]
+    return Space.fit(tables, sorted({*declared, *some(varying, MOST_COLUMNS, rng)}), rng)
+
+
+def _varies(tables: Tables, position: int) -> bool:
+    values = np.r_[tables.train.column(position), tables.holdout.column(position)]
+    return not (np.isnan(values).all() or (values == values[0]).all())
+
+
+def _run(case: tuple[Risk, Trial]) -> Findings:
+    risk, trial = case
+    has_material = trial.space.positions or risk.measure is find_identifiers
+    return risk.measure(trial) if can_run(trial) and has_material else Findings()
+
+
+def _explained(
+    checks: Sequence[Check], doubted: Sequence[Doubt]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    failed = [check for check in checks if check.status == "fail"]
+    unsettled = [check for check in checks if check.status == "inconclusive"]
+    causes: list[Check | Doubt] = [*failed, *doubted] if failed else [*doubted, *unsettled]
+    if causes:
+        remedies = dict.fromkeys(cause.remedy for cause in causes if cause.remedy)
+        return tuple(cause.reason for cause in causes), tuple(remedies)
+    if passed := sum(check.status == "pass" for check in checks):
+        return (f"All {passed} checks that apply show their risk to be within its limit.",), ()
+    return ("No check applies, since no column varies.",), ("Audit a table with more columns.",)
+
+
+def _only(kind: type[Exhibit], exhibits: Sequence[Record]) -> tuple[Exhibit, ...]:
+    return tuple(exhibit for exhibit in exhibits if isinstance(exhibit, kind))
