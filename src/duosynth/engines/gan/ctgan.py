@@ -48,7 +48,7 @@ class CtganGame(Game[CtganSettings]):
         extra = len(encoding.counts)
         self._conditions = Conditions(encoding, device) if extra else None
         self.generator = _generator(
-            settings.noise_size + extra, settings.generator_layers, encoding.width
+            settings.noise_size + extra, settings.generator_layers, encoding.base_logits(settings.floor)
         )
         self.critic = _critic((encoding.width + extra) * settings.pack, settings.critic_layers)
         self.batch_size = whole_groups(settings.batch_size, settings.pack)
@@ -145,14 +145,15 @@ def _fold_batch_norm(signal: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
     return _affine(signal, scale, shift)
 
 
-def _generator(inputs: int, layers: tuple[int, ...], outputs: int) -> Network:
+def _generator(inputs: int, layers: tuple[int, ...], base: Tensor) -> Network:
     parts = {}
     for layer, width in enumerate(layers):
         parts[f"layer{layer}"] = matrix(width, inputs)
         parts[f"scale{layer}"] = Part((width, 1), centre=1)
         parts[f"shift{layer}"] = Part((width, 1))
         inputs += width
-    return Network(parts | {"head": matrix(outputs, inputs), "head_bias": Part((outputs, 1))})
+    head = {"head": matrix(len(base), inputs), "head_bias": Part((len(base), 1), centre=base)}
+    return Network(parts | head)
 
 
 def _critic(inputs: int, layers: tuple[int, ...]) -> Network:

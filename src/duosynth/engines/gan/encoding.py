@@ -19,6 +19,7 @@ from duosynth.engines.gan.mixture import Mixture
 from duosynth.tables.matrix import Field, Floats, Matrix
 
 _LIMIT = 0.99
+_NEVER = -15.0
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,14 @@ class Encoding:
     @property
     def width(self) -> int:
         return len(self.numbers) + sum(self.choices.widths)
+
+    def base_logits(self, floor: float) -> Tensor:
+        """Output biases with which a generator starts near each choice's real shares."""
+        rows = max(self.counts.sum(), 1) / max(len(self.categories), 1)
+        modes = (self.mixtures[index].weights for index in self.numbers)
+        shares = np.concatenate([*modes, self.counts / rows])
+        logits = np.where(shares > 0, np.log(shares + floor), _NEVER)
+        return torch.from_numpy(np.concatenate([np.zeros(len(self.numbers)), logits]))
 
     def encode_numbers(self, values: Floats, rng: np.random.Generator, *, soft: bool) -> Tensor:
         """Offsets and modes, a row for each table row. A missing number is drawn at random.

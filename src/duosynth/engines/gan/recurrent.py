@@ -32,7 +32,7 @@ class RecurrentGenerator:
                 "layer": matrix(steps, features, lstm, gain=_GAIN),
                 "layer_bias": Part((steps, features, 1)),
                 "head": matrix(encoding.width, features, gain=_GAIN),
-                "head_bias": Part((encoding.width, 1)),
+                "head_bias": Part((encoding.width, 1), centre=encoding.base_logits(settings.floor)),
                 "embedding": Part((encoding.width, features), reach=0.5),
             }
         )

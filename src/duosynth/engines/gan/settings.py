@@ -48,6 +48,7 @@ class GanSettings(Record):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     spread: float = 2
     hard: bool = False
+    floor: float = 0.002
 
     @model_validator(mode="after")
     def _snapshots_are_reached(self) -> Self:

@@ -43,7 +43,7 @@ class Part:
 
     shape: tuple[int, ...]
     reach: float = 0.0
-    centre: float = 0.0
+    centre: float | Tensor = 0.0
 
 
 def matrix(*shape: int, gain: float = 1.0) -> Part:
@@ -61,7 +61,8 @@ class Network:
 
     def initial(self, dice: Dice) -> Tensor:
         starts = [
-            part.centre + part.reach * (2 * dice.uniform(size) - 1)
+            torch.as_tensor(part.centre, dtype=torch.float32, device=dice.device)
+            + part.reach * (2 * dice.uniform(size) - 1)
             for part, size in zip(self.parts.values(), self._sizes(), strict=True)
         ]
         return torch.cat(starts)
