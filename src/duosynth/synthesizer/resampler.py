@@ -1,0 +1,152 @@
+"""Oversampling with synthetic rows, in the shape that imbalanced-learn's pipelines expect."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from duosynth.core.errors import SettingError, TableError, notify
+from duosynth.core.seeds import derive, fresh_seed
+from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
+from duosynth.synthesizer.fitting import fit_model
+from duosynth.synthesizer.model import Model
+from duosynth.synthesizer.sampling import sample_frame
+from duosynth.tables.io.api import load_table, present
+from duosynth.tables.io.layout import Layout, Table
+
+
+class Resampler(BaseEstimator):  # type: ignore[misc]
+    """Adds synthetic rows to the small classes. The real rows stay, so the result is private.
+
+    `sampling_strategy` is "auto" to raise every class to the size of the largest, "minority" to
+    raise only the smallest, a number for the size of the smallest as a share of the largest, or
+    a mapping from labels to the rows that they should end with.
+    """
+
+    def __init__(
+        self,
+        engine: str | None = None,
+        *,
+        sampling_strategy: str | float | Mapping[Label, int] = "auto",
+        settings: Mapping[str, Any] | None = None,
+        random_state: int | None = None,
+        recipe: RecipeSource = None,
+    ) -> None:
+        self.engine = engine
+        self.sampling_strategy = sampling_strategy
+        self.settings = settings
+        self.random_state = random_state
+        self.recipe = recipe
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Check the input and set `sampling_strategy_`, the rows that each class would gain."""
+        if np.ndim(y) > 2 or np.size(y) != len(y) or len(y) != np.shape(X)[0]:
+            raise TableError("y must hold one label for each row of X.")
+        self.sampling_strategy_ = _rows_to_add(_labels(y).value_counts(), self.sampling_strategy)
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """The real rows followed by the synthetic ones, in the containers that came in."""
+        self.fit(X, y)
+        recipe = load_recipe(
+            self.recipe, engine=self.engine, settings=self.settings, seed=self.random_state
+        )
+        features = load_table(_as_frame(X), recipe)
+        target = "_" * max(map(len, features.frame.columns)) + "y"
+        labels = _labels(y)
+        real = replace(features, frame=features.frame.assign(**{target: labels}))
+        made = _synthetic_rows(real, recipe.updated(target=target), self.sampling_strategy_)
+        if made is None:
+            return X, y
+        added = made.pop(target).astype(labels.dtype)
+        if list(made.columns) != list(features.frame.columns):
+            raise SettingError("A Resampler's recipe cannot drop or add columns.")
+        return _extended(X, made, features.layout), _extended_labels(y, labels, added)
+
+
+def _as_frame(X: Any) -> Any:
+    if hasattr(X, "columns"):
+        return X
+    if hasattr(X, "toarray") or np.ndim(X) != 2:
+        raise TableError("X must be a frame, or a dense array with two dimensions.")
+    return pd.DataFrame(X).infer_objects()
+
+
+def _labels(y: Any) -> pd.Series:
+    if isinstance(y, pd.DataFrame):
+        y = y.iloc[:, 0]
+    return y.reset_index(drop=True) if isinstance(y, pd.Series) else pd.Series(np.ravel(y))
+
+
+def _rows_to_add(counts: pd.Series, strategy: Any) -> dict[Label, int]:
+    have = {x: n for x, n in zip(counts.index.tolist(), counts.tolist(), strict=True) if n}
+    if len(have) < 2:
+        raise TableError("y has fewer than two classes, so there is nothing to balance.")
+    largest, smallest = max(have.values()), min(have, key=have.__getitem__)
+    if isinstance(strategy, Mapping) and set(strategy) <= set(have):
+        wanted = dict(strategy)
+    elif isinstance(strategy, Real) and 0 < float(strategy) <= 1:
+        wanted = {smallest: int(float(strategy) * largest)}
+    elif strategy in ("auto", "minority"):
+        wanted = dict.fromkeys(have if strategy == "auto" else [smallest], largest)
+    else:
+        raise SettingError(
+            "sampling_strategy must be 'auto', 'minority', a share above 0 and up to 1, "
+            "or a mapping from labels of y to row counts."
+        )
+    if any(rows < have[label] for label, rows in wanted.items()):
+        raise SettingError("sampling_strategy asks for fewer rows than a class has. Ask for more.")
+    return {label: int(rows) - have[label] for label, rows in wanted.items() if rows > have[label]}
+
+
+def _synthetic_rows(real: Table, recipe: Recipe, wanted: dict[Label, int]) -> pd.DataFrame | None:
+    if not wanted:
+        return None
+    seed = fresh_seed() if recipe.seed is None else recipe.seed
+    model = fit_model(real, recipe, seed)
+    classes = model.description.classes
+    if left_out := set(wanted) - set(classes.labels):
+        notify(f"{len(left_out)} of the classes could not be learned, and gained no rows.")
+    counts = tuple(wanted.get(label, 0) for label in classes.labels)
+    if not any(counts):
+        return None
+    return sample_frame(_with_counts(model, counts), derive(seed, "resample"))
+
+
+def _with_counts(model: Model, counts: tuple[int, ...]) -> Model:
+    """A model draws its class counts by default, and so this one draws `counts`."""
+    classes = model.description.classes.model_copy(update={"counts": counts})
+    description = model.description.model_copy(update={"classes": classes, "periods": None})
+    return replace(model, description=description)
+
+
+def _extended(X: Any, made: pd.DataFrame, layout: Layout) -> Any:
+    added = present(made, layout)
+    if isinstance(X, pd.DataFrame):
+        added = added.set_axis(X.columns, axis="columns")
+        shared = {label: kind for label, kind in X.dtypes.items() if kind == "category"}
+        return pd.concat([X, added.astype(shared)], ignore_index=True)
+    if layout.library == "polars":
+        return X.vstack(added.cast(X.schema))
+    if layout.library == "arrow":
+        return type(added).from_batches([*X.to_batches(), *added.cast(X.schema).to_batches()])
+    if isinstance(X, np.ndarray):
+        return np.vstack([X, added.to_numpy(X.dtype)])
+    return [*X, *added.to_numpy(object).tolist()]
+
+
+def _extended_labels(y: Any, labels: pd.Series, added: pd.Series) -> Any:
+    both = pd.concat([labels, added], ignore_index=True)
+    if isinstance(y, pd.DataFrame):
+        return both.to_frame().set_axis(y.columns, axis="columns")
+    if isinstance(y, pd.Series):
+        return both.rename(y.name)
+    if isinstance(y, list):
+        return both.tolist()
+    if type(y).__module__.startswith("polars") and hasattr(y, "name"):
+        return type(y)(y.name, both.tolist(), dtype=y.dtype)
+    return both.to_numpy(np.asarray(y).dtype)

@@ -1,0 +1,148 @@
+"""Read numbers, with whatever marks, signs and units a spreadsheet put on them."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from duosynth.tables.io.cells.spellings import (
+    GROUP_MARKS,
+    MAX_DECIMALS,
+    PREFIX,
+    SUFFIX,
+    SYMBOL,
+    NumberSpelling,
+)
+from duosynth.tables.io.cells.words import (
+    Reading,
+    Words,
+    all_match,
+    as_numpy,
+    contains,
+    lengths,
+    matches,
+    split,
+)
+from duosynth.tables.protection import FREQUENT
+
+_EXPONENT = r"(?:[eE][+-]?\d{1,3})?"
+_INFINITY = "(?i:inf|infinity)"
+_DIGITS = rf"(?:\d[\d{GROUP_MARKS}]*\d|\d\.?|[.,]\d+){_EXPONENT}|\d+\.|{_INFINITY}"
+NUMBER = (
+    rf"(?P<lead>[-−+(]?)(?P<prefix>{PREFIX})(?P<sign>[-−]?)(?P<digits>{_DIGITS})"
+    rf"(?P<trail>-?)(?P<suffix>{SUFFIX})(?P<close>\)?)"
+)
+_PLAIN = rf"-?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|{_INFINITY})"
+_EXACT_INTEGERS = 1e15
+
+
+def read_numbers(words: Words, *, expected: bool) -> list[Reading]:
+    """No reading for text and codes, and two for a column of values such as `1.250`."""
+    if all_match(words.text, _PLAIN):
+        digits = pc.ascii_ltrim(words.text, "-")
+        negative, ornaments = as_numpy(pc.starts_with(words.text, "-")), {}
+    elif (parts := split(words.text, NUMBER)) and _ornaments_agree(words, parts, expected):
+        digits = parts["digits"]
+        signs = pc.binary_join_element_wise(parts["lead"], parts["sign"], parts["trail"], "")
+        negative, ornaments = matches(signs, "[-−(]"), _ornaments(parts)
+    else:
+        return []
+    readings = []
+    for decimal, thousands in _conventions(digits):
+        plain = pc.replace_substring(digits, thousands, "") if thousands else digits
+        plain = pc.replace_substring(plain, ",", ".") if decimal == "," else plain
+        if expected or not _is_code(digits, plain, thousands):
+            style = ornaments | {"decimal": decimal or ".", "thousands": thousands}
+            readings.append(_reading(words, plain, negative, style, assumes=decimal))
+    return readings
+
+
+def _ornaments_agree(words: Words, parts: dict[str, pa.Array], expected: bool) -> bool:
+    if any(len(parts[affix].unique()) > 1 for affix in ("prefix", "suffix")):
+        return False
+    signs = pc.binary_join_element_wise(*(parts[p] for p in ("lead", "sign", "trail", "close")), "")
+    if not all_match(signs.unique(), r"[-−+]?|\(\)"):
+        return False
+    if matches(words.text, r"\+[\d ]{7,}").any():  # telephone numbers
+        return False
+    # A few values such as "36 months" are labels, and a word in a few rows may be someone's.
+    suffix = parts["suffix"][0].as_py()
+    return expected or len(words) >= FREQUENT or bool(re.fullmatch(f"(?:{SYMBOL})?", suffix))
+
+
+def _ornaments(parts: dict[str, pa.Array]) -> dict[str, Any]:
+    brackets, trailing = (lengths(parts[part]).any() for part in ("close", "trail"))
+    return {
+        "prefix": parts["prefix"][0].as_py(),
+        "suffix": parts["suffix"][0].as_py(),
+        "negative": "(x)" if brackets else "x-" if trailing else "-x",
+    }
+
+
+def _conventions(digits: pa.Array) -> Iterator[tuple[str | None, str]]:
+    """Each pair of a decimal mark and a thousands mark under which every word is a number."""
+    everything = pc.binary_join(pa.ListArray.from_arrays([0, len(digits)], digits), "")[0].as_py()
+    marks = {mark for mark in GROUP_MARKS if mark in everything}
+    for decimal in (".", ",") if marks & {".", ","} else (None,):
+        grouping = marks - {decimal}
+        if len(grouping) > 1:
+            continue
+        thousands = "".join(grouping)
+        whole = rf"\d*|[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+" if thousands else r"\d*"
+        if all_match(digits, rf"(?:{whole})(?:[{decimal or '.'}]\d*)?{_EXPONENT}|{_INFINITY}"):
+            yield decimal, thousands
+
+
+def _is_code(digits: pa.Array, plain: pa.Array, thousands: str) -> bool:
+    """Whether these digits name something, so that reading them as a quantity would harm them."""
+    if pc.any(pc.match_substring_regex(plain, r"^0\d")).as_py():
+        return True
+    if contains(plain, ".").any():
+        return False
+    sizes = lengths(digits)
+    like_an_address = bool(thousands) and sizes.min() == sizes.max() >= len("123.456.789")
+    return like_an_address or bool(matches(plain, r"\d{16,}|\d+[eE]\d+").any())
+
+
+def _reading(
+    words: Words, plain: pa.Array, negative: np.ndarray, style: dict[str, Any], assumes: str | None
+) -> Reading:
+    values = as_numpy(plain.cast(pa.float64())) * np.where(negative, -1, 1)
+    finite = np.isfinite(values)
+    point = as_numpy(pc.find_substring(plain, "."))
+    power = as_numpy(pc.find_substring(pc.ascii_lower(plain), "e"))
+    decimals = np.where(point < 0, 0, np.where(power < 0, lengths(plain), power) - point - 1)
+    if not finite.all() and (infinite := plain.filter(matches(plain, _INFINITY))):
+        style["infinity"] = infinite[0].as_py()
+    if finite.any() and (power[finite] >= 0).all():
+        style["exponent"] = "E" if contains(plain, "E").any() else "e"
+        style["decimals"] = min(int(decimals.max()), MAX_DECIMALS)
+    elif (point[power < 0] < 0).all() and _are_whole(values):
+        values = values.astype(np.int64)
+    else:
+        style["decimals"] = _padding(words, plain, decimals, finite & (power < 0))
+    return Reading(pd.Series(values), NumberSpelling(**style), assumes)
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return bool(((np.abs(values) < _EXACT_INTEGERS) & (values == values.round())).all())
+
+
+def _padding(words: Words, plain: pa.Array, decimals: np.ndarray, ordinary: np.ndarray) -> int:
+    """The decimals that the column is filled up to with zeros."""
+    if not ordinary.any():
+        return 0
+    fewest = int(decimals[ordinary].min())
+    padded = ordinary & (decimals > 0) & as_numpy(pc.ends_with(plain, "0"))
+    if padded.any():
+        usual = int(np.bincount(decimals[padded], words.counts[padded]).argmax())
+        if words.share(decimals >= usual) > 0.5 and words.share(padded) > words.share(
+            ordinary & (decimals < usual)
+        ):
+            return min(usual, MAX_DECIMALS)
+    # With no zero to go by, equal decimals throughout are the only sign of a fixed format.
+    return min(fewest, MAX_DECIMALS if fewest == decimals.max() else 1)

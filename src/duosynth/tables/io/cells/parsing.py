@@ -1,0 +1,127 @@
+"""Turn a column of text cells into the typed columns that it could be."""
+
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from duosynth.tables.io.cells.moments import MOMENT, read_moments
+from duosynth.tables.io.cells.numbers import NUMBER, read_numbers
+from duosynth.tables.io.cells.spellings import BooleanSpelling
+from duosynth.tables.io.cells.words import (
+    MISSING_MARKS,
+    Reading,
+    Words,
+    all_match,
+    as_numpy,
+    lengths,
+    matches,
+)
+from duosynth.tables.io.layout import Family
+
+Typing = Literal["none", "loose", "strict"]
+"""How far a source's own types go. With none, as in CSV, text may be anything. With loose ones,
+as in JSON, it is not a whole number. With strict ones, as in Parquet, it may only be a date."""
+
+_MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
+"""Unlike `NA` or `None`, these are never a country or an answer."""
+_NEARLY_ALL = 0.9
+_MANY_WORDS = 10
+
+
+@dataclass(frozen=True)
+class Strays:
+    """The few cells that keep a column from being numbers or dates."""
+
+    among: Literal["numbers", "dates"]
+    rows: NDArray[np.int64]
+
+
+class TextColumn:
+    def __init__(self, cells: pa.ChunkedArray, typing: Typing, missing: Collection[str]) -> None:
+        encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
+        words = encoded.dictionary.cast(pa.string())
+        self._typing, self._declared = typing, tuple(missing)
+        self._text = _tidied(words) if typing == "none" else words
+        self._codes = as_numpy(encoded.indices.fill_null(-1))
+        self._counts = np.bincount(self._codes + 1, minlength=len(words) + 1)[1:]
+        self._marks = _among(pc.ascii_lower(self._text), MISSING_MARKS)
+        self._marks |= _among(self._text, self._declared)
+        self.words = Words(self._text.filter(~self._marks), self._counts[~self._marks])
+
+    def readings(self, expected: Family | None) -> list[Reading]:
+        """Every way to read the column as something other than text."""
+        if not len(self.words) or expected == "text":
+            return []
+        readings = []
+        if expected not in ("integer", "number"):
+            readings = read_moments(self.words, expected=expected is not None)
+        if readings or (self._typing == "strict" and expected is None):
+            return readings
+        if all_match(self.words.text, "(?i:true|false)"):
+            return [_booleans(self.words)]
+        if self._typing == "loose" and expected is None and all_match(self.words.text, r"\d+"):
+            return []
+        return read_numbers(self.words, expected=expected is not None)
+
+    def typed(self, reading: Reading) -> tuple[pd.Series, str | None]:
+        """The column under one reading, and the mark that its missing cells had."""
+        return self._spread(reading.values, self._marks)
+
+    def as_text(self, usual_mark: str | None = None) -> tuple[pd.Series, str | None]:
+        missing = _among(self._text, self._declared)
+        if self._typing == "none":
+            missing |= lengths(self._text) == 0
+            # Beside empty cells a mark says something else, and merging the two would lose it.
+            marks = _MISSING_AMONG_TEXT if usual_mark is None else (usual_mark,)
+            if usual_mark is not None or not missing.any():
+                missing |= _among(self._text, marks)
+        return self._spread(pd.Series(self._text.filter(~missing), dtype="str"), missing)
+
+    def strays(self) -> Strays | None:
+        if self._typing == "strict" or len(self.words) < _MANY_WORDS:
+            return None
+        for among, pattern in (("dates", MOMENT), ("numbers", NUMBER)):
+            if matches(self.words.text[:_MANY_WORDS], pattern).mean() < 0.5:
+                continue
+            fitting = matches(self.words.text, pattern)
+            odd = np.flatnonzero(~self._marks)[~fitting]
+            if self.words.share(fitting) >= _NEARLY_ALL and (len(odd) or among == "dates"):
+                return Strays(among, np.flatnonzero(np.isin(self._codes, odd)))  # type: ignore[arg-type]
+        return None
+
+    def _spread(
+        self, values: pd.Series, missing: NDArray[np.bool_]
+    ) -> tuple[pd.Series, str | None]:
+        """One value for each word that is not missing becomes one for each row."""
+        places = np.append(np.where(missing, -1, np.cumsum(~missing) - 1), -1)[self._codes]
+        if (places < 0).any() and values.dtype.kind in "ib":
+            values = values.astype("Int64" if values.dtype.kind == "i" else "boolean")
+        column = pd.Series(values.array.take(places, allow_fill=True), dtype=values.dtype)
+        if not missing.any():
+            return column, None
+        return column, self._text[int((self._counts * missing).argmax())].as_py()
+
+
+def _tidied(words: pa.Array) -> pa.Array:
+    """Without stray spaces, and with each accented letter written one way."""
+    words = pc.utf8_trim_whitespace(words)
+    accented = pc.invert(pc.string_is_ascii(words))
+    composed = [unicodedata.normalize("NFC", word) for word in words.filter(accented).to_pylist()]
+    return pc.replace_with_mask(words, accented, pa.array(composed)) if composed else words
+
+
+def _among(words: pa.Array, choices: Collection[str]) -> NDArray[np.bool_]:
+    return as_numpy(pc.is_in(words, pa.array(choices, pa.string())))
+
+
+def _booleans(words: Words) -> Reading:
+    usual = words.commonest(words.text)
+    case = "lower" if usual.islower() else "upper" if usual.isupper() else "title"
+    return Reading(pd.Series(matches(words.text, "(?i:true)")), BooleanSpelling(case=case))

@@ -1,0 +1,70 @@
+"""How a column's values were written. A spelling describes a whole column, never one cell."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from duosynth.core.records import Record
+from duosynth.recipe.reading import DateOrder, DecimalMark
+
+SPACE = "[ \u00a0\u202f]"
+GROUP_MARKS = ",.' ’\u00a0\u202f"
+_CURRENCY = r"[$€£¥₹₩₽₺₪]|(?:US|[RAC])\$|USD|EUR|GBP|CHF"
+PREFIX = f"(?:(?:{_CURRENCY}){SPACE}?)?"
+SYMBOL = f"{SPACE}?(?:%|{_CURRENCY})"
+SUFFIX = f"(?:{SYMBOL}|{SPACE}[A-Za-z]{{1,10}})?"
+MAX_DECIMALS = 40
+FIRST_SHORT_YEAR = 1969
+"""Two-digit years fall in the century that starts here, as in POSIX."""
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July", "August"),
+    *("September", "October", "November", "December"),
+)
+
+
+class NumberSpelling(Record):
+    kind: Literal["number"] = "number"
+    decimals: int = Field(default=0, ge=0, le=MAX_DECIMALS)
+    """Zeros are added up to this many decimals: 1 for `200.0`, 2 for `12.50`."""
+    decimal: DecimalMark = "."
+    thousands: str = Field(default="", pattern=f"^[{GROUP_MARKS}]?$")
+    prefix: str = Field(default="", pattern=f"^{PREFIX}$")
+    suffix: str = Field(default="", pattern=f"^{SUFFIX}$")
+    negative: Literal["-x", "(x)", "x-"] = "-x"
+    exponent: Literal["", "e", "E"] = ""
+    infinity: str = Field(default="inf", pattern="^(?i:inf|infinity)$")
+
+
+class BooleanSpelling(Record):
+    kind: Literal["boolean"] = "boolean"
+    case: Literal["lower", "title", "upper"] = "title"
+
+
+class Calendar(Record):
+    order: DateOrder = "ymd"
+    first_mark: str = Field(default="-", pattern="^[-/. ]?$")
+    second_mark: str = Field(default="-", pattern="^(?:[-/. ]?|, )$")
+    padded: bool = True
+    short_year: bool = False
+    month: Literal["1", "Jan", "JAN", "January"] = "1"
+
+
+class Clock(Record):
+    padded: bool = True
+    seconds: bool = True
+    decimals: int = Field(default=0, ge=0, le=9)
+    half: str = Field(default="", pattern="^(?: ?(?:AM|am))?$")
+    zone: str = Field(default="", pattern=r"^(?: ?(?:Z|UTC|\+00|\+0000|\+00:00))?$")
+    """How an offset of zero would be written."""
+
+
+class MomentSpelling(Record):
+    """A date, a time of day, or both."""
+
+    kind: Literal["moment"] = "moment"
+    calendar: Calendar | None = None
+    joint: Literal[" ", "T", ", "] = " "
+    clock: Clock | None = None
+
+
+Spelling = Annotated[NumberSpelling | BooleanSpelling | MomentSpelling, Field(discriminator="kind")]

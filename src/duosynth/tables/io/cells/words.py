@@ -1,0 +1,82 @@
+"""A column's distinct cells. Each is parsed once, however many rows hold it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from duosynth.tables.io.cells.spellings import Spelling
+
+MISSING_MARKS = (
+    *("", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null"),
+    *("none", "\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
+"""What stands for a missing value among numbers, dates and booleans, in lower case."""
+
+_GLANCE = 32
+
+
+@dataclass(frozen=True)
+class Words:
+    text: pa.Array
+    counts: NDArray[np.int64]
+    """The rows that hold each word."""
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    def share(self, chosen: NDArray[np.bool_]) -> float:
+        """The share of the rows that hold a chosen word."""
+        return float(self.counts[chosen].sum() / self.counts.sum())
+
+    def commonest(self, part: pa.Array) -> str:
+        """What most rows have as this part of their word, among those that have it at all."""
+        encoded = part.dictionary_encode()
+        rows = np.bincount(encoded.indices.to_numpy(), self.counts * (lengths(part) > 0))
+        return encoded.dictionary[int(rows.argmax())].as_py()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to understand a column's words. An ambiguous column has several."""
+
+    values: pd.Series
+    """One for each word."""
+    spelling: Spelling | None
+    assumes: str | None = None
+    """The decimal mark or the date order that this reading depends on."""
+
+
+def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return as_numpy(pc.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def all_match(text: pa.Array, pattern: str) -> bool:
+    # Nearly every column that will fail does so at once.
+    return bool(matches(text[:_GLANCE], pattern).all() and matches(text, pattern).all())
+
+
+def split(text: pa.Array, pattern: str) -> dict[str, pa.Array] | None:
+    """The pattern's named groups, if every word matches it."""
+    if not matches(text[:_GLANCE], pattern).all():
+        return None
+    groups = pc.extract_regex(text, f"^(?:{pattern})$")
+    if groups.null_count:
+        return None
+    return {field.name: groups.field(field.name) for field in groups.type}
+
+
+def lengths(text: pa.Array) -> NDArray[np.int64]:
+    return as_numpy(pc.binary_length(text))
+
+
+def contains(text: pa.Array, piece: str) -> NDArray[np.bool_]:
+    return as_numpy(pc.match_substring(text, piece))
+
+
+def as_numpy(values: pa.Array) -> NDArray[Any]:
+    return values.to_numpy(zero_copy_only=False)

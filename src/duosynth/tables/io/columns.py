@@ -1,0 +1,175 @@
+"""Give every column of a table its type, and settle or refuse what is ambiguous."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from duosynth.core.errors import TableError, notify
+from duosynth.recipe.reading import ReadOptions
+from duosynth.tables.io.arrow import from_arrow
+from duosynth.tables.io.arrow_types import is_text
+from duosynth.tables.io.cells.parsing import Strays, TextColumn, Typing
+from duosynth.tables.io.cells.spellings import MomentSpelling, NumberSpelling, Spelling
+from duosynth.tables.io.cells.words import Reading, matches
+from duosynth.tables.io.layout import Family, Form, Table, family_of
+from duosynth.tables.io.limits import MAX_CELL_BYTES
+from duosynth.tables.io.names import find_column, folded
+
+Typed = dict[str, tuple[pd.Series, Form]]
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What is known of a table before it is read."""
+
+    forms: Mapping[str, Form] = field(default_factory=dict)
+    assumed: Collection[str] = ()
+    """The decimal mark and the date order to take when nothing else settles them."""
+
+    @classmethod
+    def like(cls, table: Table) -> Self:
+        """An empty column says nothing of its type."""
+        filled = {name: cells for name, cells in table.frame.items() if cells.notna().any()}
+        return cls({name: table.layout.form_of(name, cells) for name, cells in filled.items()})
+
+
+class ColumnTyper:
+    """Takes one table's columns in turn. An ambiguous one waits for what the others show."""
+
+    def __init__(
+        self,
+        names: Collection[str],
+        options: ReadOptions,
+        typing: Typing,
+        expected: Expectation,
+        *,
+        plain_text: bool = False,
+        prefers_point: bool = False,
+    ) -> None:
+        self._options, self._typing = options, typing
+        self._plain_text, self._prefers_point = plain_text, prefers_point
+        self._verbatim = {find_column(name, names, "--text") for name in options.text}
+        self._known = {folded(name): form for name, form in expected.forms.items()}
+        self._assumed = expected.assumed
+        self._typed: Typed = {}
+        self._shown: set[str | None] = set()
+        self._waiting: list[tuple[str, TextColumn, list[Reading], str | None]] = []
+        self._strays: dict[str, Strays] = {}
+
+    def add(self, name: str, column: pa.ChunkedArray) -> None:
+        if not is_text(column.type):
+            self._typed[name] = from_arrow(name, column)
+            return
+        stored = None if self._plain_text else str(column.type)
+        column = column.cast(pa.large_string())
+        _check_cell_sizes(name, column)
+        text = TextColumn(column, self._typing, self._options.missing)
+        expected = self._expected(name)
+        readings = text.readings(expected)
+        if len(readings) > 1:
+            self._waiting.append((name, text, readings, stored))
+        elif readings:
+            self._shown.add(readings[0].assumes)
+            self._typed[name] = _as_read(text, readings[0], stored)
+        else:
+            self._typed[name] = self._as_text(name, text, stored)
+            if expected != "text" and (strays := text.strays()):
+                self._strays[name] = strays
+
+    def finish(self, source_rows: np.ndarray | None = None) -> Typed:
+        """Every column added, in no particular order. `source_rows` places a sample's rows."""
+        for name, text, readings, stored in self._waiting:
+            self._typed[name] = _as_read(text, self._choose(name, text, readings), stored)
+        _report_strays(self._strays, source_rows)
+        return self._typed
+
+    def _expected(self, name: str) -> Family | None:
+        if name in self._verbatim:
+            return "text"
+        return form.family if (form := self._known.get(folded(name))) else None
+
+    def _as_text(self, name: str, text: TextColumn, stored: str | None) -> tuple[pd.Series, Form]:
+        known = self._known.get(folded(name))
+        cells, missing = text.as_text(None if known is None else known.missing or "")
+        empty = cells.isna().all() if known is None else known.family != "text" and not text.words
+        if empty and self._typing == "none" and name not in self._verbatim:
+            return pd.Series(np.full(len(cells), np.nan)), Form(family="number", missing=missing)
+        return cells, Form(family="text", missing=missing, stored=stored)
+
+    def _choose(self, name: str, text: TextColumn, readings: list[Reading]) -> Reading:
+        known = self._known.get(folded(name))
+        declared = {self._options.decimal, self._options.date_order}
+        as_before = {_assumption(None if known is None else known.spelling)}
+        for evidence in (declared, self._shown, as_before, self._assumed):
+            fitting = [reading for reading in readings if reading.assumes in evidence]
+            if len(fitting) == 1:
+                return fitting[0]
+        if isinstance(readings[0].spelling, MomentSpelling):
+            choices = " or ".join(f"--date-order {reading.assumes}" for reading in readings)
+            raise TableError(
+                f"The dates in column {name!r} are ambiguous: as in 01/02/03, nothing shows which "
+                f"part is the day and which the month. Pass {choices} (in Python, date_order)."
+            )
+        doubt = (
+            f"The numbers in column {name!r} are ambiguous: as in 1.250 or 1,250, the mark may "
+            "set off decimals or thousands."
+        )
+        # No format for decimals writes both `950` and `1.250`.
+        if not self._prefers_point or (
+            matches(text.words.text, r"\D*\d+\D*").any()
+            and matches(text.words.text, r".*\.\d\d0\D*").any()
+        ):
+            raise TableError(
+                f"{doubt} Name the decimal mark: --decimal . or --decimal , (in Python, decimal)."
+            )
+        notify(f"{doubt} The point was taken as the decimal mark; if it is not, pass --decimal ,")
+        return readings[0]
+
+
+def _assumption(spelling: Spelling | None) -> str | None:
+    if isinstance(spelling, MomentSpelling) and spelling.calendar:
+        return spelling.calendar.order
+    return spelling.decimal if isinstance(spelling, NumberSpelling) else None
+
+
+def _as_read(text: TextColumn, reading: Reading, stored: str | None) -> tuple[pd.Series, Form]:
+    cells, missing = text.typed(reading)
+    spelling = reading.spelling
+    if stored is None and isinstance(spelling, MomentSpelling):
+        stored = "date32" if not spelling.clock else None if spelling.calendar else "time64[us]"
+    return cells, Form(family=family_of(cells), spelling=spelling, missing=missing, stored=stored)
+
+
+def _check_cell_sizes(name: str, column: pa.ChunkedArray) -> None:
+    if (pc.max(pc.binary_length(column)).as_py() or 0) > MAX_CELL_BYTES:
+        raise TableError(
+            f"Column {name!r} has a cell of more than {MAX_CELL_BYTES:,} bytes, which is the "
+            "limit. Shorten it or drop the column."
+        )
+
+
+def _report_strays(found: dict[str, Strays], source_rows: np.ndarray | None) -> None:
+    def numbered(rows: Iterable[int]) -> list[int]:
+        return [int(row if source_rows is None else source_rows[row]) + 1 for row in rows]
+
+    if sum(numbered(strays.rows[:2]) == [1] for strays in found.values()) > 1:
+        raise TableError(
+            "The first row under the header has text in columns that otherwise hold numbers or "
+            "dates, as a row of units or a second header does. Delete it, or pass --skip-rows "
+            "to start at the row that names the columns."
+        )
+    for name, strays in found.items():
+        if len(strays.rows):
+            cause = (
+                f"among its {strays.among}, {len(strays.rows):,} of the cells hold something else "
+                f"(the first in data row {numbered(strays.rows[:1])[0]:,}). If they mean "
+                "'missing', name them with --missing"
+            )
+        else:
+            cause = "its cells look like dates, but no one format fits them all. Write them alike"
+        notify(f"Column {name!r} was read as text: {cause}. If it is text, pass --text {name!r}.")

@@ -1,0 +1,1 @@
+"""One module for each format that a table can be kept in."""

@@ -1,0 +1,85 @@
+"""Which module reads or writes a file, by its extension."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from duosynth.core.errors import OutputError, TableError
+from duosynth.recipe.reading import ReadOptions
+from duosynth.tables.io.formats.source import Source, is_gzip
+from duosynth.tables.io.layout import Layout
+
+Writer = Callable[[Iterable[pd.DataFrame], Path, Layout], None]
+
+# Modules are named rather than imported, so that a CSV never waits for Excel's libraries.
+_READERS = {
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    ".arff": "weka",
+}
+_WRITERS = {
+    ".csv": ("lines", "write_csv"),
+    ".tsv": ("lines", "write_tsv"),
+    ".jsonl": ("lines", "write_jsonl"),
+    ".ndjson": ("lines", "write_jsonl"),
+    ".parquet": ("parquet", "write"),
+    ".xlsx": ("excel", "write"),
+}
+_UNREADABLE = {
+    **dict.fromkeys((".zip", ".7z", ".bz2", ".xz", ".zst", ".tar"), "Unpack it first."),
+    **dict.fromkeys((".db", ".sqlite", ".sqlite3"), "Give it as sqlite:///FILE, with --table."),
+    **dict.fromkeys((".pkl", ".pickle", ".feather", ".arrow"), "Save it as Parquet or CSV."),
+}
+_PACKED = ("parquet", "excel")
+
+
+def extension(path: Path) -> str:
+    return (path.with_suffix("") if is_gzip(path) else path).suffix.lower()
+
+
+def read_file(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
+    """Any extension that is not another format's is taken for delimited text."""
+    if path.is_dir():
+        raise TableError(f"{path} is a folder. Give one file.")
+    if not path.is_file():
+        raise TableError(f"There is no file {path}. Check the path.")
+    module = _READERS.get(extension(path), "delimited")
+    fix = "Unpack it first." if is_gzip(path) and module in _PACKED else None
+    if fix := _UNREADABLE.get(extension(path), fix):
+        raise TableError(f"{path} is not in a format that can be read. {fix}")
+    return import_module(f"{__package__}.{module}").read(path, options, known)
+
+
+@contextmanager
+def explaining_faults(path: Path, options: ReadOptions) -> Iterator[None]:
+    """The libraries' own messages may quote the file's contents, so none is passed on."""
+    try:
+        yield
+    except UnicodeError:
+        raise TableError(
+            f"{path} has bytes that are not {options.encoding.upper()}. Name its encoding: "
+            "--encoding cp1252 for Excel's plain CSV, --encoding utf-16 for its Unicode text."
+        ) from None
+    except PermissionError:
+        raise TableError(f"Cannot read {path}: permission denied. Check its rights.") from None
+    except (OSError, EOFError, zlib.error, pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        raise TableError(
+            f"Cannot read {path}: it is damaged, cut short, or in another format than its "
+            "extension says. Export it again."
+        ) from None
+
+
+def writer_for(path: Path) -> Writer:
+    module, function = _WRITERS.get(extension(path), (None, ""))
+    if module is None or (is_gzip(path) and module in _PACKED):
+        raise OutputError(
+            f"Cannot write {path}: its extension names no format that can be written. "
+            "Use .csv, .tsv or .jsonl (each also with .gz), .parquet or .xlsx."
+        )
+    return getattr(import_module(f"{__package__}.{module}"), function)
