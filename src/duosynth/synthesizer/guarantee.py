@@ -6,13 +6,6 @@ from pydantic import Field
 
 from duosynth.core.records import Record
 
-PUBLIC = (
-    "the columns' names and order",
-    "each column's type (number, date, duration, true or false, text)",
-    "the file format",
-    "everything in the recipe",
-)
-
 
 class Spending(Record):
     """What one purpose cost a row of the largest class."""

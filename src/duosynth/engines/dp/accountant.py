@@ -1,6 +1,6 @@
 """The one owner of the privacy budget."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -62,8 +62,10 @@ class Accountant:
             self.charges.append(Charge(purpose, mechanism.rho, mechanism.delta, label))
         return mechanism.release(exact)
 
-    def spending(self, label: int) -> dict[str, tuple[float, float]]:
-        """The ρ and δ that each purpose has cost a row of this class."""
+    def spending(self) -> dict[str, tuple[float, float]]:
+        """The ρ and δ that each purpose has cost a row of the class that was asked the most."""
+        asked = Counter(charge.label for charge in self.charges if charge.label is not None)
+        label = max(asked, key=asked.__getitem__, default=None)
         totals: dict[str, tuple[float, float]] = {}
         for charge in self.charges:
             if charge.label in (None, label):

@@ -1,6 +1,7 @@
 """The cells of one field, and how they are merged into groups that a budget can measure."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +16,18 @@ class Axis:
     """A rough share of all rows for each cell. For a number, a cell past `spans` is missing."""
     spans: Floats | None = None
     """For a number, the lowest and highest value of each cell, in rising order."""
+    measured: bool = True
+    """If not, the cells came from the recipe, and their shares are merely equal."""
+
+    @classmethod
+    def of(cls, cells: int, counts: Floats | None, spans: Floats | None = None) -> Self:
+        weights = np.ones(cells) if counts is None else counts.clip(min=1e-3)
+        return cls(weights / weights.sum(), spans, counts is not None)
+
+    def like(self, shares: Floats) -> Self:
+        """This axis as a small class should expect it, once the largest has been measured."""
+        own = 0.5 if self.measured else 0.01
+        return type(self)(own * self.shares + (1 - own) * shares, self.spans)
 
     @property
     def ordered(self) -> int:
@@ -37,6 +50,8 @@ def tail_groups(axis: Axis, most: int) -> Codes:
     if axis.spans is None or not axis.ordered:
         return np.arange(len(axis.shares))
     shares = axis.shares[: axis.ordered]
+    if not axis.measured:
+        return _with_missing(axis, merge_neighbours(shares, most, 0))
     below = np.concatenate([[0], shares.cumsum()]) / shares.sum()
     odds = np.log((below + 0.01) / (1.01 - below))
     return _with_missing(axis, merge_neighbours(np.diff(odds), most, 0))

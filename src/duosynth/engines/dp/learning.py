@@ -69,11 +69,7 @@ def learn(
     rounds = engines[0].settings.rounds
     budget = vault.accountant.left() * _NEARLY_ALL
     plan = _plan(sizes.counts, budget * (1 - _ONE_WAY_SHARE), len(axes), rounds)
-    models = []
-    for label, rows in enumerate(sizes.counts):
-        rho = budget * (_ONE_WAY_SHARE if label in plan.labels else 1)
-        size = Noisy(np.array([rows]), sizes.sigma)
-        models.append(ClassModel(measure_one_ways(vault, axes, label, size, rho)))
+    models = _start(vault, axes, sizes, plan, budget)
     groups = _groups(axes, models, plan)
     rounds = min(rounds, plan.picks)
     with progress("Measuring marginals", rounds) as advance:
@@ -94,13 +90,28 @@ def learn(
 
 def _plan(rows: Floats, rho: float, fields: int, rounds: int) -> _Plan:
     """How many marginals, and how fine, the rows can carry above the noise."""
-    signal = rows.max() / sigma_for(rho)
+    signal = max(rows.max(), 0) / sigma_for(rho)
     picks = int(min(signal / 25, 2.5 * fields, _MOST_CLIQUES)) if rounds and fields > 1 else 0
     sigma = sigma_for(rho / max(picks, 1))
-    groups = int(np.clip(math.sqrt(rows.max() / (7 * sigma)), 2, _MOST_GROUPS))
+    groups = int(np.clip(math.sqrt(max(rows.max(), 0) / (7 * sigma)), 2, _MOST_GROUPS))
     largest_first = np.argsort(-rows, kind="stable").tolist()
     able = [c for c in largest_first if rows[c] >= min(rows.max(), groups**2 * sigma)]
     return _Plan(able if picks else [], picks, groups, sigma)
+
+
+def _start(
+    vault: CodedVault, axes: Sequence[Axis], sizes: Noisy, plan: _Plan, budget: float
+) -> list[ClassModel]:
+    """A class too small for combinations of fields spends everything on single ones."""
+    models: dict[int, ClassModel] = {}
+    for label in np.argsort(-sizes.counts, kind="stable").tolist():
+        rho = budget * (_ONE_WAY_SHARE if label in plan.labels else 1)
+        size = Noisy(sizes.counts[[label]], sizes.sigma)
+        one_ways = measure_one_ways(vault, axes, label, size, rho)
+        if not models:
+            axes = [axis.like(own) for axis, own in zip(axes, one_ways.shares, strict=True)]
+        models[label] = ClassModel(one_ways)
+    return [models[label] for label in sorted(models)]
 
 
 def _groups(axes: Sequence[Axis], models: list[ClassModel], plan: _Plan) -> dict[int, Codes]:
@@ -169,7 +180,9 @@ def _refit(groups: dict[int, Codes], models: list[ClassModel], largest: ClassMod
     graph = graph_of(_sizes(groups), tuple(sorted(largest.measured)))
     for model in sorted(models, key=lambda model: model is not largest):
         rows = model.one_ways.rows
-        singles = {c: model.one_ways.grouped(c[0], groups[c[0]]) for c in graph.cliques if len(c) == 1}
+        singles = {
+            c: model.one_ways.grouped(c[0], groups[c[0]]) for c in graph.cliques if len(c) == 1
+        }
         logs = {clique: np.log(single.counts + 0.01) for clique, single in singles.items()}
         if model is largest:
             start, expected = logs | model.potentials, model.expected

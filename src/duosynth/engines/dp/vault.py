@@ -48,9 +48,9 @@ class Vault:
         self.__frame = frame
         self.accountant = accountant
 
-    def count(self, purpose: str, rho: float) -> float:
+    def count(self, purpose: str, rho: float) -> Noisy:
         """The number of rows."""
-        return float(self._noisy(purpose, np.array([len(self.__frame)]), rho).counts[0])
+        return self._noisy(purpose, np.array([len(self.__frame)]), rho)
 
     def histogram(self, purpose: str, sorter: Sorter, rho: float) -> Noisy:
         """Rows in each of the sorter's cells. A row is in at most one."""
@@ -69,8 +69,8 @@ class Vault:
         Only the rows beyond the first `crowd - 1` count towards the threshold, so that a value
         held by fewer than `crowd` never comes out, whatever the budget.
         """
-        codes, values = pd.factorize(self.__seen(view))
-        excess = np.bincount(codes[codes >= 0]) - (crowd - 1)
+        codes, values = pd.factorize(self.__seen(view), use_na_sentinel=False)
+        excess = np.bincount(codes) - (crowd - 1)
         exact = {int(code): int(excess[code]) for code in np.flatnonzero(excess > 0)}
         released = self.accountant.run(purpose, noise.thresholded(rho, delta), exact)
         found = zip(values[list(released)].tolist(), released.values(), strict=True)

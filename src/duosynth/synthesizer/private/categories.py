@@ -1,0 +1,125 @@
+"""Categories and identifiers: declared, or found above a noisy threshold."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from duosynth.core.errors import SettingError
+from duosynth.engines.dp.noise import sigma_for
+from duosynth.engines.dp.vault import Vault
+from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance
+from duosynth.synthesizer.private.findings import REASON, Finding, Reading, empty, unsupported
+from duosynth.synthesizer.private.headings import Heading
+from duosynth.synthesizer.private.views import Labels, Missing, Steps
+from duosynth.tables.kinds.category import MAX_CATEGORIES, CategoryColumn
+from duosynth.tables.kinds.cells import stored
+from duosynth.tables.kinds.identifier import IdentifierColumn, public_form
+from duosynth.tables.matrix import MAX_LEVELS
+from duosynth.tables.protection import CROWD
+
+_MANY_VALUES = 100
+
+
+def find_categories(vault: Vault, heading: Heading, rows: float, allowance: Allowance) -> Finding:
+    if (declared := declared_categories(heading)) is not None:
+        gaps = has_missing(vault, heading, allowance)
+        return _finding(listing(heading, [*declared, *[None] * gaps]), None)
+    found = frequent_labels(vault, "categories", heading, allowance)
+    if heading.options.missing is not None:
+        gaps = found.pop(None, 1.0)
+        found |= {None: gaps} if heading.options.missing else {}
+    # Doubt counts in the column's favour, so that noise alone does not get it named.
+    lost = rows - sum(found.values())
+    share_lost = (lost - 2 * sigma_for(allowance.rho) * np.sqrt(len(found) + 1)) / max(rows, 1)
+    named = sum(count for label, count in found.items() if label is not None)
+    if heading.options.kind is None and lost > 9 * named and has_many(vault, heading, allowance):
+        outcome = "its values are too varied to be categories, so identifiers are invented for it"
+        advice = unsupported(heading, outcome, 'categories, or kind = "identifier",')
+        return replace(identifier(heading), unsupported=advice)
+    if not named:
+        outcome = "no value is common enough to stand out from the noise, so it is left empty"
+        hidden = not found or share_lost > 0
+        return empty(heading, unsupported(heading, outcome, "categories") if hidden else None)
+    finding = _finding(listing(heading, list(found), list(found.values())), found)
+    if share_lost < 0.05:
+        return finding
+    outcome = f"about {lost / rows:.0%} of its rows hold rarer categories, and get common ones"
+    return replace(finding, unsupported=unsupported(heading, outcome, "categories"))
+
+
+def frequent_labels(
+    vault: Vault, purpose: str, heading: Heading, allowance: Allowance
+) -> dict[Any, float]:
+    """The values that stand out from the noise, in order, with their counts. None is missing."""
+    found = vault.frequent(purpose, Labels(heading.name), allowance.rho, allowance.delta, CROWD)
+    commonest = list(found.items())[: MAX_LEVELS - 1]
+    counts = {None if pd.isna(value) else value: count for value, count in commonest}
+    place = {value: index for index, value in enumerate(heading.order)}
+    return {v: counts[v] for v in sorted(counts, key=lambda v: (place.get(v, -1), str(v)))}
+
+
+def declared_categories(heading: Heading) -> list[Any] | None:
+    """In the column's own type. True and false need no declaring."""
+    declared, storage = heading.options.categories, heading.storage
+    if declared is None:
+        return [False, True] if storage.dtype.startswith("bool") else None
+    as_text = storage.holds == "labels" and not storage.dtype.startswith(("bool", "object"))
+    problem = f"has more than {MAX_CATEGORIES:,} categories"
+    if len(declared) <= MAX_CATEGORIES:
+        try:
+            plain = pd.Series([str(v) if as_text else v for v in declared], dtype=object)
+            return list(dict.fromkeys(storage.restore(plain).tolist()))
+        except (ValueError, TypeError):
+            problem = "has categories that are not of the column's type"
+    raise SettingError(f"In the recipe, {heading.name!r} {problem}. Correct the list.")
+
+
+def listing(
+    heading: Heading, values: list[Any], counts: list[float] | None = None
+) -> CategoryColumn:
+    whole = all(v is None or (isinstance(v, float) and v.is_integer()) for v in values)
+    storage = heading.whole(whole).storage
+    if whole and storage.integral:
+        values = [None if value is None else int(value) for value in values]
+    return CategoryColumn(
+        name=heading.name,
+        storage=storage,
+        reason=REASON,
+        categories=tuple(map(stored, values)),
+        weights=tuple(map(round, counts or ())),
+    )
+
+
+def identifier(heading: Heading) -> Finding:
+    storage = heading.whole(True).storage
+    if storage.holds not in ("numbers", "labels") or storage.dtype.startswith("bool"):
+        raise SettingError(
+            f"The recipe makes {heading.name!r} an identifier, but it holds neither text nor "
+            "numbers. Change its kind."
+        )
+    form = public_form(storage)
+    return Finding(IdentifierColumn(name=heading.name, storage=storage, reason=REASON, form=form))
+
+
+def has_many(vault: Vault, heading: Heading, allowance: Allowance) -> bool:
+    """Whether the column has as many different values as a key has."""
+    distinct = vault.distinct("identifiers", Labels(heading.name), allowance.rho * SMALL_QUERY)
+    return bool(distinct.counts[0] > _MANY_VALUES + 3 * distinct.sigma)
+
+
+def has_missing(vault: Vault, heading: Heading, allowance: Allowance) -> bool:
+    if heading.options.missing is not None:
+        return heading.options.missing
+    gaps = vault.histogram("missing values", Missing(heading.name), allowance.rho * SMALL_QUERY)
+    return bool(gaps.counts[0] > CROWD + 3.5 * gaps.sigma)
+
+
+def _finding(record: CategoryColumn, found: dict[Any, float] | None) -> Finding:
+    counts = None if found is None else np.array([*found.values()])
+    readings = (
+        Reading.of_levels(Steps(record, index), field.levels or 1, counts)
+        for index, field in enumerate(record.fields())
+    )
+    return Finding(record, tuple(readings))

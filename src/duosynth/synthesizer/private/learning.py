@@ -1,0 +1,126 @@
+"""Fit a model under differential privacy. Past `learn_privately`, no code is handed a row."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from duosynth.core.errors import SettingError, notify
+from duosynth.engines.dp.accountant import Accountant
+from duosynth.engines.dp.axes import Axis
+from duosynth.engines.dp.engine import DpEngine, DpSettings
+from duosynth.engines.dp.learning import learn
+from duosynth.engines.dp.vault import Noisy, Vault
+from duosynth.engines.labelled import LabelledEngine, labelled_engine
+from duosynth.engines.registry import Blueprint
+from duosynth.recipe.model import Recipe
+from duosynth.synthesizer.guarantee import Guarantee, Spending, Unsupported
+from duosynth.synthesizer.model import Description, Model
+from duosynth.synthesizer.private import ledger
+from duosynth.synthesizer.private.classes import Target, find_target
+from duosynth.synthesizer.private.columns import find_columns, kind_of
+from duosynth.synthesizer.private.findings import Reading
+from duosynth.synthesizer.private.headings import PUBLIC, Heading, public_part
+from duosynth.synthesizer.private.options import refuse_unaccounted
+from duosynth.tables.classes import Classes
+from duosynth.tables.io.api import find_column
+from duosynth.tables.io.layout import Layout, Table
+from duosynth.tables.schema import Schema
+
+_COUNT_SHARE = 0.015
+
+
+def check_private(recipe: Recipe, plan: Blueprint) -> None:
+    """Every refusal that needs no table."""
+    settings = cast(DpSettings, plan.settings)
+    refuse_unaccounted(recipe)
+    if recipe.target is None and recipe.positive is not None:
+        raise SettingError("--positive names a class of the target. Pass --target too.")
+    ledger.check_room(recipe.budget, settings.epsilon, settings.delta)
+
+
+def learn_privately(table: Table, recipe: Recipe, plan: Blueprint) -> Model:
+    if table.label_totals is not None or table.source_rows is not None:
+        raise SettingError("A private fit needs the whole table, and this is a sample of one.")
+    settings = cast(DpSettings, plan.settings)
+    headings, layout = public_part(table, recipe)
+    # A slip in a name or a kind is caught here, before it can cost anything.
+    target = None if recipe.target is None else find_column(recipe.target, headings, "the target")
+    for heading in headings.values():
+        kind_of(heading)
+    ledger.charge(recipe.budget, settings.epsilon, settings.delta)
+    vault = Vault(table.frame, Accountant(settings.epsilon, settings.delta))
+    return _learn(vault, headings, target, layout, recipe, plan)
+
+
+def _learn(
+    vault: Vault,
+    headings: dict[str, Heading],
+    target_name: str | None,
+    layout: Layout,
+    recipe: Recipe,
+    plan: Blueprint,
+) -> Model:
+    rows = vault.count("row count", vault.accountant.rho * _COUNT_SHARE)
+    target = None if target_name is None else find_target(vault, headings[target_name], rows)
+    features = [heading for heading in headings.values() if heading.name != target_name]
+    findings = find_columns(vault, features, max(float(rows.counts[0]), 1.0))
+    schema = Schema(columns=tuple(finding.record for finding in findings))
+    engine = labelled_engine(plan, schema.fields(), 1 if target is None else target.sorter.size)
+    readings = [reading for finding in findings for reading in finding.readings]
+    sizes = _fit(engine, vault, readings, target, rows)
+    unsupported = [finding.unsupported for finding in findings if finding.unsupported]
+    for column in unsupported:
+        notify(column.sentence())
+    description = Description(
+        columns=tuple(headings),
+        layout=layout,
+        codec=schema,
+        classes=(
+            Classes(counts=(max(1, round(sizes[0])),))
+            if target is None
+            else target.classes(sizes, recipe.positive)
+        ),
+        guarantee=_guarantee(vault.accountant, cast(DpSettings, plan.settings), unsupported),
+    )
+    return Model(description, engine)
+
+
+def _fit(
+    engine: LabelledEngine,
+    vault: Vault,
+    readings: list[Reading],
+    target: Target | None,
+    rows: Noisy,
+) -> list[float]:
+    """Fit the engine's members in place. Gives the best estimate of each class's size."""
+    members = cast(Sequence[DpEngine], engine.members)
+    split = target if len(members) > 1 else None
+    if target is not None and split is None:
+        readings = [
+            *readings,
+            Reading(Axis.of(target.sorter.size, target.sizes.counts), target.sorter),
+        ]
+    axes = [reading.axis for reading in readings]
+    coded = vault.coded(
+        [reading.sorter for reading in readings],
+        [axis.shares for axis in axes],
+        None if split is None else split.sorter,
+    )
+    sizes = learn(members, coded, axes, rows if split is None else split.sizes)
+    return sizes if target is split else target.sizes.counts.tolist()
+
+
+def _guarantee(
+    accountant: Accountant, settings: DpSettings, unsupported: list[Unsupported]
+) -> Guarantee:
+    spending = (
+        Spending(purpose=purpose, share=rho / accountant.rho, rho=rho, delta=delta)
+        for purpose, (rho, delta) in accountant.spending().items()
+    )
+    return Guarantee(
+        epsilon=settings.epsilon,
+        delta=settings.delta,
+        rho=accountant.rho,
+        public=PUBLIC,
+        spending=tuple(spending),
+        unsupported=tuple(unsupported),
+    )
