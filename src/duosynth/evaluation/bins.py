@@ -11,6 +11,8 @@ from duosynth.tables.protection import CROWD, FREQUENT
 
 MOST_BINS = 16
 _OTHER, _MISSING = "(other)", "(missing)"
+_SPIKE = 0.3
+"""A value with this share of the rows, as zero often has, gets a bin to itself."""
 _ROUND_STEPS = (1, 2, 5, 10)
 _TIME_STEPS = {86_400: "D", 60: "m", 1: "s"}
 
@@ -31,17 +33,24 @@ def safe_bins(feature: Feature, real: Floats) -> Bins:
         shown = feature.levels[: MOST_BINS - 1]
         return Bins((*shown, _OTHER, _MISSING), np.arange(len(shown)) + 1.0)
     real = np.sort(real[~np.isnan(real)])
-    edges = _edges(real, feature.kind == "moment")
-    texts = _spelled(edges, feature.kind == "moment")
-    if not texts:
+    moments = feature.kind == "moment"
+    edges = _edges(real, moments)
+    if not len(edges):
         return Bins(("any value", _MISSING), edges)
-    names = [f"under {texts[0]}"]
+    texts = _spelled(edges, moments)
+    names, cuts = [f"under {texts[0]}"], []
     for i, inside in enumerate(np.split(real, np.searchsorted(real, edges))[1:]):
-        if len(inside) >= FREQUENT and inside[-1] == edges[i]:
-            names.append(texts[i])
+        start, end = texts[i], f" to {texts[i + 1]}" if i + 1 < len(texts) else " or more"
+        at_edge = np.count_nonzero(inside == edges[i])
+        cuts.append(edges[i])
+        if at_edge >= FREQUENT and at_edge == len(inside):
+            names.append(start)
+        elif at_edge >= max(FREQUENT, _SPIKE * len(real)):
+            names += [start, f"over {start}{end.removesuffix(' or more')}"]
+            cuts.append(np.nextafter(edges[i], np.inf))
         else:
-            names.append(f"{texts[i]} to {texts[i + 1]}" if i + 1 < len(texts) else f"{texts[i]}+")
-    return Bins((*names, _MISSING), edges)
+            names.append(start + end)
+    return Bins((*names, _MISSING), np.array(cuts))
 
 
 def _edges(real: Floats, moments: bool) -> Floats:
@@ -55,7 +64,8 @@ def _edges(real: Floats, moments: bool) -> Floats:
     tail = max(CROWD, len(real) // 100)
     edges = _even_edges(real[tail], real[-1 - tail], count, moments)
     if np.bincount(np.searchsorted(edges, real, side="right")).max() > 0.5 * len(real):
-        edges = _quantile_edges(real, count, frequent, moments)
+        levelled = np.minimum(counts, (len(real) - counts.max()) // count + 1)
+        edges = _quantile_edges(np.repeat(values, levelled), count, frequent, moments)
     below = np.searchsorted(real, edges)
     crowded = (below >= CROWD) & (len(real) - below >= CROWD)
     return edges[crowded | np.isin(edges, frequent)]

@@ -1,6 +1,6 @@
 """Nearest rows in mixed tables. The reference table is read in blocks, and never sampled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,7 +16,7 @@ MISSING = -1e5
 SPREAD = 4
 """Standard deviations that count as much as a different category."""
 _BLOCK = 32_768
-_TILE = 512
+_TILE = 1024
 _FITTED_ON = 20_000
 
 
@@ -75,19 +75,12 @@ class Space:
 
     def nearest(self, queries: Array, reference: Rows, count: int = 1) -> tuple[Array, Codes]:
         """Distances to, and places in `reference` of, the nearest rows to each of some points."""
-        found = _nothing_found(queries, min(count, len(reference)))
-        by_row = np.ascontiguousarray(queries.T)
-        for start, block in self.blocks(reference):
-            _scan(by_row, block, start, np.float32(-1), *found)
-        return found
+        return _search(queries, self.blocks(reference), min(count, len(reference)), 1)
 
 
-def nearest_points(queries: Array, reference: Array, count: int, tolerance: float = -1) -> Array:
-    """Distances between points. With a tolerance, they count the cells that differ by more."""
-    found = _nothing_found(queries, min(count, reference.shape[1]))
-    layouts = np.ascontiguousarray(queries.T), np.ascontiguousarray(reference)
-    _scan(*layouts, 0, np.float32(tolerance), *found)
-    return found[0]
+def nearest_points(queries: Array, reference: Array, count: int, tolerance: float = 1) -> Array:
+    """Distances between points. A tolerance under 1 counts the cells that differ by more."""
+    return _search(queries, [(0, reference)], min(count, reference.shape[1]), tolerance)[0]
 
 
 def mid_ranks(values: Floats, among: Floats) -> Floats:
@@ -96,50 +89,60 @@ def mid_ranks(values: Floats, among: Floats) -> Floats:
     return ends / (2 * len(among))
 
 
-def _nothing_found(queries: Array, count: int) -> tuple[Array, Codes]:
+def _search(
+    queries: Array, blocks: Iterable[tuple[int, Array]], count: int, tolerance: float
+) -> tuple[Array, Codes]:
     shape = (queries.shape[1], count)
-    return np.full(shape, np.inf, np.float32), np.zeros(shape, np.int64)
+    distances, rows = np.full(shape, np.inf, np.float32), np.zeros(shape, np.int64)
+    by_row, totals = _padded(queries).T.copy(), np.empty(_TILE, np.float32)
+    for first, block in blocks:
+        padded = _padded(block)
+        # Tile by tile, so that every query reads the reference from the processor's cache.
+        for start in range(0, block.shape[1], _TILE):
+            tile = padded[:, start : start + _TILE].copy()
+            _scan(by_row, tile, np.float32(tolerance), totals, first + start, distances, rows)
+    return distances, rows
+
+
+def _padded(points: Array) -> Array:
+    return np.pad(points, ((0, -len(points) % 4), (0, 0)))
 
 
 @numba.njit(nogil=True, cache=True)
 def _scan(
-    queries: Array, block: Array, first: int, tolerance: float, distances: Array, rows: Codes
+    queries: Array,
+    tile: Array,
+    tolerance: float,
+    totals: Array,
+    first: int,
+    distances: Array,
+    rows: Codes,
 ) -> None:
-    totals = np.empty(_TILE, np.float32)
-    for start in range(0, block.shape[1], _TILE):
-        size = min(_TILE, block.shape[1] - start)
-        for query in range(len(queries)):
-            _measure(queries[query], block, start, size, tolerance, totals)
-            _keep_nearest(totals, size, first + start, distances[query], rows[query])
-
-
-@numba.njit(nogil=True, inline="always")
-def _measure(
-    query: Array, block: Array, start: int, size: int, tolerance: float, totals: Array
-) -> None:
-    zero, one = np.float32(0), np.float32(1)
-    for row in range(size):
-        totals[row] = zero
-    for column in range(len(query)):
-        value, cells = query[column], block[column, start : start + size]
-        if tolerance < 0:
+    (columns, size), last = tile.shape, distances.shape[1] - 1
+    for q in range(queries.shape[0]):
+        for row in range(size):
+            totals[row] = 0
+        # Four columns a pass: reading and writing the totals is most of the cost.
+        for i in range(0, columns, 4):
+            a, b, c, d = queries[q, i], queries[q, i + 1], queries[q, i + 2], queries[q, i + 3]
             for row in range(size):
-                gap = abs(cells[row] - value)
-                totals[row] += gap if gap < one else one
-        else:
-            for row in range(size):
-                totals[row] += one if abs(cells[row] - value) > tolerance else zero
+                left = _gap(tile[i, row], a, tolerance) + _gap(tile[i + 1, row], b, tolerance)
+                right = _gap(tile[i + 2, row], c, tolerance) + _gap(tile[i + 3, row], d, tolerance)
+                totals[row] += left + right
+        bar, any_nearer = distances[q, last], False
+        for row in range(size):
+            any_nearer |= totals[row] < bar
+        for row in range(size if any_nearer else 0):
+            if totals[row] < bar:
+                at = last
+                while at > 0 and distances[q, at - 1] > totals[row]:
+                    distances[q, at], rows[q, at] = distances[q, at - 1], rows[q, at - 1]
+                    at -= 1
+                distances[q, at], rows[q, at] = totals[row], first + row
+                bar = distances[q, last]
 
 
-@numba.njit(nogil=True, inline="always")
-def _keep_nearest(totals: Array, size: int, first: int, distances: Array, rows: Codes) -> None:
-    last = len(distances) - 1
-    bar = distances[last]
-    for row in range(size):
-        if totals[row] < bar:
-            place = last
-            while place > 0 and distances[place - 1] > totals[row]:
-                distances[place], rows[place] = distances[place - 1], rows[place - 1]
-                place -= 1
-            distances[place], rows[place] = totals[row], first + row
-            bar = distances[last]
+@numba.njit
+def _gap(a: float, b: float, tolerance: float) -> float:
+    gap, zero, one = abs(a - b), np.float32(0), np.float32(1)
+    return one if gap > tolerance else (gap if tolerance == one else zero)

@@ -18,8 +18,7 @@ from duosynth.evaluation.neighbours import FARTHEST, MISSING, Space
 from duosynth.tables.matrix import Codes
 
 NOBODY, SEVERAL = -1, -2
-_WIDTHS = (3, 6)
-_TRIES_PER_GUESS = 8
+_WIDTHS = (2, 3, 3, 4, 4, 5, 6, 8, 11, 16)
 _FEWEST_GUESSES = 100
 _TILE = 1024
 
@@ -27,9 +26,7 @@ _TILE = 1024
 def single_out(trial: Trial) -> Findings:
     if not len(trial.tables.synthetic):
         return Findings()
-    outcomes = {"one value": _by_one_value(trial)}
-    for width in sorted({min(width, len(trial.space.positions)) for width in _WIDTHS}):
-        outcomes[f"{width} conditions"] = _by_conditions(trial, width)
+    outcomes = {"one value": _by_one_value(trial), "several conditions": _by_conditions(trial)}
     return Findings(tuple(_contest(trial, name, *found) for name, found in outcomes.items()))
 
 
@@ -73,61 +70,60 @@ def _holder(guesses: pd.Index, column: Array) -> Codes:
     return np.where(np.bincount(places[rows], minlength=len(guesses)) > 1, SEVERAL, holder)
 
 
-def _by_conditions(trial: Trial, width: int) -> tuple[Codes, Codes]:
-    """Guesses such as "job = A, age ≥ 71, hours ≤ 12" that fit one synthetic row."""
-    tables, space = trial.tables, trial.space
-    most = tables.recipe.audit.attack_rows
-    guesses = _conditions(trial, width, _TRIES_PER_GUESS * most)
-    unique = np.flatnonzero(_fits(guesses, space, tables.synthetic) >= 0)[:most]
-    guesses = guesses[unique]
-    return _fits(guesses, space, tables.train), _fits(guesses, space, tables.holdout)
+def _by_conditions(trial: Trial) -> tuple[Codes, Codes]:
+    """Guesses such as "job = A, age ≥ 71, hours ≤ 12", made longer until they fit one row."""
+    tables, space, rng = trial.tables, trial.space, trial.rng("conditions")
+    points = space.points(tables.synthetic.sample(2 * tables.recipe.audit.attack_rows, rng))
+    medians = np.median(points, axis=1)
+    in_train, in_holdout = [], []
+    for width in _WIDTHS:
+        guesses = _describe(points, medians, space, width, rng)
+        unique = _fits(guesses, space, tables.synthetic) >= 0
+        in_train.append(_fits(guesses[unique], space, tables.train))
+        in_holdout.append(_fits(guesses[unique], space, tables.holdout))
+        points = points[:, ~unique]
+    return np.concatenate(in_train), np.concatenate(in_holdout)
 
 
-def _conditions(trial: Trial, width: int, count: int) -> Array:
-    """Distinct guesses, each `width` times (column, lowest value, highest value)."""
-    space, rng = trial.space, trial.rng("conditions", width)
-    points = space.points(trial.tables.synthetic.sample(count, rng))
-    columns = np.sort(rng.random((count, len(points))).argsort(axis=1)[:, :width])
-    values = points[columns, rng.integers(points.shape[1], size=(count, 1))]
+def _describe(
+    points: Array, medians: Array, space: Space, width: int, rng: np.random.Generator
+) -> Array:
+    """For each point, `width` random conditions that it meets, as (column, lowest, highest)."""
+    columns = rng.random(points.T.shape).argsort(axis=1)[:, :width]
+    values = np.take_along_axis(points.T, columns, axis=1)
     ordered = np.isin(space.positions, list(space.scales))[columns] & (values != MISSING)
-    upper_half = values > np.median(points, axis=1)[columns]
+    upper_half = values > medians[columns]
     low = np.where(ordered & ~upper_half, -FARTHEST, values)
     high = np.where(ordered & upper_half, FARTHEST, values)
-    guesses = np.stack([columns, low, high], axis=2).astype(np.float32)
-    repeated = pd.DataFrame(guesses.reshape(count, -1)).duplicated().to_numpy()
-    return guesses[~repeated]
+    return np.stack([columns, low, high], axis=2).astype(np.float32, order="C")
 
 
 def _fits(guesses: Array, space: Space, rows: Rows) -> Codes:
     """For each guess, the place of the one row that fits it, or NOBODY, or SEVERAL."""
     found = np.full(len(guesses), NOBODY)
-    for start, block in space.blocks(rows):
-        _match(guesses, block, start, found)
+    columns, fits = guesses[:, :, 0].astype(np.int64), np.empty(_TILE, np.int32)
+    for first, block in space.blocks(rows):
+        for start in range(0, block.shape[1], _TILE):
+            tile = block[:, start : start + _TILE].copy()
+            _match(columns, guesses, tile, fits, first + start, found)
     return found
 
 
 @numba.njit(nogil=True, cache=True)
-def _match(guesses: Array, block: Array, first: int, found: Codes) -> None:
-    fits = np.empty(_TILE, np.int32)
-    for start in range(0, block.shape[1], _TILE):
-        size = min(_TILE, block.shape[1] - start)
-        for guess in range(len(guesses)):
-            if found[guess] != SEVERAL and _any_fit(guesses[guess], block, start, size, fits):
+def _match(
+    columns: Codes, guesses: Array, tile: Array, fits: Array, first: int, found: Codes
+) -> None:
+    size = tile.shape[1]
+    for g in range(columns.shape[0]):
+        alive = found[g] != SEVERAL
+        for row in range(size if alive else 0):
+            fits[row] = 1
+        for i in range(columns.shape[1]):
+            if alive:
+                column, low, high, alive = columns[g, i], guesses[g, i, 1], guesses[g, i, 2], False
                 for row in range(size):
-                    if fits[row]:
-                        found[guess] = first + start + row if found[guess] == NOBODY else SEVERAL
-
-
-@numba.njit(nogil=True, inline="always")
-def _any_fit(guess: Array, block: Array, start: int, size: int, fits: Array) -> bool:
-    for row in range(size):
-        fits[row] = 1
-    for condition in range(len(guess)):
-        cells = block[int(guess[condition, 0]), start : start + size]
-        low, high = guess[condition, 1], guess[condition, 2]
-        for row in range(size):
-            fits[row] &= (cells[row] >= low) & (cells[row] <= high)
-    seen = 0
-    for row in range(size):
-        seen |= fits[row]
-    return seen != 0
+                    fits[row] &= (tile[column, row] >= low) & (tile[column, row] <= high)
+                    alive |= fits[row] != 0
+        for row in range(size if alive else 0):
+            if fits[row]:
+                found[g] = first + row if found[g] == NOBODY else SEVERAL
