@@ -1,0 +1,56 @@
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from duosynth.cli.options import (
+    CLUSTER,
+    RECIPE,
+    SEED,
+    SETTINGS,
+    TARGET,
+    Data,
+    Flags,
+    Force,
+    OutFolder,
+    flag,
+    with_recipe,
+)
+from duosynth.cli.reading import READ
+
+if TYPE_CHECKING:
+    from duosynth.recipe.model import Recipe
+
+COMPARE: Flags = {
+    "compare__engines": flag(
+        str, "--engines", "As in trees,duo-gan,tgan:single,dp:epsilon=3.", "A,B,..."
+    ),
+    "compare__epochs": flag(
+        str, "--epochs", "Score each GAN at these epochs of one run, as in 10,20,50.", "N,N,..."
+    ),
+    "compare__experiments": flag(
+        str, "--experiments", "Any of pca, mixing and rebalancing.", "A,B,..."
+    ),
+}
+Functions = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FILE:FUNCTION",
+        help="Run your Python function to add features, before and after generation. Repeatable.",
+    ),
+]
+_SHOWN = ["engine", "epoch", "f1", "pr_auc", "detector_auc", "verdict", "fit_seconds"]
+
+
+@with_recipe(TARGET, COMPARE, SETTINGS, RECIPE, SEED, CLUSTER, READ)
+def command(
+    recipe: "Recipe", data: Data, out: OutFolder, features: Functions = None, force: Force = False
+) -> None:
+    """Score several engines on one split, in one report. Run it again to resume."""
+    from duosynth.studies.compare.api import compare
+    from duosynth.studies.experiments.features import load_function
+
+    functions = dict(map(load_function, features or []))
+    comparison = compare(data, out=out, features=functions, recipe=recipe, force=force)
+    shown = comparison.table()[_SHOWN].dropna(axis="columns", how="all")
+    print(shown.round(3).astype("string").fillna("").to_string(index=False))
+    print(f"Wrote {out / 'report.html'} and report.json. Keep {out} as private as the table.")

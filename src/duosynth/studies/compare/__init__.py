@@ -1,0 +1,1 @@
+"""Several engines on one split, in one report."""
