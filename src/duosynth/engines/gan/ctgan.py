@@ -48,7 +48,9 @@ class CtganGame(Game[CtganSettings]):
         extra = len(encoding.counts)
         self._conditions = Conditions(encoding, device) if extra else None
         self.generator = _generator(
-            settings.noise_size + extra, settings.generator_layers, encoding.base_logits(settings.floor)
+            settings.noise_size + extra,
+            settings.generator_layers,
+            encoding.base_logits(settings.floor),
         )
         self.critic = _critic((encoding.width + extra) * settings.pack, settings.critic_layers)
         self.batch_size = whole_groups(settings.batch_size, settings.pack)

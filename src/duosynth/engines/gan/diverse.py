@@ -26,6 +26,8 @@ class DiverseGame(Game[Settings]):
         self.generator = self._write.network
         self.critic = _critic(encoding.width, settings.critic_layers)
         self.batch_size = whole_groups(settings.batch_size, settings.diversity_rows)
+        self._pairs = _pairs(settings.diversity_rows).to(device)
+        self._members = self._pairs.abs().T.contiguous()
 
     def load(self, values: Floats, rng: np.random.Generator) -> None:
         numbers = self.encoding.encode_numbers(values, rng, soft=not self.settings.gumbel)
@@ -60,11 +62,17 @@ class DiverseGame(Game[Settings]):
 
     def _diversity(self, projected: Tensor) -> Tensor:
         """For each kernel, the sum of exp(-L1 distance) to the other rows of a row's group."""
-        size = self.settings.diversity_rows
-        # Groups go last, where the arithmetic vectorises. None holds rows of two batches.
-        groups = projected.view(_KERNELS, _KERNEL_SIZE, -1, size).transpose(2, 3).contiguous()
-        distances = (groups.unsqueeze(2) - groups.unsqueeze(3)).abs().sum(dim=1)
-        return distances.clamp(max=30).neg().exp().sum(dim=1).transpose(1, 2).flatten(1) - 1
+        gaps = projected.view(-1, self.settings.diversity_rows) @ self._pairs
+        # A constant sign, because through abs the gradient penalty would send back zeros.
+        distances = (gaps * gaps.detach().sign()).view(_KERNELS, _KERNEL_SIZE, -1).sum(dim=1)
+        closeness = distances.clamp(max=30).neg().exp().view(-1, self._pairs.shape[1])
+        return (closeness @ self._members).view(_KERNELS, -1)
+
+
+def _pairs(rows: int) -> Tensor:
+    """A column for each pair of rows, with 1 at one of them and -1 at the other."""
+    first, second = torch.eye(rows, dtype=torch.float32)[torch.triu_indices(rows, rows, 1)]
+    return (first - second).T.contiguous()
 
 
 def _renormalised(block: Tensor) -> Tensor:

@@ -71,7 +71,7 @@ class RecurrentSettings(GanSettings):
     modes: Modes = 5
     lstm_size: Width = 50
     feature_size: Width = 64
-    diversity_rows: Group = 10
+    diversity_rows: int = Field(default=5, ge=2, le=50)
     gumbel: bool = True
     category_noise: Share = 0.2
 

@@ -1,0 +1,150 @@
+"""The maths that is written by hand, against plain statements of it."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from duosynth.engines.gan import recurrent
+from duosynth.engines.gan.conditions import Conditions
+from duosynth.engines.gan.ctgan import CtganGame, CtganSettings
+from duosynth.engines.gan.devices import CPU
+from duosynth.engines.gan.encoding import Encoding
+from duosynth.engines.gan.game import RealRows, gradient_penalty
+from duosynth.engines.gan.mixture import Mixture
+from duosynth.engines.gan.tgan import TganGame, TganSettings
+from duosynth.engines.gan.weights import Dice
+from duosynth.synthesizer.scoring import resemblance
+from duosynth.tables.matrix import Field, Matrix
+
+FIELDS = (Field(name="x"), Field(name="a", levels=4), Field(name="y"), Field(name="b", levels=2))
+
+
+def table(seed=0, rows=2000):
+    rng = np.random.default_rng(seed)
+    a = rng.choice(4, rows, p=[0.9, 0.09, 0.01, 0])
+    x = rng.normal(size=rows)
+    y = np.where(rng.random(rows) < 0.4, 0, 50 + x)
+    return Matrix(FIELDS, np.column_stack([x, a, y, x > 0]))
+
+
+def encoded(rows):
+    return Encoding.fit(rows, modes=5, spread=4, bayesian=False)
+
+
+@pytest.mark.parametrize("bayesian", [False, True])
+def test_a_mixture_finds_separate_modes_and_a_common_value(bayesian):
+    rng = np.random.default_rng(0)
+    values = np.r_[np.zeros(5000), rng.normal(-40, 2, 3000), rng.normal(70, 5, 2000)]
+    drawn = Mixture.fit(values, 5, None, bayesian=bayesian).draw(50_000, rng)
+    assert (drawn == 0).mean() == pytest.approx(0.5, abs=0.01)
+    for part, share, mean, deviation in ((drawn < 0, 0.3, -40, 2), (drawn > 0, 0.2, 70, 5)):
+        assert part.mean() == pytest.approx(share, abs=0.01)
+        assert (drawn[part].mean(), drawn[part].std()) == pytest.approx((mean, deviation), abs=0.6)
+
+
+@pytest.mark.parametrize("bayesian", [False, True])
+@pytest.mark.parametrize("others", [np.zeros(300), np.linspace(0, 1, 300), np.empty(0)])
+def test_no_mode_sits_on_a_lone_value(others, bayesian):
+    mixture = Mixture.fit(np.append(others, 1000.0), 10, None, bayesian=bayesian)
+    assert mixture.means.max() < 250
+
+
+@given(
+    st.lists(st.floats(-1e30, 1e30) | st.sampled_from([0.0, 1.0]), min_size=1, max_size=200),
+    st.booleans(),
+)
+def test_any_numbers_encode_to_finite_vectors(values, bayesian):
+    rows = Matrix((Field(name="x"),), np.array(values * 3)[:, None])
+    encoding = Encoding.fit(rows, modes=5, spread=2, bayesian=bayesian)
+    vectors = encoding.encode_numbers(rows.values, np.random.default_rng(0), soft=bayesian).T
+    assert vectors.abs().max() <= 1
+    assert np.allclose(vectors[1:].sum(dim=0), 1)
+    assert np.isfinite(encoding.decode(vectors)).all()
+
+
+def test_decoding_undoes_encoding():
+    rows = table()
+    encoding = encoded(rows)
+    numbers = encoding.encode_numbers(rows.values, np.random.default_rng(0), soft=False)
+    vectors = torch.cat(RealRows(encoding, numbers, rows.values, CPU).take(torch.arange(len(rows))))
+    assert np.isclose(encoding.decode(vectors), rows.values, atol=1e-5).all(axis=1).mean() > 0.995
+
+
+def test_conditions_follow_log_counts_in_training_and_counts_in_sampling():
+    rows, dice = table(), Dice(0, CPU)
+    encoding = encoded(rows)
+    conditions = Conditions(encoding, CPU)
+    b, a = np.split(encoding.counts, [2])
+    for balanced, weigh in ((True, np.log1p), (False, np.asarray)):
+        chosen = conditions.draw(40_000, dice, balanced=balanced)
+        expected = np.r_[weigh(b) / weigh(b).sum(), weigh(a) / weigh(a).sum()] / 2
+        assert np.bincount(chosen, minlength=6) / 40_000 == pytest.approx(expected, abs=0.01)
+        assert 5 not in chosen
+
+    real = RealRows(encoding, torch.zeros(len(rows), 0), rows.values, CPU)
+    conditions.index(real.codes)
+    _, categories = real.take(conditions.rows_with(chosen, dice))
+    assert ((categories * conditions.vectors(chosen)).sum(dim=0) == 1).all()
+
+
+def test_folded_batch_norm_gives_what_batch_norm_gave():
+    rows = table()
+    game = CtganGame(encoded(rows), CtganSettings(generator_layers=(16, 16)), CPU)
+    game.load(rows.values, np.random.default_rng(0))
+    flat = game.generator.initial(Dice(0, CPU))
+    training = game.deal(game.generator.unpack(flat), 4000, Dice(1, CPU)).fake[:2]
+    frozen = game.generator.unpack(game.freeze(flat, Dice(1, CPU)))
+    sampled = game.generate(frozen, 4000, Dice(1, CPU))[:2]
+    # The same noise, so rows differ only where their conditions happen to.
+    assert torch.isclose(training, sampled, atol=1e-3).all(dim=0).float().mean() > 0.4
+
+
+def test_the_gradient_penalty_of_a_linear_critic():
+    real, fake, slope = torch.zeros(2, 8), torch.ones(2, 8), torch.tensor([[3.0, 4.0]])
+    assert gradient_penalty(slope.matmul, real, fake, Dice(0, CPU)) == pytest.approx((5 - 1) ** 2)
+
+
+def test_diversity_sums_closeness_to_the_other_rows_of_a_group():
+    game = TganGame(encoded(table()), TganSettings(diversity_rows=4), CPU)
+    projected = 0.1 * Dice(0, CPU).normal(100, 12)
+    groups = projected.view(10, 10, 3, 4).permute(0, 2, 3, 1)
+    expected = torch.cdist(groups, groups, p=1).neg().exp().sum(dim=-1).flatten(1) - 1
+    assert torch.allclose(game._diversity(projected), expected, atol=1e-5)
+
+
+class StackedAttention:
+    def __init__(self, scores, like):
+        self.scores, self.states = scores, []
+
+    def after(self, step, hidden):
+        self.states.append(hidden)
+        shares = self.scores[step, : step + 1].softmax(dim=0)
+        return torch.tensordot(shares, torch.stack(self.states), dims=1)
+
+
+def test_buffered_attention_has_the_outputs_and_gradients_of_plain_attention(monkeypatch):
+    generator = recurrent.RecurrentGenerator(encoded(table()), TganSettings(lstm_size=6))
+    flat = (0.3 * Dice(0, CPU).normal(generator.network.size)).requires_grad_()
+
+    def outputs_and_gradient():
+        vectors = generator(generator.network.unpack(flat), 7, Dice(1, CPU))
+        loss = (vectors * Dice(2, CPU).normal(*vectors.shape)).sum()
+        return vectors, torch.autograd.grad(loss, flat)[0]
+
+    buffered = outputs_and_gradient()
+    monkeypatch.setattr(recurrent, "_Attention", StackedAttention)
+    for ours, plain in zip(buffered, outputs_and_gradient(), strict=True):
+        assert torch.allclose(ours, plain, atol=1e-4, rtol=1e-3)
+    assert generator.network.unpack(buffered[1])["attention"].any()
+
+
+def test_the_epoch_score_prefers_the_true_source_to_near_misses():
+    validation, fresh = table(1, rows=500), table(2)
+    independent = np.random.default_rng(0).permuted(fresh.values, axis=0)
+    narrow = fresh.values * [0.5, 1, 1, 1]
+    one_row = np.tile(fresh.values[0], (100, 1))
+    for wrong in (independent, narrow, one_row):
+        assert resemblance(Matrix(FIELDS, wrong), validation) < 1.5 * resemblance(fresh, validation)
+    assert resemblance(validation, validation) == 0
