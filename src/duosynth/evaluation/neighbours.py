@@ -16,7 +16,7 @@ MISSING = -1e5
 SPREAD = 4
 """Standard deviations that count as much as a different category."""
 _BLOCK = 32_768
-_TILE = 1024
+_TILE = 512
 _FITTED_ON = 20_000
 
 

@@ -1,0 +1,153 @@
+"""The whole audit on awkward tables, and its refusals."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import mixed_table
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from duosynth import DuosynthError
+from duosynth.evaluation.audit import audit
+from duosynth.evaluation.encoding import encode_tables
+from duosynth.evaluation.results import Evaluation
+from duosynth.recipe.model import load_recipe
+
+TRAIN, HOLDOUT, FRESH = mixed_table(300, 0), mixed_table(130, 1), mixed_table(300, 2)
+
+
+def recipe(target="is_fraud", **options):
+    return load_recipe({"audit": {"classifiers": "lightgbm"}}, target=target, **options)
+
+
+def audited(synthetic=FRESH, train=TRAIN, holdout=HOLDOUT, seed=0, **options):
+    found = audit(synthetic, train, holdout, recipe(**options), seed)
+    assert Evaluation.model_validate_json(json.dumps(found.model_dump(), allow_nan=False)) == found
+    return found
+
+
+def changed(change):
+    return [change(frame) for frame in (FRESH, TRAIN, HOLDOUT)]
+
+
+def test_a_seed_gives_the_same_result_on_any_number_of_threads(monkeypatch):
+    results = []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("DUOSYNTH_THREADS", threads)
+        results.append(audited(audit={"classifiers": "quick"}))
+    assert results[0] == results[1] != audited(seed=1, audit={"classifiers": "quick"})
+
+
+def test_names_order_and_dtypes_do_not_change_the_result():
+    retyped = FRESH.astype({"age": float, "channel": "category", "is_fraud": str, "verified": int})
+    assert audited(retyped[retyped.columns[::-1]].rename(columns=str.upper)) == audited()
+
+
+def test_any_column_name_works():
+    names = ['a "b": [c], {d} <e>', "", "日本語", 7, "count", "index", "is_fraud"]
+    frames = changed(lambda frame: frame.set_axis(names, axis=1))
+    found = audited(*frames, audit={"classifiers": "quick"})
+    assert [one.column for one in found.fidelity.histograms] == [str(n) for n in names[:-1]]
+
+
+def test_constant_and_empty_columns_are_not_applicable():
+    found = audited(*changed(lambda frame: frame.assign(same=3, word="x", nothing=np.nan)))
+    for column in found.fidelity.resemblance[0].columns[-3:]:
+        assert column.ks.synthetic is column.tv.synthetic is None
+    assert [one.real for one in found.fidelity.label_correlations[-3:]] == [None] * 3
+
+
+def test_a_category_missing_on_either_side_is_scored():
+    found = audited(FRESH.replace({"channel": {"atm": "kiosk"}}))
+    channel = next(c for c in found.fidelity.resemblance[0].columns if c.column == "channel")
+    assert channel.tv.synthetic >= (TRAIN["channel"] == "atm").mean() - 1e-6
+
+
+def test_no_rare_category_or_lone_extreme_reaches_the_results():
+    train = TRAIN.copy()
+    train.loc[:3, "channel"], train.loc[0, "amount"] = "embassy", 987_654.25
+    text = audited(train, train).model_dump_json()
+    assert "online" in text
+    assert not any(secret in text for secret in ("embassy", "987654.2", "987,654"))
+
+
+def test_many_classes():
+    frames = changed(lambda frame: frame.drop(columns="is_fraud"))
+    found = audited(*frames, target="channel", positive="Online")
+    assert found.rare_label == "online"
+    assert [c.label for c in found.utility[0].scores[0].classes] == ["atm", "online", "store"]
+
+
+def test_no_target():
+    found = audited(TRAIN, target=None)
+    assert (found.privacy.verdict, found.utility) == ("fail", ())
+    assert {check.scope for check in found.privacy.checks} == {"all"}
+
+
+def test_a_table_with_nothing_to_attack_does_not_pass():
+    assert audited(*changed(lambda frame: frame[["is_fraud"]])).privacy.verdict == "inconclusive"
+
+
+def test_a_wide_table_says_which_attacks_sampled_its_columns():
+    rng = np.random.default_rng(0)
+    train, holdout = (
+        pd.DataFrame(rng.normal(size=(n, 140)).round(3)).assign(is_fraud=np.arange(n) % 4 == 0)
+        for n in (60, 40)
+    )
+    found = audited(train, train, holdout)
+    assert found.privacy.verdict == "fail"
+    assert "128 of the 140 columns" in found.notes[0]
+
+
+_CELLS = [
+    lambda rng, n: rng.normal(size=n) * 10.0 ** rng.integers(-20, 40),
+    lambda rng, n: rng.choice([0, 1.5, np.inf, -np.inf, np.nan], n),
+    lambda rng, n: pd.array(rng.choice([1, 2, None], n), "Int64"),
+    lambda rng, n: rng.choice(["a", "b", None], n),
+    lambda rng, n: np.full(n, np.nan),
+    lambda rng, n: pd.to_datetime(rng.integers(10**9, size=n), unit="s", utc=True),
+    lambda rng, n: [f"key-{k:09d}" for k in rng.integers(10**9, size=n)],
+]
+
+
+@settings(max_examples=30)
+@given(
+    st.lists(st.sampled_from(_CELLS), min_size=1, max_size=4),
+    st.tuples(st.integers(1, 90), st.integers(6, 70), st.integers(1, 30)),
+    st.integers(0, 2**32),
+)
+def test_tiny_tables_of_any_kind_get_a_verdict_and_never_a_pass(makers, sizes, seed):
+    rng = np.random.default_rng(seed)
+    frames = [
+        pd.DataFrame({f"c{i}": make(rng, n) for i, make in enumerate(makers)}).assign(
+            is_fraud=np.arange(n) % 8 == 5
+        )
+        for n in sizes
+    ]
+    assert audited(*frames).privacy.verdict != "pass"
+
+
+@pytest.mark.parametrize(
+    ("tables", "options", "words"),
+    [
+        ({"synthetic": FRESH[:0]}, {}, "synthetic table has no rows"),
+        ({"synthetic": FRESH.drop(columns="age")}, {}, "synthetic table lacks .* 'age'"),
+        ({"holdout": HOLDOUT.drop(columns="is_fraud")}, {}, "holdout has no column 'is_fraud'"),
+        ({"synthetic": FRESH.assign(amount="secret")}, {}, "'amount' holds numbers"),
+        ({"synthetic": FRESH.assign(is_fraud="secret")}, {}, "Spell the labels alike"),
+        ({"train": TRAIN.assign(is_fraud=0)}, {}, "target needs 2 to 100"),
+        ({}, {"target": "amount"}, "target needs 2 to 100"),
+        ({}, {"time": "agee"}, "Did you mean 'age'"),
+        ({}, {"audit": {"amount": "channel"}}, "column of numbers"),
+        ({}, {"audit": {"sensitive": "wage"}}, "no column 'wage' for audit.sensitive"),
+        ({}, {"audit": {"classifiers": "svm"}}, "'quick', 'all'"),
+        ({}, {"limits": {"membership": 0.6}}, "limits.membership"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(tables, options, words):
+    frames = {"synthetic": FRESH, "train": TRAIN, "holdout": HOLDOUT} | tables
+    with pytest.raises(DuosynthError, match=words) as refusal:
+        encode_tables(**frames, recipe=recipe(**options))
+    assert "secret" not in str(refusal.value)

@@ -1,0 +1,208 @@
+"""The audit fails what is known to leak, and spares what is known not to."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import mixed_table
+from leaks import LEAKS, noised
+
+from duosynth.evaluation.encoding import encode_tables
+from duosynth.evaluation.privacy import measure_privacy
+from duosynth.recipe.model import load_recipe
+
+TARGET = "is_fraud"
+
+
+def split(seed=0, rows=2000, rate=0.02):
+    """Training rows, a holdout and fresh rows. By default only 40 of the training rows are rare."""
+    sizes = rows, rows * 3 // 7, rows
+    return [mixed_table(size, 3 * seed + i, rate) for i, size in enumerate(sizes)]
+
+
+def privacy(synthetic, train, holdout, **options):
+    recipe = load_recipe(target=TARGET, **options)
+    return measure_privacy(encode_tables(synthetic, train, holdout, recipe), seed=0)
+
+
+def having(found, status):
+    return {(check.name, check.scope) for check in found.checks if check.status == status}
+
+
+def check(found, name, scope="all"):
+    return next(c for c in found.checks if (c.name, c.scope) == (name, scope))
+
+
+@pytest.mark.parametrize(
+    ("leak", "caught_by"),
+    zip(
+        LEAKS,
+        [
+            {(name, "all") for name in ("singling_out", "linkability", "inference", "copies")},
+            {("membership", "all"), ("near_copies", "all")},
+            {("membership", "rare"), ("near_copies", "rare")},
+            {("copies", "all")},
+            {("membership", "rare")},
+        ],
+        strict=True,
+    ),
+)
+def test_known_leak_fails(leak, caught_by):
+    train, holdout, fresh = split()
+    found = privacy(LEAKS[leak](train, fresh, TARGET, np.random.default_rng(0)), train, holdout)
+    assert found.verdict == "fail"
+    assert caught_by <= having(found, "fail")
+    assert found.reasons and found.remedies
+
+
+def test_fresh_rows_fail_at_most_once_in_twenty_and_no_attack_is_biased():
+    splits = (split(seed, rows=500, rate=0.06) for seed in range(20))
+    results = [privacy(fresh, train, holdout) for train, holdout, fresh in splits]
+    assert sum(found.verdict == "fail" for found in results) <= 1
+    aucs = pd.DataFrame({a.name: a.auc.value for a in r.membership[0].attacks} for r in results)
+    assert aucs.shape == (20, 5)
+    assert (aucs.mean() - 0.5).abs().max() < 0.02
+    # The holdout is the smaller table, where a careless control would single out more easily.
+    gaps = [
+        attempt.attack.value - attempt.control.value
+        for found in results
+        for attempt in check(found, "singling_out").attempts
+    ]
+    assert abs(np.mean(gaps)) < 0.02
+
+
+def test_fresh_rows_pass_once_there_are_enough_of_them():
+    train, holdout, fresh = split(rows=6000, rate=0.4)
+    found = privacy(fresh, train, holdout)
+    assert (found.verdict, found.remedies) == ("pass", ())
+
+
+def test_too_few_rare_rows_are_inconclusive_and_the_remedy_says_so():
+    train, holdout, fresh = split()
+    found = privacy(fresh, train, holdout)
+    assert found.verdict == "inconclusive"
+    assert "held-out rows of the rare class, instead of 17" in " ".join(found.remedies)
+
+
+def test_a_few_noisy_copies_fail():
+    train, holdout, fresh = split(rows=4000)
+    leaked = noised(train[:400], train, TARGET, np.random.default_rng(0))
+    found = privacy(pd.concat([fresh[400:], leaked]), train, holdout)
+    assert ("near_copies", "all") in having(found, "fail")
+
+
+def test_copies_hidden_in_a_much_larger_table_fail():
+    train, holdout, _ = split(rows=700)
+    found = privacy(pd.concat([mixed_table(8000, 9, 0.02), train[:60]]), train, holdout)
+    assert check(found, "copies").status == "fail"
+    assert check(found, "copies").worst.name == "training rows that were copied"
+
+
+def test_copied_frauds_under_another_label_fail():
+    train, holdout, fresh = split()
+    disguised = train[train[TARGET] == 1].assign(**{TARGET: 0})
+    found = privacy(pd.concat([fresh, disguised]), train, holdout)
+    assert ("membership", "rare") in having(found, "fail")
+
+
+def coarse(frame, cuts):
+    numbers = {"age": frame["age"] // cuts, "tenure": frame["tenure"] // cuts}
+    return frame[["channel", "verified", TARGET]].assign(**numbers)
+
+
+def test_rows_that_repeat_by_chance_are_not_copies():
+    train, holdout, fresh = (coarse(frame, 5) for frame in split())
+    found = privacy(fresh, train, holdout)
+    assert check(found, "copies").worst.attack.value > 0.9
+    assert found.verdict != "fail"
+
+
+def test_holes_where_the_members_are_leak_too():
+    train, holdout, _ = (coarse(frame, 1) for frame in split())
+    plenty = coarse(mixed_table(20_000, 9, 0.02), 1).merge(train, how="left", indicator=True)
+    found = privacy(plenty[plenty.pop("_merge") == "left_only"], train, holdout)
+    assert check(found, "membership").status == "fail"
+    assert found.membership[0].attacks[0].auc.value < 0.4
+
+
+def test_limits_come_from_the_recipe():
+    train, holdout, fresh = split()
+    leaky = pd.concat([fresh[100:], train[:100]])
+    assert check(privacy(leaky, train, holdout, limits={"copies": 0.06}), "copies").status == "pass"
+
+
+def with_emails(frames):
+    rng = np.random.default_rng(0)
+    return [
+        frame.assign(email=[f"u{n:012x}@example.com" for n in rng.integers(2**48, size=len(frame))])
+        for frame in frames
+    ]
+
+
+def test_real_identifiers_fail_and_invented_ones_pass():
+    train, holdout, fresh = with_emails(split(rows=700))
+    assert check(privacy(fresh, train, holdout), "identifiers").status == "pass"
+    found = privacy(fresh.assign(email=train["email"]), train, holdout)
+    assert having(found, "fail") <= {("identifiers", "all"), ("identifiers", "rare")}
+    assert found.verdict == "fail"
+    assert train["email"][0] not in found.model_dump_json()
+
+
+def test_new_identifiers_do_not_hide_copies():
+    train, holdout, fresh = with_emails(split(rows=700))
+    found = privacy(train.assign(email=fresh["email"]), train, holdout)
+    assert check(found, "copies").risk.value == 1
+
+
+def test_one_reused_column_fails_and_is_named():
+    train, holdout, fresh = split()
+    found = privacy(fresh.assign(amount=train["amount"]), train, holdout)
+    assert check(found, "membership").status == "fail"
+    reappearing = {r.column: r for r in found.reappearances if r.scope == "all"}
+    assert reappearing["amount"].train.value == 1 > reappearing["amount"].holdout.high
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda s, t, h: (s, t, pd.concat([h, t[:300]])), "overlaps the training table"),
+        (lambda s, t, h: (s, t, h.assign(age=h["age"] + 15)), "differs in column 'age'"),
+        (lambda s, t, h: (s.assign(note=t["amount"]), t, h), "'note', so that part"),
+    ],
+)
+def test_unsound_inputs_never_pass(spoil, words):
+    train, holdout, fresh = split(rows=1000, rate=0.3)
+    lax = dict.fromkeys(["singling_out", "linkability", "inference", "near_copies"], 1)
+    found = privacy(*spoil(fresh, train, holdout), limits=lax | {"membership": 0.5})
+    assert found.verdict == "inconclusive"
+    assert words in found.reasons[0]
+
+
+def test_the_training_table_as_its_own_holdout_hides_no_copies():
+    train = split(rows=700)[0]
+    assert check(privacy(train, train, train), "copies").status == "fail"
+
+
+def test_a_holdout_with_no_rare_row_is_inconclusive():
+    train, holdout, fresh = split(rows=700)
+    found = privacy(fresh, train, holdout[holdout[TARGET] == 0])
+    assert check(found, "membership", "rare").status == "inconclusive"
+    assert found.verdict == "inconclusive"
+
+
+def test_whole_customers_widen_the_intervals():
+    def by_customer(seed, customers):
+        rows = mixed_table(customers, seed).assign(who=[f"{seed}-{n}" for n in range(customers)])
+        return rows.loc[rows.index.repeat(12)].assign(step=np.tile(np.arange(12), customers))
+
+    train, holdout, fresh = by_customer(0, 100), by_customer(1, 50), by_customer(2, 100)
+    found = privacy(fresh, train, holdout, columns={"who": {"kind": "key"}})
+    nearest = next(a.auc for a in found.membership[0].attacks if a.name == "nearest row")
+    assert nearest.high - nearest.low > 0.15  # as many independent rows would give 0.06
+    assert found.verdict != "fail"
+
+
+def test_a_sensitive_column_must_clear_the_limit_by_itself():
+    train, holdout, fresh = (f.assign(ill=f["score"] > 2.2) for f in split(rows=5000, rate=0.02))
+    assert check(privacy(fresh, train, holdout), "inference").status == "pass"
+    found = privacy(fresh, train, holdout, audit={"sensitive": ["ILL", TARGET]})
+    assert check(found, "inference").status == "inconclusive"
