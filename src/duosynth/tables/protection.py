@@ -1,7 +1,48 @@
 """How many rows must stand behind a value before it may leave the real table."""
 
+import numpy as np
+
+from duosynth.tables.matrix import Codes, Floats
+
 CROWD = 5
 """The fewest rows behind a released category, and behind any average that stands in for a value."""
 
 FREQUENT = 20
 """The fewest rows that must hold a number for it to be stored or drawn exactly."""
+
+FEW_VALUES = 32
+"""A column with no more numbers than this is protected as categories are."""
+
+_NUDGES = 5
+
+
+def safe_range(distinct: Floats, counts: Codes, step: float | None = None) -> tuple[float, float]:
+    """Bounds on the grid that no one row sets. `distinct` ascends, and `counts` is its rows."""
+    low = -_safe_top(-distinct[::-1], counts[::-1], step)
+    high = _safe_top(distinct, counts, step)
+    return min(low, high) + 0.0, max(low, high) + 0.0
+
+
+def _safe_top(distinct: Floats, counts: Codes, step: float | None) -> float:
+    few = len(distinct) <= FEW_VALUES
+    shared = np.flatnonzero(counts >= (CROWD if few else FREQUENT))
+    start = shared[-1] + 1 if len(shared) else 0
+    # Among many values, equal ones may be one customer's rows, so each counts once.
+    tail = np.repeat(distinct[start:], counts[start:]) if few else distinct[start:]
+    if len(tail) < CROWD and len(shared):
+        return float(distinct[shared[-1]])
+    outer = tail[-CROWD:]
+    # Capped first, or one wild value would dominate the average and could be read back from it.
+    middle = distinct[len(distinct) // 2] if not few else tail[0] if not start else distinct[0]
+    reach = max(outer[0] / 2 - middle / 2, outer[len(outer) // 2] / 2 - outer[0] / 2)
+    top = float((np.minimum(outer / 2, outer[0] / 2 + reach) / len(outer)).sum() * 2)
+    return _unowned(top, distinct[counts == 1], step)
+
+
+def _unowned(top: float, lone: Floats, step: float | None) -> float:
+    """The nearest grid point below that is not one row's value, where the grid has room."""
+    if step is None:
+        return top
+    points = (np.floor(top / step + 1e-9) - np.arange(_NUDGES)) * step
+    owned = np.searchsorted(lone, points + step / 2) > np.searchsorted(lone, points - step / 2)
+    return float(points[np.argmin(owned)])

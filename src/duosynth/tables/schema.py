@@ -1,65 +1,182 @@
 """A table's columns as one codec. Everything learned about columns goes through `learn_schema`."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field as Constraint
+from pydantic import model_validator
 
+from duosynth.core.progress import progress
 from duosynth.core.records import Record
+from duosynth.core.seeds import stream
+from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
+from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
-from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.kinds.detect import AnyColumn, declared_columns, learn_column
+from duosynth.tables.kinds.identifier import InventedColumn, Placement
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Field, Floats, Matrix
+from duosynth.tables.protection import CROWD
+from duosynth.tables.rules.discovery import AnyRule, learn_rules
 
-AnyColumn = Annotated[NumberColumn | CategoryColumn, Constraint(discriminator="kind")]
+__all__ = ["Placement", "Schema", "learn_schema"]
 
-
-@dataclass(frozen=True)
-class Placement:
-    """Where a batch stands in a whole sample, so that invented keys agree across batches."""
-
-    seed: int
-    """The same for every batch of one sample."""
-    start: int
-    """Rows in the earlier batches."""
-    class_starts: tuple[int, ...]
-    """Rows of each class in the earlier batches."""
-    class_totals: tuple[int, ...]
-    """Rows of each class in the whole sample."""
+_PLACEHOLDER = Field(name="(nothing to model)", levels=1)
 
 
 class Schema(Record):
     """Every column but the target."""
 
     columns: tuple[AnyColumn, ...]
+    rules: tuple[AnyRule, ...] = ()
+    """In the order in which they are applied."""
+
+    @model_validator(mode="after")
+    def _decodes(self) -> Self:
+        """A trial run, so that a stored schema is refused on loading and not while sampling."""
+        made = [rule.target for rule in self.rules if rule.replaces]
+        named = {name for rule in self.rules for name in (rule.target, *rule.sources())}
+        modelled = {column.name for column in self.columns if isinstance(column, ModelledColumn)}
+        if len(set(made)) < len(made) or not named <= modelled:
+            raise ValueError("the rules do not agree with the columns")
+        ends = [(0, field.levels - 1) if field.levels else (-1e18, 1e18) for field in self.fields()]
+        frame = self.decode(np.array(ends, float).T, np.random.default_rng(0))
+        self.complete(frame, np.zeros(2, np.int64), Placement(0, 0, (0,), (2,)))
+        return self
+
+    def column(self, name: str) -> AnyColumn:
+        return self._by_name()[name]
 
     def fields(self) -> tuple[Field, ...]:
-        return tuple(field for column in self.columns for field in column.fields())
+        return tuple(field for _, fields in self._parts() for field in fields) or (_PLACEHOLDER,)
+
+    def sources(self) -> tuple[str, ...]:
+        """The column behind each field."""
+        return tuple(name for name, fields in self._parts() for _ in fields) or ("",)
 
     def encode(self, frame: pd.DataFrame, rng: np.random.Generator) -> Matrix:
-        parts = [column.encode(frame[column.name], rng) for column in self.columns]
-        return Matrix(self.fields(), np.hstack([np.empty((len(frame), 0)), *parts]))
+        fields, columns = self.fields(), self._by_name()
+        makers = {rule.target: rule for rule in self.rules if rule.replaces}
+        values = np.zeros((len(frame), len(fields)))
+        for name, place in self._places().items():
+            if name in makers:
+                values[:, place] = makers[name].encode(frame, columns, rng)
+            elif isinstance(column := columns[name], ModelledColumn):
+                values[:, place] = column.encode(frame[name], rng)
+        return Matrix(fields, values)
 
     def decode(self, values: Floats, rng: np.random.Generator) -> pd.DataFrame:
         """The modelled columns, with every rule holding. Rows may still be dropped after this."""
-        cells, start = {}, 0
-        for column in self.columns:
-            end = start + len(column.fields())
-            cells[column.name] = column.decode(values[:, start:end], rng)
-            start = end
-        return pd.DataFrame(cells, index=pd.RangeIndex(len(values)))
+        columns, places = self._by_name(), self._places()
+        made = {rule.target for rule in self.rules if rule.replaces}
+        cells = {
+            name: column.decode(values[:, places[name]], rng)
+            for name, column in columns.items()
+            if isinstance(column, ModelledColumn) and name not in made
+        }
+        for rule in self.rules:
+            rule.apply(cells, columns, values[:, places[rule.target]], rng)
+        return pd.DataFrame({name: cells[name] for name in places}, pd.RangeIndex(len(values)))
 
     def invented(self) -> tuple[str, ...]:
         """Columns that `decode` leaves out and `complete` makes up."""
-        return ()
+        return tuple(column.name for column in self.columns if isinstance(column, InventedColumn))
 
     def complete(self, frame: pd.DataFrame, labels: Codes, place: Placement) -> pd.DataFrame:
         """Add the invented columns to rows that are final."""
-        return frame
+        invented = {
+            column.name: column.invent(labels, place).set_axis(frame.index)
+            for column in self.columns
+            if isinstance(column, InventedColumn)
+        }
+        return pd.concat([frame, pd.DataFrame(invented)], axis=1) if invented else frame
+
+    def join(self, batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
+        """Batches as one frame. Categoricals stay so, though batches invent different values."""
+        frames = list(batches)
+        joined = pd.concat(frames, ignore_index=True)
+        for name, dtype in frames[0].dtypes.items():
+            if isinstance(dtype, pd.CategoricalDtype) and joined[name].dtype != dtype:
+                parts = [frame[name] for frame in frames]
+                whole = pd.api.types.union_categoricals(parts, ignore_order=True)
+                joined[name] = whole.as_ordered() if dtype.ordered else whole
+        return joined
+
+    def avoiding(self, real: pd.DataFrame) -> Self:
+        """This schema, inventing no value that `real` holds, even in rows it never learned from."""
+        columns = []
+        for column in self.columns:
+            if column.name in real and column.invents:
+                cells = real[column.name]
+                # The choice of free numbers is repeatable, yet unknown without the table.
+                secret = int(pd.util.hash_pandas_object(cells, index=False).sum())
+                column = column.avoiding(Profile(cells, ColumnOptions()), stream(secret))
+            columns.append(column)
+        return self.model_copy(update={"columns": tuple(columns)})
+
+    def comparable(self, name: str, cells: pd.Series) -> pd.Series:
+        """A column's cells in a dtype that orders them, where they are numbers held as text."""
+        column = self._by_name().get(name)
+        return column.comparable(cells) if isinstance(column, Quantity) else cells
+
+    def possible(self, name: str) -> pd.Series | None:
+        """Every category, or the two bounds, and any missing cell; None if values are invented."""
+        column = self._by_name().get(name)
+        return column.possible() if isinstance(column, ModelledColumn) else None
+
+    def allows(self, name: str, value: Any) -> bool:
+        """Whether the column can take this value. An invented value cannot be asked for."""
+        column = self.column(name)
+        return isinstance(column, ModelledColumn) and column.allows(value)
+
+    def notes(self) -> list[str]:
+        """What the recipient of a sample should know about its columns. No note holds a value."""
+        keys = [column.name for column in self.columns if column.kind == "key"]
+        categories = [c for c in self.columns if isinstance(c, CategoryColumn) and c.replaced]
+        rare = f"Categories with fewer than {CROWD} real rows were replaced by"
+        notes = {
+            "These columns hold invented values, and cannot be joined to real data": self.invented(),
+            "These keys repeat about as often as real ones in each class, but are dealt out at "
+            "random, so a customer's behaviour over time is not modelled": keys,
+            f"{rare} common ones in": [c.name for c in categories if c.stand_in is None],
+            f"{rare} invented ones in": [c.name for c in categories if c.stand_in is not None],
+            "These rules hold in every row": [
+                str(r) for r in self.rules if getattr(r, "ordered", True)
+            ],
+        }
+        return [f"{note}: {'; '.join(names)}." for note, names in notes.items() if names]
+
+    def _by_name(self) -> dict[str, AnyColumn]:
+        return {column.name: column for column in self.columns}
+
+    def _parts(self) -> list[tuple[str, tuple[Field, ...]]]:
+        """Each modelled column's fields: its own, or those of the rule that makes it."""
+        columns = self._by_name()
+        made = {rule.target: rule.fields(columns) for rule in self.rules if rule.replaces}
+        return [
+            (name, made[name] if name in made else column.fields())
+            for name, column in columns.items()
+            if isinstance(column, ModelledColumn)
+        ]
+
+    def _places(self) -> dict[str, slice]:
+        places, start = {}, 0
+        for name, fields in self._parts():
+            places[name] = slice(start, start := start + len(fields))
+        return places
 
 
 def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int) -> Schema:
-    columns = [NumberColumn.learn(c) or CategoryColumn.learn(c) for _, c in features.items()]
-    return Schema(columns=tuple(columns))
+    declared = declared_columns(recipe, features.columns)
+    columns = {}
+    with progress("Studying the columns", len(features.columns)) as advance:
+        for name, cells in features.items():
+            profile = Profile(cells, declared.get(name, ColumnOptions()))
+            columns[name] = learn_column(profile, labels, stream(seed, "column", name))
+            advance(1)
+    bounded = frozenset(name for name, options in declared.items() if options.limits_values())
+    rules = learn_rules(features, columns, recipe, bounded, stream(seed, "rules"))
+    return Schema.model_validate({"columns": tuple(columns.values()), "rules": rules})

@@ -1,40 +1,195 @@
 """Categories that enough rows share."""
 
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field as Constraint
+from pydantic import model_validator
 
-from duosynth.recipe.model import Label
-from duosynth.tables.kinds.base import Column
-from duosynth.tables.matrix import MAX_LEVELS, Field, Floats
-from duosynth.tables.protection import CROWD
+from duosynth.tables.invention.forms import AnyForm, learn_form, made_up_words
+from duosynth.tables.kinds.base import ModelledColumn, Verdict, cannot_be
+from duosynth.tables.kinds.cells import Cell, opened, stored
+from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
+from duosynth.tables.protection import CROWD, FREQUENT
+
+_OWN_LEVELS = MAX_LEVELS // 2
+MAX_CATEGORIES = 30_000
+"""Beyond the commonest so many, categories are treated as rare."""
+_INVENT_ABOVE = 0.1
 
 
-class CategoryColumn(Column):
-    kind: Literal["category"] = "category"
-    categories: tuple[Label | None, ...]
+class CategoryColumn(ModelledColumn):
+    kind: Literal["category", "constant", "empty"] = "category"
+    categories: tuple[Cell, ...] = Constraint(max_length=MAX_CATEGORIES + 1)
+    """None stands for a missing cell."""
+    weights: tuple[Annotated[int, Constraint(ge=0, le=2**40)], ...] = ()
+    """Rows in each category. A rare value is redrawn by them, or evenly if there are none."""
+    replaced: int = Constraint(default=0, ge=0, le=2**40)
+    """How many rare categories were left out."""
+    stand_in: AnyForm | None = None
+    """Invents as many values in their place, where they held many rows. It has the last code."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.levels or len(self.weights) not in (0, len(self.categories)):
+            raise ValueError("the categories and their weights do not agree")
+        return self
 
     @classmethod
-    def learn(cls, cells: pd.Series) -> Self:
-        counts = cells.value_counts(dropna=False).head(MAX_LEVELS)
-        common = [None if pd.isna(v) else v for v in counts.index[counts >= CROWD].tolist()]
+    def judge(cls, profile: Profile) -> Verdict:
+        if profile.storage.holds == "numbers":
+            return Verdict(True, NumberColumn.judge(profile).reason)
+        if profile.cells.dtype.kind == "b":
+            return Verdict(True, "every value is true or false")
+        return Verdict(True, "its values are labels that rows share")
+
+    @classmethod
+    def learn(cls, profile: Profile, reason: str, labels: Codes, rng: np.random.Generator) -> Self:
+        counts, declared = profile.counts, profile.options.categories
+        kept = _common(profile) if declared is None else _declared(profile, declared)
+        rare = counts[~counts.index.astype(object).isin(list(kept))]
+        many = len(rare) >= FREQUENT and rare.sum() > _INVENT_ABOVE * profile.known
+        invents = declared is None and (many or (not kept and profile.known >= CROWD))
+        stand_in = _stand_in(profile, rng) if invents else None
+        if profile.nullable or profile.options.missing or not (kept or stand_in):
+            kept[None] = len(profile.cells) - profile.known
+        try:
+            categories = tuple(map(stored, kept))
+        except TypeError as error:
+            raise profile.unusable(f"values of the type {error}") from None
         return cls(
-            name=cells.name,
-            dtype=str(cells.dtype),
-            reason="its values are labels",
-            categories=tuple(common or [None]),
+            name=profile.name,
+            storage=profile.storage,
+            reason=reason,
+            categories=categories,
+            weights=tuple(kept.values()),
+            replaced=len(rare),
+            stand_in=stand_in,
         )
 
+    @property
+    def invents(self) -> bool:
+        return self.stand_in is not None
+
+    def avoiding(self, real: Profile, rng: np.random.Generator) -> Self:
+        return self.model_copy(update={"stand_in": _stand_in(real, rng) or self.stand_in})
+
+    @property
+    def levels(self) -> int:
+        return len(self.categories) + (self.stand_in is not None)
+
+    def codes(self, cells: pd.Series) -> Codes:
+        """Each cell's place among the categories, or -1."""
+        places = {opened(cell): code for code, cell in enumerate(self.categories)}
+        found, values = pd.factorize(cells)
+        return np.array([places.get(v, -1) for v in [*values.tolist(), None]], np.int64)[found]
+
+    def from_codes(self, codes: Codes, rng: np.random.Generator) -> pd.Series:
+        listed = pd.Series([*map(opened, self.categories)], dtype=object)
+        if self.stand_in is None:
+            return self.storage.restore(listed, listed).take(codes).reset_index(drop=True)
+        rare = codes == len(listed)
+        invented = self.stand_in.render(rng.integers(0, max(self.replaced, 1), rare.sum()), 0)
+        cells = np.append(listed.to_numpy(), None)[codes]
+        cells[rare] = self.storage.from_texts(invented)
+        return self.storage.restore(pd.Series(cells, dtype=object), listed)
+
     def fields(self) -> tuple[Field, ...]:
-        return (Field(name=self.name, levels=len(self.categories)),)
+        if self.levels <= MAX_LEVELS:
+            return (Field(name=self.name, levels=self.levels),) if self.levels > 1 else ()
+        groups = -((_OWN_LEVELS - self.levels) // self._group_size)
+        return (
+            Field(name=self.name, levels=_OWN_LEVELS + groups),
+            Field(name=f"{self.name} (within group)", levels=self._group_size),
+        )
 
     def encode(self, cells: pd.Series, rng: np.random.Generator) -> Floats:
-        codes = pd.Index(self.categories, dtype=cells.dtype).get_indexer(cells)
+        codes = self.codes(cells)
         rare = codes < 0
-        codes[rare] = 0 if rare.all() else rng.choice(codes[~rare], rare.sum())
-        return codes.astype(float)[:, None]
+        if self.stand_in is not None:
+            codes[rare] = len(self.categories)
+        else:
+            weights = np.array(self.weights if any(self.weights) else [1] * self.levels, float)
+            codes[rare] = rng.choice(self.levels, rare.sum(), p=weights / weights.sum())
+        if self.levels <= MAX_LEVELS:
+            return codes.astype(float)[:, None][:, : self.levels - 1]
+        # The commonest keep a level each. The rest share levels with others about as common.
+        rank = np.argsort(self._by_frequency)[codes]
+        group, member = np.divmod(rank - _OWN_LEVELS, self._group_size)
+        own = rank < _OWN_LEVELS
+        spare = rng.integers(0, self._group_size, len(rank))
+        parts = np.where(own, rank, _OWN_LEVELS + group), np.where(own, spare, member)
+        return np.column_stack(parts).astype(float)
 
     def decode(self, values: Floats, rng: np.random.Generator) -> pd.Series:
-        categories = pd.Series(self.categories, dtype=self.dtype)
-        return categories.take(values[:, 0].astype(int)).reset_index(drop=True)
+        fields = values.astype(np.int64)
+        if self.levels <= MAX_LEVELS:
+            return self.from_codes(fields.sum(axis=1), rng)
+        start = _OWN_LEVELS + (fields[:, 0] - _OWN_LEVELS) * self._group_size
+        grouped = start + fields[:, 1] % np.minimum(self._group_size, self.levels - start)
+        rank = np.where(fields[:, 0] < _OWN_LEVELS, fields[:, 0], grouped)
+        return self.from_codes(self._by_frequency[rank], rng)
+
+    def possible(self) -> pd.Series | None:
+        if self.stand_in is not None:
+            return None
+        return self.from_codes(np.arange(self.levels), np.random.default_rng(0))
+
+    def allows(self, value: Any) -> bool:
+        return bool(self.codes(pd.Series([value], dtype=object))[0] >= 0)
+
+    @property
+    def _group_size(self) -> int:
+        return -((_OWN_LEVELS - self.levels) // (MAX_LEVELS - _OWN_LEVELS))
+
+    @property
+    def _by_frequency(self) -> Codes:
+        weights = np.full(self.levels, np.inf)
+        weights[: len(self.weights)] = self.weights
+        return np.argsort(-weights, kind="stable")
+
+
+def judge_constant(profile: Profile) -> Verdict:
+    """Whether the column has one value or none, which makes it a category with no field."""
+    if not profile.known:
+        return Verdict(True, "every cell is missing")
+    if profile.known < CROWD:
+        return Verdict(True, f"fewer than {CROWD} cells are filled, too few to hide among")
+    if profile.distinct == 1 and not profile.nullable and profile.content is None:
+        return Verdict(True, "every row has the same value")
+    return Verdict(False, "its cells differ")
+
+
+def _common(profile: Profile) -> dict[Any, int]:
+    """The categories to keep and their rows, in the order that the dtype gives them, or sorted."""
+    counts = profile.counts[profile.counts >= CROWD].iloc[:MAX_CATEGORIES]
+    rows = dict(zip(counts.index.tolist(), counts.tolist(), strict=True))
+    if profile.storage.categorical:
+        return {value: rows[value] for value in profile.cells.cat.categories if value in rows}
+    return {value: rows[value] for value in sorted(rows, key=str)}
+
+
+def _declared(profile: Profile, declared: tuple[Any, ...]) -> dict[Any, int]:
+    if len(declared) > MAX_CATEGORIES:
+        raise cannot_be("a category", profile, f"lists more than {MAX_CATEGORIES:,} categories")
+    texts = profile.textual and profile.storage.inside is None
+    plain = pd.Series([str(value) if texts else value for value in declared], dtype=object)
+    try:
+        values = profile.storage.restore(plain).tolist()
+    except (ValueError, TypeError):
+        raise cannot_be("a category", profile, "its categories are not of its type") from None
+    rows = dict(zip(profile.counts.index.tolist(), profile.counts.tolist(), strict=True))
+    if profile.known and not any(value in rows for value in values):
+        raise cannot_be("a category", profile, "no cell holds any of its categories")
+    return {value: rows.get(value, 0) for value in values}
+
+
+def _stand_in(profile: Profile, rng: np.random.Generator) -> AnyForm | None:
+    if not (profile.textual or profile.whole):
+        return None
+    if profile.texts.iloc[:1000].str.contains(r"\d").mean() > 0.5:
+        return learn_form(profile.texts, "code", rng, integers=profile.whole)
+    return made_up_words(profile.texts, rng)

@@ -4,44 +4,134 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field as Constraint
 
-from duosynth.tables.kinds.base import Column
-from duosynth.tables.matrix import Field, Floats
-from duosynth.tables.protection import CROWD
+from duosynth.recipe.columns import MAX_DECIMALS
+from duosynth.tables.kinds.base import Verdict, cannot_be
+from duosynth.tables.kinds.cells import stored
+from duosynth.tables.kinds.grid import decimals_of, find_grid
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.quantity import Quantity, within_declared
+from duosynth.tables.matrix import MAX_LEVELS, Codes, Floats
+from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT, safe_range
+
+_MAX_VALUES = 1000
 
 
-class NumberColumn(Column):
-    kind: Literal["number"] = "number"
-    low: float
-    high: float
-    decimals: int | None
-    nullable: bool
+class Numeric(Quantity):
+    """What plain numbers and money share."""
+
+    decimals: int | None = Constraint(default=None, ge=0, le=MAX_DECIMALS)
+    step: float | None = Constraint(default=None, ge=10.0**-MAX_DECIMALS)
+    """A grid coarser than the decimals, such as 1000."""
+    values: tuple[float, ...] = Constraint(default=(), max_length=_MAX_VALUES)
+    """The only numbers that the column takes, rising, if it keeps to a set."""
 
     @classmethod
-    def learn(cls, cells: pd.Series) -> Self | None:
-        if cells.dtype.kind not in "iuf" or cells.isna().all():
-            return None
-        known = np.sort(cells.dropna().to_numpy(float))
+    def learn(cls, profile: Profile, reason: str, labels: Codes, rng: np.random.Generator) -> Self:
+        storage, options = profile.storage, profile.options
+        if storage.holds == "labels" and pd.api.types.is_string_dtype(profile.cells.dtype):
+            storage = storage.model_copy(update={"inside": "Float64"})
+        distinct, counts = profile.spread
+        if storage.holds not in ("numbers", "durations") or counts.sum() < CROWD:
+            raise cannot_be("a number", profile, f"fewer than {CROWD} of its cells are numbers")
+        decimals, step = _grid(profile)
+        spacing = step or (None if decimals is None else 10.0**-decimals)
+        values = (
+            () if options.step or options.decimals is not None else _value_set(profile, spacing)
+        )
+        ends = (values[0], values[-1]) if values else safe_range(distinct, counts, spacing)
+        low, high = within_declared(ends, profile, spacing)
+        if decimals is not None and not values:
+            low, high = round(low, decimals), round(high, decimals)
+        if storage.integral:  # the largest 64-bit integers round up, out of their type
+            high = min(high, float(np.nextafter(max(distinct[-1], 2.0**63), 0)))
+        off_scale = profile.cells[~np.isfinite(profile.numbers)].value_counts()
+        common = off_scale.index[off_scale >= CROWD][: MAX_LEVELS - 1]
         return cls(
-            name=cells.name,
-            dtype=str(cells.dtype),
-            reason="every value is a number",
-            low=known[:CROWD].mean(),
-            high=known[-CROWD:].mean(),
-            decimals=next((d for d in range(9) if (known.round(d) == known).all()), None),
-            nullable=len(known) < len(cells),
+            name=profile.name,
+            storage=storage,
+            reason=reason,
+            low=low,
+            high=high,
+            decimals=decimals,
+            step=step,
+            values=tuple(v for v in values if low <= v <= high),
+            nullable=profile.nullable,
+            specials=tuple(map(stored, common)),
         )
 
-    def fields(self) -> tuple[Field, ...]:
-        step = None if self.decimals is None else 10.0**-self.decimals
-        return (Field(name=self.name, step=step, nullable=self.nullable),)
+    @property
+    def spacing(self) -> float | None:
+        return self.step or (None if self.decimals is None else 10.0**-self.decimals)
 
-    def encode(self, cells: pd.Series, rng: np.random.Generator) -> Floats:
-        return self._on_grid(cells.to_numpy(float, na_value=np.nan))[:, None]
-
-    def decode(self, values: Floats, rng: np.random.Generator) -> pd.Series:
-        return pd.Series(self._on_grid(values[:, 0])).astype(self.dtype)
-
-    def _on_grid(self, values: Floats) -> Floats:
-        values = values.clip(self.low, self.high)
+    def snap(self, values: Floats) -> Floats:
+        if self.values:
+            allowed = np.array(self.values)
+            nearest = np.searchsorted(allowed[1:] / 2 + allowed[:-1] / 2, values)
+            return np.where(np.isnan(values), np.nan, allowed[nearest])
+        if self.step is not None:
+            values = np.rint(values / self.step) * self.step
         return values if self.decimals is None else values.round(self.decimals) + 0.0
+
+    def write(self, values: Floats) -> pd.Series:
+        return self.storage.from_numbers(values, self.decimals)
+
+    def _neighbours(self, values: Floats, sign: int) -> list[Floats]:
+        if not self.values:
+            return super()._neighbours(values, sign)
+        allowed, places = np.array(self.values), np.searchsorted(self.values, values)
+        listed = [allowed[(places + sign * k).clip(0, len(allowed) - 1)] for k in range(2)]
+        return listed + self.model_copy(update={"values": ()})._neighbours(values, sign)
+
+
+class NumberColumn(Numeric):
+    kind: Literal["number"] = "number"
+
+    @classmethod
+    def judge(cls, profile: Profile) -> Verdict:
+        storage = profile.storage
+        if storage.holds not in ("numbers", "durations"):
+            return Verdict(False, "its values are labels")
+        if storage.categorical:
+            return Verdict(False, "its type is categorical")
+        if profile.distinct <= 2 or profile.spread[1].sum() < CROWD:
+            return Verdict(False, "it holds only two values")
+        if profile.whole and profile.named("code", slice(-1, None)):
+            return Verdict(False, "its name says that its numbers are codes")
+        if profile.whole and np.abs(profile.spread[0]).max() > 2**53 and profile.rare_share < 0.5:
+            return Verdict(False, "its integers are too long to be measurements")
+        if storage.holds == "durations":
+            return Verdict(True, "every value is a duration or a time of day")
+        if profile.spread[1].sum() < profile.known:
+            return Verdict(True, "its values are numbers, with some infinities or words")
+        return Verdict(True, f"every value is a {'whole ' if profile.whole else ''}number")
+
+
+def _grid(profile: Profile) -> tuple[int | None, float | None]:
+    options, integral = profile.options, profile.storage.integral
+    if integral and (options.step or 1) % 1:
+        raise cannot_be("fractional", profile, "it holds integers")
+    if options.step is not None:
+        return max(
+            decimals_of(options.step), 0 if integral else options.decimals or 0
+        ), options.step
+    if options.decimals is not None and not integral:
+        return options.decimals, None
+    return find_grid(*profile.spread, profile.storage.float_type)
+
+
+def _value_set(profile: Profile, spacing: float | None) -> tuple[float, ...]:
+    """The values that nearly all rows keep to: a few of them, or codes scattered over a range."""
+    distinct, counts = profile.spread
+    if len(distinct) <= FEW_VALUES:
+        shared = counts >= CROWD
+        return tuple(distinct[shared]) if counts[shared].sum() >= 0.9 * counts.sum() else ()
+    shared = counts >= FREQUENT
+    values = distinct[shared]
+    if not 2 < len(values) <= _MAX_VALUES or counts[~shared].sum() > 0.02 * (
+        counts.sum() - counts.max()
+    ):
+        return ()
+    scattered = spacing is None or len(values) < 0.2 * (values[-1] - values[0]) / spacing
+    return tuple(values) if scattered else ()

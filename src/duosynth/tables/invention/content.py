@@ -1,0 +1,100 @@
+"""Recognise personal data by what it looks like."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+import pandas as pd
+
+from duosynth.recipe.columns import Content
+from duosynth.tables.invention.checks import iban_digits, luhn_digit
+
+_SAMPLE = 200
+_LONGEST = 300
+_OCTET = r"(25[0-5]|2[0-4]\d|1?\d?\d)"
+IPV4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
+_NAME_PART = r"[^\W\d_][^\W\d_]*(['’.-][^\W\d_]*)*"
+
+
+def _matching(pattern: str) -> Callable[[str], object]:
+    return lambda text: re.fullmatch(pattern, text)
+
+
+def _is_card(text: str) -> bool:
+    return (
+        bool(re.fullmatch(r"([0-9][ -]?){11,18}[0-9]", text)) and luhn_digit(text[:-1]) == text[-1]
+    )
+
+
+def _is_iban(text: str) -> bool:
+    shaped = re.fullmatch(r"[A-Z]{2}\d\d( ?[A-Z0-9]){11,30}", text)
+    return bool(shaped) and iban_digits(text) == text[2:4]
+
+
+_TESTS: tuple[tuple[Content, Callable[[str], object]], ...] = (
+    ("email", _matching(r"[^@\s]+@[^@\s]+\.[^@\s.]+")),
+    ("ip", _matching(rf"{IPV4}|(?i:([0-9a-f]{{1,4}}:){{7}}[0-9a-f]{{1,4}}|[0-9a-f:]{{4,}}::[0-9a-f:]*)")),
+    ("iban", _is_iban),
+    ("card", _is_card),
+    ("phone", _matching(r"(\+\d[\d ()./-]{7,}|(\d+-)?\(?\d{3}\)?[ .-]?\d{3}[ .-]\d{4}|0\d{2,4}[ -][\d -]{6,10})(x\d+)?")),
+    # UUIDs, hashes, hardware addresses, social security numbers, and cards or IBANs that are masked
+    # or fail their check.
+    ("code", _matching(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=.*[a-f])[0-9a-f]{16,}")),
+    ("code", _matching(r"(?i)([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|\d{3}-\d\d-\d{4}")),
+    ("code", _matching(r"([\dX*]{4}[ -]){3}\d{4}|[A-Z]{2}\d\d[A-Z]{0,4}\d{10,26}")),
+    ("address", _matching(r"(?is)\d+\w?,? .*\b(street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|apt|suite)\b.*")),
+)  # fmt: skip
+
+
+def recognise(distinct: pd.Series, *, named: bool, varied: bool) -> Content | None:
+    """What most of the values are.
+
+    `named` says that the column's name suggests people's names, and `varied` that many of its
+    values are rare.
+    """
+    sample = [text.strip()[:_LONGEST] for text in distinct.iloc[:: len(distinct) // _SAMPLE + 1]]
+    if not sample:
+        return None
+    for content, test in _TESTS:
+        if _share(sample[:20], test) > 0.2 and _share(sample, test) >= 0.6:
+            # One number in ten passes a card's check by chance.
+            return content if content != "card" or len(sample) >= 4 else None
+    if _are_names(sample, named=named):
+        return "name"
+    return "text" if varied and _share(sample, lambda text: text.count(" ") >= 3) >= 0.5 else None
+
+
+@cache
+def first_names() -> tuple[str, ...]:
+    from faker.providers.person.en_US import Provider
+
+    return tuple(sorted(Provider.first_names))
+
+
+@cache
+def _known_names() -> frozenset[str]:
+    from importlib import import_module
+
+    names: set[str] = set()
+    for locale in ("en_US", "en_GB", "en_IN", "es_ES", "fr_FR", "de_DE", "pt_BR"):
+        people = import_module(f"faker.providers.person.{locale}").Provider
+        names.update(people.first_names, people.last_names if locale != "en_GB" else ())
+    return frozenset(name.casefold() for name in names)
+
+
+def _are_names(sample: list[str], *, named: bool) -> bool:
+    shaped = _matching(rf"{_NAME_PART}(,? {_NAME_PART}){{0,4}}")
+    spaced = _share(sample, lambda text: " " in text) > 0.8
+    enough = 2 if named else 5 if spaced else 50
+    if len(sample) < enough or _share(sample, shaped) < 0.8:
+        return False
+    if not named and _share(sample, lambda text: text[:1].isupper() or spaced) < 0.8:
+        return False
+    known = _known_names()
+    words = [re.findall(r"[^\W\d_]{3,}", text.casefold()) for text in sample]
+    share = sum(len(known.intersection(w)) / max(len(w), 1) for w in words) / len(sample)
+    return share >= (0.45 if named else 0.6)
+
+
+def _share(sample: list[str], test: Callable[[str], object]) -> float:
+    return sum(bool(test(text)) for text in sample) / len(sample)

@@ -1,0 +1,91 @@
+"""Decide each column's kind: the first that accepts it, unless the recipe says otherwise."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from duosynth.core.errors import SettingError
+from duosynth.recipe.columns import ColumnOptions
+from duosynth.recipe.model import Recipe
+from duosynth.tables.io.api import find_column
+from duosynth.tables.kinds.category import CategoryColumn, judge_constant
+from duosynth.tables.kinds.identifier import IdentifierColumn
+from duosynth.tables.kinds.key import KeyColumn
+from duosynth.tables.kinds.money import MoneyColumn
+from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.timestamp import TimestampColumn
+from duosynth.tables.matrix import Codes
+from duosynth.tables.protection import CROWD
+
+AnyColumn = Annotated[
+    TimestampColumn | IdentifierColumn | KeyColumn | MoneyColumn | NumberColumn | CategoryColumn,
+    Field(discriminator="kind"),
+]
+
+_KINDS: dict[str, type[AnyColumn]] = {
+    "timestamp": TimestampColumn,
+    "identifier": IdentifierColumn,
+    "key": KeyColumn,
+    "money": MoneyColumn,
+    "number": NumberColumn,
+    "category": CategoryColumn,
+}
+_DECLARED = "the recipe says so"
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    reason: str
+
+
+def column_kinds(frame: pd.DataFrame, recipe: Recipe) -> dict[str, str]:
+    """Each column's kind, without learning anything else about it."""
+    declared = declared_columns(recipe, frame.columns)
+    return {
+        name: find_kind(Profile(frame[name], declared.get(name, ColumnOptions()))).kind
+        for name in frame.columns
+    }
+
+
+def declared_columns(recipe: Recipe, names: Iterable[str]) -> dict[str, ColumnOptions]:
+    """The recipe's column sections under the table's own names. The target's is passed over."""
+    names, declared = list(names), {}
+    for name, options in recipe.columns.items():
+        if name not in names and name.casefold() == (recipe.target or "").casefold():
+            continue
+        found = find_column(name, names, f"the recipe's [columns.{name}]")
+        if found in declared:
+            raise SettingError(f"The recipe has two sections for the column {found!r}. Keep one.")
+        declared[found] = options
+    return declared
+
+
+def find_kind(profile: Profile) -> Finding:
+    options = profile.options
+    constant = judge_constant(profile)
+    if (
+        constant.accepted
+        and options.categories is None
+        and (options.kind is None or profile.known < CROWD)
+    ):
+        return Finding("constant" if profile.known >= CROWD else "empty", constant.reason)
+    if options.kind is not None:
+        return Finding(options.kind, _DECLARED)
+    open_kinds = [kind for kind in _KINDS if kind in (options.possible_kinds() or _KINDS)]
+    for kind in open_kinds:
+        accepted, reason = _KINDS[kind].judge(profile)
+        if accepted:
+            return Finding(kind, reason)
+    return Finding(open_kinds[-1], _DECLARED)
+
+
+def learn_column(profile: Profile, labels: Codes, rng: np.random.Generator) -> AnyColumn:
+    finding = find_kind(profile)
+    column = _KINDS.get(finding.kind, CategoryColumn).learn(profile, finding.reason, labels, rng)
+    return column.model_copy(update={"kind": finding.kind})

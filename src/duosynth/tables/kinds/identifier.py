@@ -1,0 +1,116 @@
+"""Identifiers and personal data, which are invented rather than learned."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from duosynth.core.seeds import derive
+from duosynth.recipe.columns import Content
+from duosynth.tables.invention.codes import Counter
+from duosynth.tables.invention.forms import AnyForm, learn_form
+from duosynth.tables.invention.serials import scrambled
+from duosynth.tables.kinds.base import Column, Verdict, cannot_be
+from duosynth.tables.kinds.identity import judge_identity
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.storage import Storage
+from duosynth.tables.matrix import Codes
+
+_FINE = 2**32
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a batch stands in a whole sample, so that invented keys agree across batches."""
+
+    seed: int
+    """The same for every batch of one sample."""
+    start: int
+    """Rows in the earlier batches."""
+    class_starts: tuple[int, ...]
+    """Rows of each class in the earlier batches."""
+    class_totals: tuple[int, ...]
+    """Rows of each class in the whole sample."""
+
+
+class InventedColumn(Column):
+    """A column that no engine sees. Only its shape and its frequencies are kept."""
+
+    form: AnyForm
+    content: Content | None = None
+    missing: tuple[Annotated[float, Field(ge=0, le=1)], ...] = Field(default=(0.0,), min_length=1)
+    """The share of missing cells in each class; the last stands for any further class."""
+
+    @property
+    def invents(self) -> bool:
+        return True
+
+    def avoiding(self, real: Profile, rng: np.random.Generator) -> Self:
+        form = learn_form(real.texts, self.content, rng, integers=real.whole)
+        return self.model_copy(update={"form": form})
+
+    def invent(self, labels: Codes, place: Placement) -> pd.Series:
+        seed = derive(place.seed, "invent", self.name)
+        rows = place.start + np.arange(len(labels))
+        shares = np.array(self.missing)[labels.clip(max=len(self.missing) - 1)]
+        filled = scrambled(rows, seed, _FINE) >= shares * _FINE
+        distinct, repeats = np.unique(
+            self._indexes(labels, place, seed)[filled], return_inverse=True
+        )
+        cells = np.full(len(labels), None, object)
+        cells[filled] = np.array(self.storage.from_texts(self.form.render(distinct, seed)), object)[
+            repeats
+        ]
+        return self.storage.restore(pd.Series(cells, dtype=object))
+
+    @abstractmethod
+    def _indexes(self, labels: Codes, place: Placement, seed: int) -> Codes:
+        """Which of the form's values each row gets."""
+
+    @classmethod
+    def _shared_facts(
+        cls, profile: Profile, reason: str, labels: Codes, rng: np.random.Generator
+    ) -> dict[str, Any]:
+        if not profile.known or not (profile.whole or profile.storage.holds == "labels"):
+            raise cannot_be("an identifier", profile, "it holds neither text nor whole numbers")
+        if profile.cells.dtype.kind == "b":
+            raise cannot_be("an identifier", profile, "it holds only true and false")
+        missing = np.bincount(labels, profile.cells.isna()) / np.bincount(labels).clip(1)
+        return {
+            "name": profile.name,
+            "storage": profile.storage,
+            "reason": reason,
+            "content": profile.content,
+            "form": learn_form(profile.texts, profile.content, rng, integers=profile.whole),
+            "missing": tuple(missing.round(4).tolist()) if profile.nullable else (0.0,),
+        }
+
+
+class IdentifierColumn(InventedColumn):
+    """Every row has a value of its own."""
+
+    kind: Literal["identifier"] = "identifier"
+
+    @classmethod
+    def judge(cls, profile: Profile) -> Verdict:
+        verdict = judge_identity(profile)
+        if verdict.accepted and profile.distinct < profile.known:
+            return Verdict(False, "its values repeat")
+        return verdict
+
+    @classmethod
+    def learn(cls, profile: Profile, reason: str, labels: Codes, rng: np.random.Generator) -> Self:
+        return cls(**cls._shared_facts(profile, reason, labels, rng))
+
+    def _indexes(self, labels: Codes, place: Placement, seed: int) -> Codes:
+        return place.start + np.arange(len(labels))
+
+
+def public_form(storage: Storage) -> AnyForm:
+    """A form that owes nothing to any row, and so can only be unlikely to meet a real value."""
+    if storage.holds != "numbers":
+        return Counter(prefix="synthetic-", width=9, beyond=1)
+    return Counter(beyond=1_900_000_001 if "64" not in storage.dtype else 900_000_000_000_001)

@@ -1,0 +1,107 @@
+"""Tell values that name somebody or something from measurements and categories."""
+
+import numpy as np
+
+from duosynth.tables.kinds.base import Verdict
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.protection import FREQUENT
+
+_CONTENTS = {
+    "code": "device IDs, hashes or account numbers",
+    "name": "people's names",
+    "email": "e-mail addresses",
+    "phone": "phone numbers",
+    "card": "card numbers that pass the Luhn check",
+    "iban": "IBANs",
+    "ip": "IP addresses",
+    "address": "street addresses",
+    "text": "free text",
+}
+_LAST, _LAST_TWO = slice(-1, None), slice(-2, None)
+_MANY = 100
+_UNIX_TIMES = (3e8, 2.5e9)
+
+
+def judge_identity(profile: Profile) -> Verdict:
+    if not (
+        profile.whole or (profile.storage.holds == "labels" and profile.cells.dtype.kind != "b")
+    ):
+        return Verdict(False, "it holds neither text nor whole numbers")
+    if profile.content is not None:
+        return Verdict(True, f"its values are {_CONTENTS[profile.content]}")
+    if profile.named("code", _LAST) and profile.distinct < profile.known:
+        return Verdict(False, "its name says that it holds codes")
+    reason = _by_name(profile) or (_by_numbers(profile) if profile.whole else _by_text(profile))
+    return Verdict(reason is not None, reason or "its values do not single anything out")
+
+
+def _by_name(profile: Profile) -> str | None:
+    if not (profile.whole or profile.textual) or profile.words[:1] in (["n"], ["num"], ["number"]):
+        return None
+    keyed = profile.named("id", _LAST) or profile.words[:1] == ["id"]
+    keyed = keyed and not profile.named("time", _LAST_TWO)
+    entity = profile.named("entity", _LAST_TWO if keyed else _LAST)
+    if profile.whole and not keyed and len(profile.words) > 1:
+        return None  # such as logins_per_user
+    many = profile.distinct > (FREQUENT if entity else _MANY) or profile.rare_share > 0.5
+    if (keyed or entity) and many and (keyed or profile.whole or _coded(profile)):
+        return "its name suggests a key, and it has many values"
+    return None
+
+
+def _by_text(profile: Profile) -> str | None:
+    if not profile.textual and profile.counts.index.inferred_type not in ("mixed", "mixed-integer"):
+        return None
+    if profile.distinct > 0.5 * profile.known and profile.rare_share > 0.8:
+        return "most of its values belong to one row or a few"
+    if profile.distinct > _MANY and _coded(profile) and profile.texts.str.len().median() >= 5:
+        digits = profile.texts.iloc[:1000].str.fullmatch(r"\d{1,6}").mean() > 0.5
+        return None if digits else "it holds many codes of one style"
+    return None
+
+
+def _coded(profile: Profile) -> bool:
+    sample = profile.texts.iloc[:1000]
+    numbered = sample.str.fullmatch(r"\S*\d{3}\S*|\S*[A-Za-z][_#-]\d+").mean() > 0.8
+    lengths = sample.str.len()
+    fixed = lengths.nunique() == 1 and lengths.iloc[0] >= 8 and not sample.str.contains(" ").any()
+    dated = sample.str.fullmatch(r"(19|20)\d\d[-/]\d\d").mean() > 0.8
+    return bool((numbered or fixed) and not dated)
+
+
+def _by_numbers(profile: Profile) -> str | None:
+    values, counts = profile.spread
+    if profile.named("time") or profile.named("money") or len(values) < FREQUENT:
+        return None
+    low, middle, high = values[[len(values) // 4, len(values) // 2, 3 * len(values) // 4]]
+    # Half the rows lie between the quartiles, so a measurement would repeat at least this often.
+    by_chance = (profile.known / 2) ** 2 / (2 * max(high - low, 1))
+    if profile.distinct == profile.known and by_chance >= 8:
+        return "no whole number repeats, though measurements this close together would"
+    if middle > 2**53 or values[0] < -(2**53):
+        timed = _UNIX_TIMES[0] < values[0] / 1e9 and values[-1] / 1e9 < _UNIX_TIMES[1]
+        return None if timed else "its integers are too long to be measurements"
+    if _long_codes(values):
+        return "its whole numbers are long, and all of one length"
+    return "it numbers things that recur, each at its own rate" if _roster(values, counts) else None
+
+
+def _long_codes(values: np.typing.NDArray[np.float64]) -> bool:
+    if values[0] < 1e7 or len(str(int(values[0]))) != len(str(int(values[-1]))):
+        return False
+    times = any(
+        _UNIX_TIMES[0] < values[0] / k and values[-1] / k < _UNIX_TIMES[1] for k in (1, 1e3, 1e6)
+    )
+    dates = values[0] > 19e6 and values[-1] < 21e6
+    return not times and not dates and bool((values % 10 != 0).mean() > 0.5)
+
+
+def _roster(values: np.typing.NDArray[np.float64], counts: np.typing.NDArray[np.int64]) -> bool:
+    """Whether the numbers fill a range evenly while neighbours' frequencies are unrelated."""
+    if len(values) < 5 * _MANY or len(values) < 0.7 * (values[-1] - values[0]):
+        return False
+    quarters = [np.median(part) for part in np.array_split(counts, 4)]
+    level = max(quarters) <= 1.5 * min(quarters)
+    # Counts of a measurement differ from their neighbours' only by Poisson noise, unless it heaps
+    # on round numbers, which the median ignores.
+    return bool(level and np.median(np.abs(np.diff(counts))) > 1.5 * np.sqrt(counts.mean()))

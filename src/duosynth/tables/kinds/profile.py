@@ -1,0 +1,124 @@
+"""What the kinds look at when they judge a column, each fact worked out at most once."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from duosynth.core.errors import TableError
+from duosynth.recipe.columns import ColumnOptions, Content
+from duosynth.tables.invention.content import recognise
+from duosynth.tables.kinds.storage import Storage
+from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.protection import CROWD
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_HINTS = {
+    "id": "id ids uid uuid guid key pk ref reference no nr num number hash token ssn pan iban",
+    "entity": "customer cust client user account acct terminal merchant device card cardholder "
+    "patient member employee session payer payee sender receiver phone mobile",
+    "code": "code zip zipcode postcode postal mcc sku bin sic naics icd",
+    "time": "time timestamp ts date datetime epoch unix at day days seconds ms year week step",
+    "money": "amount amt price cost fee balance salary income revenue payment paid total value "
+    "charge charges spend tax limit usd eur gbp",
+    "name": "name surname firstname lastname fullname forename first last",
+}
+
+
+@dataclass
+class Profile:
+    cells: pd.Series
+    options: ColumnOptions
+
+    @property
+    def name(self) -> str:
+        return str(self.cells.name)
+
+    @cached_property
+    def storage(self) -> Storage:
+        return Storage.of(self.cells)
+
+    @cached_property
+    def known(self) -> int:
+        return int(self.cells.count())
+
+    @property
+    def nullable(self) -> bool:
+        return self.known < len(self.cells) and self.options.missing is not False
+
+    @cached_property
+    def counts(self) -> pd.Series:
+        """Rows for each value that occurs, commonest first."""
+        try:
+            codes, values = pd.factorize(self.cells)
+        except TypeError:
+            raise self.unusable("lists or other nested values") from None
+        index = pd.Index(values, dtype=object if self.storage.categorical else values.dtype)
+        counts = pd.Series(np.bincount(codes[codes >= 0], minlength=len(values)), index)
+        return counts.sort_values(ascending=False, kind="stable")
+
+    @property
+    def distinct(self) -> int:
+        plain = self.cells.dtype.kind == "f" and np.isfinite(self.numbers).sum() == self.known
+        return len(self.spread[0] if plain else self.counts)
+
+    @property
+    def rare_share(self) -> float:
+        """The share of the known cells whose value too few rows hold."""
+        return float(self.counts[self.counts < CROWD].sum() / max(self.known, 1))
+
+    @cached_property
+    def numbers(self) -> Floats:
+        return self.storage.numbers(self.cells)
+
+    @cached_property
+    def spread(self) -> tuple[Floats, Codes]:
+        """The finite numbers in rising order, and the rows that hold each."""
+        return np.unique(self.numbers[np.isfinite(self.numbers)], return_counts=True)
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether every known cell is a whole number."""
+        if self.storage.holds != "numbers":
+            return False
+        values, counts = self.spread
+        exact = self.storage.integral or bool((np.abs(values) < 2**53).all())
+        return exact and counts.sum() == self.known and bool((values == np.rint(values)).all())
+
+    @property
+    def textual(self) -> bool:
+        sample = self.counts.index[:1000]
+        return self.storage.holds == "labels" and sample.inferred_type in ("string", "integer")
+
+    @cached_property
+    def texts(self) -> pd.Series:
+        """Each value that occurs as text, commonest first."""
+        values = self.counts.index
+        if self.whole and values.dtype.kind not in "iu":
+            values = pd.Index([int(value) for value in values], dtype=object)
+        return pd.Series(values.astype("str"))
+
+    @cached_property
+    def content(self) -> Content | None:
+        """The sort of personal data that the cells hold, if any."""
+        if self.options.content is not None:
+            return self.options.content
+        if not (self.textual or (self.whole and self.known and self.spread[0][0] >= 1e11)):
+            return None
+        return recognise(self.texts, named=self.named("name"), varied=self.rare_share > 0.2)
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [word.lower() for word in _WORD.findall(self.name)]
+
+    def named(self, hint: str, where: slice = slice(None)) -> bool:
+        """Whether a word of the column's name suggests `hint`."""
+        return not set(_HINTS[hint].split()).isdisjoint(self.words[where])
+
+    def unusable(self, what: str) -> TableError:
+        return TableError(
+            f"The column {self.name!r} holds {what}, which cannot be modelled. "
+            "Convert it to text, numbers or timestamps, or drop it."
+        )

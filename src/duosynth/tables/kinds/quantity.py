@@ -1,0 +1,166 @@
+"""What numbers, money and timestamps share: a scale, with bounds."""
+
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pydantic import Field as Constraint
+from pydantic import model_validator
+
+from duosynth.core.errors import SettingError
+from duosynth.recipe.columns import ColumnOptions
+from duosynth.tables.kinds.base import ModelledColumn, cannot_be
+from duosynth.tables.kinds.cells import Cell, opened
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.storage import Storage
+from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
+
+
+class Quantity(ModelledColumn):
+    """A column of ordered values, which rules read and write as plain numbers."""
+
+    low: float
+    high: float
+    nullable: bool = False
+    specials: tuple[Cell, ...] = Constraint(default=(), max_length=MAX_LEVELS - 1)
+    """Common cells that are not on the scale: infinities, words, a date that means "never"."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high:
+            raise ValueError("the lower bound is above the upper")
+        return self
+
+    @property
+    @abstractmethod
+    def spacing(self) -> float | None:
+        """The distance between neighbouring values, if there is one."""
+
+    @abstractmethod
+    def snap(self, values: Floats) -> Floats:
+        """The nearest values of the column's form, whatever the bounds."""
+
+    def write(self, values: Floats) -> pd.Series:
+        return self.storage.from_numbers(values)
+
+    def read(self, cells: pd.Series) -> Floats:
+        values = self.storage.numbers(cells)
+        return np.where(np.isfinite(values) & (self._special_codes(cells) == 0), values, np.nan)
+
+    def protect(self, values: Floats) -> Floats:
+        values = self.snap(values.clip(self.low, self.high)).clip(self.low, self.high)
+        return values if self.nullable else np.where(np.isnan(values), self.low, values)
+
+    def past(self, values: Floats, limits: Floats, sign: int, strict: bool) -> Floats:
+        """`values`, each moved up (or down, if `sign` is -1) just as far as its limit demands."""
+
+        def short(found: Floats) -> NDArray[np.bool_]:
+            margin = sign * (found.astype(self.storage.float_type) - limits)
+            return margin <= 0 if strict else margin < 0
+
+        for neighbour in self._neighbours(limits, sign):
+            values = np.where(short(values), neighbour, values)
+        return values
+
+    def fields(self) -> tuple[Field, ...]:
+        special = Field(name=f"{self.name} (special)", levels=len(self.specials) + 1)
+        return (*self._scale_fields(), *([special] if self.specials else []))
+
+    def encode(self, cells: pd.Series, rng: np.random.Generator) -> Floats:
+        codes, values = self._special_codes(cells), self.storage.numbers(cells)
+        # A special cell's number is ignored, so any will do.
+        values = np.where(codes > 0, self.low, values)
+        parts = self._split(self.protect(values), rng)
+        return np.column_stack([*parts, *([codes] if self.specials else [])])
+
+    def decode(self, values: Floats, rng: np.random.Generator) -> pd.Series:
+        cells = self.write(self.protect(self._join(values, rng)))
+        if not self.specials:
+            return cells
+        codes = values[:, -1].astype(int)
+        specials = pd.Series([None, *map(opened, self.specials)], dtype=object).take(codes)
+        return self.storage.restore(cells.astype(object).mask(codes > 0, specials.to_numpy()))
+
+    def possible(self) -> pd.Series:
+        ends = np.array([self.low, self.high])
+        infinite = [v for v in map(opened, self.specials) if isinstance(v, float)]
+        ends = np.array([min([ends[0], *infinite]), max([ends[1], *infinite])])
+        return self.comparable(self.write(np.append(ends, np.nan) if self.nullable else ends))
+
+    def allows(self, value: Any) -> bool:
+        if pd.isna(value):
+            return self.nullable
+        if value in list(map(opened, self.specials)):
+            return True
+        number = self.storage.numbers(pd.Series([value]))
+        nearest = self.protect(number)
+        return bool(
+            np.isclose(nearest, number, rtol=4 * np.finfo(self.storage.float_type).eps, atol=0)[0]
+        )
+
+    def comparable(self, cells: pd.Series) -> pd.Series:
+        """The cells in a dtype that orders them."""
+        if self.storage.inside is None and self.storage.categorical is None:
+            return cells
+        plain = "float64" if self.storage.holds == "numbers" else self.storage.inside
+        values = self.storage.numbers(cells)
+        return Storage(dtype=plain or self.storage.dtype).from_numbers(values).set_axis(cells.index)
+
+    def _special_codes(self, cells: pd.Series) -> Codes:
+        if not self.specials:
+            return np.zeros(len(cells), np.int64)
+        specials = pd.Index(list(map(opened, self.specials)), dtype=object)
+        return specials.get_indexer(cells.astype(object)).astype(np.int64) + 1
+
+    def _neighbours(self, values: Floats, sign: int) -> list[Floats]:
+        """Values of the column's form near each given one, going in the direction of `sign`."""
+        stride = self.spacing or np.abs(values) * 1e-6 + 1e-12
+        return [self.snap(values + sign * k * stride) for k in range(3)]
+
+    def _scale_fields(self) -> tuple[Field, ...]:
+        return (Field(name=self.name, step=self.spacing, nullable=self.nullable),)
+
+    def _split(self, values: Floats, rng: np.random.Generator) -> list[Floats]:
+        return [values]
+
+    def _join(self, fields: Floats, rng: np.random.Generator) -> Floats:
+        return fields[:, 0]
+
+
+def declared_bounds(options: ColumnOptions, storage: Storage) -> tuple[float | None, float | None]:
+    """The recipe's `min` and `max`, as `Storage.numbers` gives values."""
+    low, high = (None if b is None else _bound(b, storage) for b in (options.min, options.max))
+    if low is not None and high is not None and low > high:
+        raise SettingError(f"min = {options.min} is above max = {options.max}. Swap them.")
+    return low, high
+
+
+def within_declared(
+    ends: tuple[float, float], profile: Profile, spacing: float | None
+) -> tuple[float, float]:
+    """Learned bounds, narrowed to the grid points that the recipe allows."""
+    low, high = declared_bounds(profile.options, profile.storage)
+    low, high = -np.inf if low is None else low, np.inf if high is None else high
+    if spacing is not None:
+        low, high = (
+            np.ceil(low / spacing - 1e-9) * spacing,
+            np.floor(high / spacing + 1e-9) * spacing,
+        )
+    if low > ends[1] or high < ends[0] or low > high:
+        raise cannot_be("bounded", profile, "its values lie outside min and max")
+    return float(max(ends[0], low)), float(min(ends[1], high))
+
+
+def _bound(bound: float | str, storage: Storage) -> float:
+    dated = storage.holds == "timestamps"
+    try:
+        if dated and isinstance(bound, str):
+            return float(storage.numbers(pd.Series([pd.Timestamp(bound)]))[0])
+        if not dated and np.isfinite(float(bound)):
+            return float(bound)
+    except ValueError:
+        pass
+    wanted = "a date such as 2025-01-31" if dated else "a number"
+    raise SettingError(f"The bound {bound!r} in the recipe's [columns] must be {wanted}.")

@@ -1,0 +1,204 @@
+"""Dates and timestamps, as a week, a weekday and a time of day."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field as Constraint
+
+from duosynth.recipe.columns import Resolution
+from duosynth.tables.kinds.base import Verdict, cannot_be
+from duosynth.tables.kinds.cells import stored
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.quantity import Quantity, within_declared
+from duosynth.tables.matrix import Codes, Field, Floats
+from duosynth.tables.protection import CROWD, safe_range
+
+HOUR, DAY, WEEK = 3_600, 86_400, 604_800
+SECONDS: dict[Resolution, float] = {
+    "day": DAY,
+    "hour": HOUR,
+    "minute": 60,
+    "second": 1,
+    "millisecond": 1e-3,
+    "microsecond": 1e-6,
+}
+_MONTHS = {"year": 12, "month": 1}
+_THURSDAY = 3  # 1 January 1970
+_FAR = 25 * 365 * DAY
+
+
+class TimestampColumn(Quantity):
+    """Its numbers are seconds since 1970 on the wall clock, where daily habits show."""
+
+    kind: Literal["timestamp"] = "timestamp"
+    low: float = Constraint(ge=-1e12, le=1e12)
+    high: float = Constraint(ge=-1e12, le=1e12)
+    resolution: Resolution = "second"
+    every: int = Constraint(default=1, ge=1, le=30)
+    """A coarser grid within the day, in units of the resolution: 15 for quarter hours."""
+    month_end: bool = False
+    """Whether monthly or yearly dates fall on the period's last day rather than its first."""
+    weekdays: tuple[Annotated[int, Constraint(ge=0, le=6)], ...] = Constraint(
+        default=tuple(range(7)), min_length=1, max_length=7
+    )
+    """The days that occur, Monday being 0."""
+    hours: tuple[Annotated[int, Constraint(ge=0, le=23)], ...] = Constraint(
+        default=tuple(range(24)), min_length=1, max_length=24
+    )
+    """Typical hours, which fill the unused fields of a missing timestamp."""
+
+    @classmethod
+    def judge(cls, profile: Profile) -> Verdict:
+        if profile.storage.holds != "timestamps":
+            return Verdict(False, "its values are not dates")
+        if profile.storage.categorical:
+            return Verdict(False, "its type is categorical")
+        resolution, _ = _resolution(profile.spread[0])
+        return Verdict(True, f"every value is a date or time, to the {resolution}")
+
+    @classmethod
+    def learn(cls, profile: Profile, reason: str, labels: Codes, rng: np.random.Generator) -> Self:
+        if profile.storage.holds != "timestamps" or profile.known < CROWD:
+            raise cannot_be("a timestamp", profile, "its cells were not read as dates")
+        distinct, counts = profile.spread
+        far = _placeholders(distinct)
+        specials = profile.cells[np.isin(profile.numbers, distinct[far & (counts >= CROWD)])]
+        distinct, counts = distinct[~far], counts[~far]
+        resolution, every = _resolution(distinct)
+        if profile.options.resolution is not None:
+            resolution, every = profile.options.resolution, 1
+        step = SECONDS.get(resolution, DAY) * every
+        low, high = within_declared(safe_range(distinct, counts, step), profile, step)
+        hours = np.bincount((distinct % DAY // HOUR).astype(int), counts, 24).cumsum()
+        by_weekday = np.bincount(weekday(distinct), counts, 7)
+        used = by_weekday >= (CROWD if counts.sum() >= 100 else 0)
+        draft = cls(
+            name=profile.name,
+            storage=profile.storage,
+            reason=reason,
+            low=low,
+            high=high,
+            resolution=resolution,
+            every=every,
+            month_end=resolution in _MONTHS and not _starts(distinct, 1).mean() > 0.5,
+            weekdays=tuple(np.flatnonzero(used).tolist()),
+            hours=tuple(np.searchsorted(hours, (np.arange(24) + 0.5) / 24 * hours[-1]).tolist()),
+            nullable=profile.nullable,
+            specials=tuple(map(stored, specials.unique())),
+        )
+        low, high = draft.snap(np.array([low, high])).tolist()
+        return draft.model_copy(update={"low": low, "high": high})
+
+    @property
+    def spacing(self) -> float:
+        return SECONDS.get(self.resolution, DAY) * self.every
+
+    @property
+    def monthly(self) -> bool:
+        return self.resolution in _MONTHS
+
+    @property
+    def timed(self) -> bool:
+        return self.spacing < DAY
+
+    def snap(self, values: Floats) -> Floats:
+        if self.monthly:
+            return self._from_periods(self._periods(values))
+        if self.spacing < 1:  # a float holds today's seconds only to a quarter of a microsecond
+            return np.rint(values / self.spacing) * self.spacing
+        return (values + 1e-6) // self.spacing * self.spacing
+
+    def calendar_fields(self) -> tuple[Field, ...]:
+        """The weekday and the time of day, as far as the resolution has them."""
+        day = Field(name=f"{self.name} (weekday)", levels=len(self.weekdays))
+        time = Field(name=f"{self.name} (time of day)", step=self.spacing)
+        return () if self.monthly else (day, time) if self.timed else (day,)
+
+    def calendar(self, values: Floats, rng: np.random.Generator) -> list[Floats]:
+        """What `calendar_fields` hold for these timestamps."""
+        if self.monthly:
+            return []
+        missing = np.isnan(values)
+        places = pd.Index(self.weekdays).get_indexer(weekday(np.nan_to_num(values)))
+        spare = rng.integers(0, len(self.weekdays), len(values))
+        day = np.where(missing | (places < 0), spare, places).astype(float)
+        if not self.timed:
+            return [day]
+        typical = (rng.choice(self.hours, len(values)) + rng.random(len(values))) * HOUR
+        return [day, np.where(missing, self.snap(typical), values % DAY)]
+
+    def from_calendar(self, fields: Floats) -> tuple[Codes, Floats]:
+        """The weekday and the second of the day."""
+        days = np.array(self.weekdays)[fields[:, 0].astype(int)]
+        time = fields[:, 1] if self.timed else np.zeros(len(fields))
+        return days, (np.rint(time / self.spacing) * self.spacing).clip(0, DAY - self.spacing)
+
+    def _neighbours(self, values: Floats, sign: int) -> list[Floats]:
+        if not self.monthly:
+            return super()._neighbours(values, sign)
+        return [self._from_periods(self._periods(values) + sign * k) for k in range(2)]
+
+    def _scale_fields(self) -> tuple[Field, ...]:
+        return (Field(name=self.name, step=1, nullable=self.nullable), *self.calendar_fields())
+
+    def _split(self, values: Floats, rng: np.random.Generator) -> list[Floats]:
+        period = self._periods(values) if self.monthly else (values // DAY + _THURSDAY) // 7
+        return [period, *self.calendar(values, rng)]
+
+    def _join(self, fields: Floats, rng: np.random.Generator) -> Floats:
+        period = np.rint(fields[:, 0]).clip(-1e6, 1e6)
+        if self.monthly:
+            return self._from_periods(period)
+        day, time = self.from_calendar(fields[:, 1:])
+        values = (period * 7 + day - _THURSDAY) * DAY + time
+        # The first and last weeks are partial. Coming back by whole weeks, or else by whole days,
+        # keeps the hour and leaves no heap on a bound.
+        for stride in (WEEK, DAY):
+            moved = values + np.ceil((self.low - values).clip(0) / stride) * stride
+            moved -= np.ceil((values - self.high).clip(0) / stride) * stride
+            values = np.where((moved >= self.low) & (moved <= self.high), moved, values)
+        return values
+
+    def _periods(self, values: Floats) -> Floats:
+        months = np.nan_to_num(values).astype(np.int64).view("M8[s]").astype("M8[M]").view(np.int64)
+        return np.where(np.isnan(values), np.nan, months // _MONTHS[self.resolution])
+
+    def _from_periods(self, periods: Floats) -> Floats:
+        months = (np.nan_to_num(periods).astype(np.int64) + self.month_end) * _MONTHS[
+            self.resolution
+        ]
+        starts = months.view("M8[M]").astype("M8[s]").view(np.int64)
+        return np.where(np.isnan(periods), np.nan, starts - DAY * self.month_end)
+
+
+def weekday(seconds: Floats) -> Codes:
+    return ((seconds // DAY + _THURSDAY) % 7).astype(np.int64)
+
+
+def _starts(seconds: Floats, months: int) -> np.typing.NDArray[np.bool_]:
+    times = seconds.astype(np.int64).view("M8[s]")
+    return (times == times.astype("M8[M]")) & (times.astype("M8[M]").view(np.int64) % months == 0)
+
+
+def _resolution(distinct: Floats) -> tuple[Resolution, int]:
+    def multiples(step: float) -> bool:
+        units = distinct % DAY / step
+        return bool((np.abs(units - np.rint(units)) * step < 4e-7).all())
+
+    resolution = next((name for name, step in SECONDS.items() if multiples(step)), "microsecond")
+    if resolution == "day" and len(distinct) > 1:
+        for name, months in _MONTHS.items():
+            if _starts(distinct, months).all() or _starts(distinct + DAY, months).all():
+                return "year" if name == "year" else "month", 1
+    coarser = (30, 15, 10, 5) if resolution in ("minute", "second") else ()
+    return resolution, next((n for n in coarser if multiples(n * SECONDS[resolution])), 1)
+
+
+def _placeholders(distinct: Floats) -> np.typing.NDArray[np.bool_]:
+    """Marks a first or last date decades from all others, such as 9999-12-31 for "never"."""
+    far = np.zeros(len(distinct), bool)
+    if len(distinct) > CROWD + 2:
+        reach = max(_FAR, distinct[-2] - distinct[1])
+        far[[0, -1]] = np.diff(distinct)[[0, -1]] > reach
+    return far

@@ -1,0 +1,71 @@
+"""What every rule can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from duosynth.core.records import Record
+from duosynth.tables.kinds.base import Column, ModelledColumn
+from duosynth.tables.kinds.quantity import Quantity
+from duosynth.tables.matrix import Field, Floats
+
+Columns = Mapping[str, Column]
+Cells = dict[str, pd.Series]
+_Kind = TypeVar("_Kind", bound=Column)
+
+
+class Rule(Record, ABC):
+    """Sets one column, its target, from others that are already final."""
+
+    target: str
+    replaces: ClassVar[bool] = True
+    """Whether the rule makes the target, which then has no fields of its own, or only mends it."""
+
+    @abstractmethod
+    def sources(self) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
+        """Set the target in `cells`. `own` holds the values drawn for this rule's fields."""
+
+    @abstractmethod
+    def __str__(self) -> str:
+        """The rule as a recipe spells it."""
+
+    @abstractmethod
+    def meaning(self) -> str:
+        """How the rule is kept, in words that quote no cell."""
+
+    def fields(self, columns: Columns) -> tuple[Field, ...]:
+        return ()
+
+    def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
+        return np.empty((len(frame), 0))
+
+
+def of_kind(columns: Columns, name: str, kind: type[_Kind]) -> _Kind:
+    column = columns.get(name)
+    if not isinstance(column, kind):
+        raise ValueError("a rule names a column of the wrong kind")
+    return column
+
+
+def quantity(columns: Columns, name: str) -> Quantity:
+    return of_kind(columns, name, Quantity)  # type: ignore[type-abstract]
+
+
+def numbers(column: Column, cells: pd.Series) -> Floats:
+    """A column's numbers, even where it is modelled as categories, as 0 and 1 are."""
+    return column.read(cells) if isinstance(column, Quantity) else column.storage.numbers(cells)
+
+
+def is_numeric(column: Column) -> bool:
+    return isinstance(column, ModelledColumn) and column.storage.holds == "numbers"
+
+
+def settable(column: Column) -> bool:
+    """Whether a rule may write the column as plain numbers."""
+    return isinstance(column, Quantity) and not column.specials

@@ -1,0 +1,117 @@
+"""The rules that a recipe adds."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from duosynth.core.errors import notify
+from duosynth.recipe.model import Recipe
+from duosynth.tables.kinds.base import Column, ModelledColumn
+from duosynth.tables.kinds.number import Numeric
+from duosynth.tables.rules.base import Columns, Rule, is_numeric, numbers, settable
+from duosynth.tables.rules.clock import find_clocks
+from duosynth.tables.rules.lookup import Lookup, aspects_of, can_be_looked_up, determines
+from duosynth.tables.rules.orders import add_closeness, add_order, scale_of
+from duosynth.tables.rules.plan import Plan
+from duosynth.tables.rules.sums import MAX_TERMS, Sum, cushioned
+from duosynth.tables.rules.syntax import Statement, parse_rule
+
+_CLASH = "another rule already sets that column, or depends on it"
+
+
+def declared_rules(columns: Iterable[Column], recipe: Recipe) -> tuple[Rule, ...]:
+    """The recipe's rules, built without a look at any row."""
+    plan, by_name = Plan(), {column.name: column for column in columns}
+    add_declared(recipe, None, by_name, plan)
+    return cushioned(plan.rules(), by_name)
+
+
+def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, plan: Plan) -> None:
+    statements = {parse_rule(text, columns): None for text in recipe.rules.add}
+    # An order can move either of its columns, so it is fitted round the rules that cannot.
+    for statement in sorted(statements, key=lambda s: s.operators[0] not in ("=", "->", ",")):
+        if not all(isinstance(columns[name], ModelledColumn) for name in statement.names):
+            raise statement.refused("it names an identifier or a key, whose values are invented")
+        operator = statement.operators[0]
+        if operator == "=":
+            broken = _add_sum(statement, frame, columns, plan)
+        elif operator[0] in "<>":
+            broken = _add_order(statement, frame, columns, plan)
+        elif frame is None:
+            raise statement.refused("it would have to be learned from the rows")
+        elif operator == "~":
+            broken = _add_closeness(statement, frame, columns, plan)
+        else:
+            broken = _add_lookup(statement, frame, columns, plan)
+        if broken:
+            notify(f"Some real rows break the rule {statement.text!r}. No synthetic row will.")
+
+
+def _add_sum(
+    statement: Statement, frame: pd.DataFrame | None, columns: Columns, plan: Plan
+) -> bool:
+    target, *terms = statement.names
+    if not all(is_numeric(columns[name]) for name in statement.names) or len(terms) > MAX_TERMS:
+        raise statement.refused(f"a sum takes up to {MAX_TERMS} columns, all of numbers")
+    if not isinstance(columns[target], Numeric) or not settable(columns[target]):
+        raise statement.refused(f"{target!r} is not a column of plain numbers")
+    signed = list(zip(terms, statement.operators, strict=True))
+    rule = Sum(
+        target=target,
+        plus=tuple(name for name, operator in signed if operator != "-"),
+        minus=tuple(name for name, operator in signed if operator == "-"),
+    )
+    if not plan.add(rule):
+        raise statement.refused(_CLASH)
+    return frame is not None and rule.breaks(frame, columns) > 0
+
+
+def _add_order(
+    statement: Statement, frame: pd.DataFrame | None, columns: Columns, plan: Plan
+) -> bool:
+    operator = statement.operators[0]
+    low, high = statement.names if operator[0] == "<" else statement.names[::-1]
+    _check_comparable(statement, columns)
+    strict = "=" not in operator
+    if not add_order(low, high, strict, frame, columns, plan):
+        raise statement.refused(_CLASH)
+    if frame is None:
+        return False
+    gaps = numbers(columns[high], frame[high]) - numbers(columns[low], frame[low])
+    return bool((gaps <= 0 if strict else gaps < 0).any())
+
+
+def _add_closeness(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
+    _check_comparable(statement, columns)
+    first, second = statement.names
+    if not add_closeness(first, second, frame, columns, plan):
+        raise statement.refused(f"{second!r} cannot be modelled as a gap from {first!r}")
+    return False
+
+
+def _add_lookup(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
+    *sources, target = statement.names
+    alone = Plan()
+    find_clocks(
+        frame, {name: columns[name] for name in statement.names}, alone, np.random.default_rng(0)
+    )
+    rule = next((rule for rule in alone.rules() if rule.target == target), None)
+    exact = True
+    if rule is None and len(sources) == 1 and can_be_looked_up(columns[target]):
+        aspects = aspects_of(columns[sources[0]])
+        fitting = [a for a in aspects if determines(sources[0], a, target, frame, columns)]
+        exact = bool(fitting)
+        if exact or aspects == ("value",):
+            rule = Lookup.learn(sources[0], (fitting or aspects)[0], target, frame, columns)
+    if rule is None:
+        raise statement.refused(f"no table or calendar gives {target!r} from the left side")
+    if not plan.add(rule):
+        raise statement.refused(_CLASH)
+    return not exact
+
+
+def _check_comparable(statement: Statement, columns: Columns) -> None:
+    first, second = (scale_of(columns[name]) for name in statement.names)
+    if first is None or first != second:
+        raise statement.refused("it needs two number columns, or two timestamps in one time zone")

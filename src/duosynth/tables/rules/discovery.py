@@ -1,0 +1,44 @@
+"""Gather a table's rules: the recipe's first, then those that the rows show."""
+
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from duosynth.core.errors import notify
+from duosynth.recipe.model import Recipe
+from duosynth.tables.kinds.base import ModelledColumn
+from duosynth.tables.rules.base import Columns, Rule
+from duosynth.tables.rules.clock import Clock, find_clocks
+from duosynth.tables.rules.declared import add_declared
+from duosynth.tables.rules.lookup import Lookup, find_lookups
+from duosynth.tables.rules.order import Gap, Order
+from duosynth.tables.rules.orders import find_orders
+from duosynth.tables.rules.plan import Plan
+from duosynth.tables.rules.sums import Sum, cushioned, find_sums
+from duosynth.tables.rules.syntax import parse_rule
+
+AnyRule = Annotated[Order | Gap | Sum | Clock | Lookup, Field(discriminator="rule")]
+
+
+def learn_rules(
+    frame: pd.DataFrame,
+    columns: Columns,
+    recipe: Recipe,
+    bounded: frozenset[str],
+    rng: np.random.Generator,
+) -> tuple[Rule, ...]:
+    """`bounded` names columns whose values the recipe limits, so that no found rule makes them."""
+    plan = Plan()
+    add_declared(recipe, frame, columns, plan)
+    dropped = {frozenset(parse_rule(text, columns).names): text for text in recipe.rules.drop}
+    if recipe.rules.discover:
+        plan.forbid(dropped, bounded)
+        modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
+        for find in (find_clocks, find_lookups, find_sums, find_orders):
+            find(frame, modelled, plan, rng)
+        for names, text in dropped.items():
+            if names not in plan.met:
+                notify(f"The recipe drops the rule {text!r}, which was not found anyway.")
+    return cushioned(plan.rules(), columns)

@@ -1,0 +1,174 @@
+"""One date or number that is never before another."""
+
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from duosynth.recipe.columns import ColumnOptions
+from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.timestamp import DAY, WEEK, TimestampColumn, weekday
+from duosynth.tables.matrix import Field, Floats
+from duosynth.tables.protection import FREQUENT
+from duosynth.tables.rules.base import Cells, Columns, Rule, of_kind, quantity
+from duosynth.tables.rules.syntax import quoted
+
+_UNEVEN_WEEK = 22.5  # chi-squared on six degrees of freedom, at one in a thousand
+
+
+class Order(Rule):
+    """Moves the target past the other column in the rows where an engine drew it too short."""
+
+    rule: Literal["order"] = "order"
+    other: str
+    side: Literal["above", "below"] = "above"
+    strict: bool = False
+    replaces: ClassVar[bool] = False
+
+    def sources(self) -> tuple[str, ...]:
+        return (self.other,)
+
+    def __str__(self) -> str:
+        low, high = (self.other, self.target)[:: self._sign]
+        return f"{quoted(low)} {'<' if self.strict else '<='} {quoted(high)}"
+
+    def meaning(self) -> str:
+        return f"{self.target} is moved in the rows that would break it"
+
+    def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
+        column = quantity(columns, self.target)
+        limits = quantity(columns, self.other).read(cells[self.other])
+        values = column.read(cells[self.target])
+        if self.strict:  # mirrored, so that no heap forms where real rows have none
+            short = self._sign * (values - limits) < 0
+            values = np.where(short, column.protect(2 * limits - values), values)
+        cells[self.target] = column.write(column.past(values, limits, self._sign, self.strict))
+
+    @property
+    def _sign(self) -> int:
+        return 1 if self.side == "above" else -1
+
+
+class Gap(Order):
+    """Models the target as its distance from the other column."""
+
+    rule: Literal["gap"] = "gap"  # type: ignore[assignment]
+    side: Literal["above"] = "above"
+    gap: NumberColumn
+    ordered: bool = True
+    """False for two times that are close but may come either way round."""
+    own_clock: bool = False
+    """Whether a gap of a day or more counts calendar days, and the time of day has a field."""
+    own_weekday: bool = False
+    replaces: ClassVar[bool] = True
+
+    @classmethod
+    def learn(
+        cls, order: Order, frame: pd.DataFrame, columns: Columns, *, ordered: bool = True
+    ) -> Self:
+        column = quantity(columns, order.target)
+        end = column.read(frame[order.target])
+        start = quantity(columns, order.other).read(frame[order.other])
+        own_clock = own_weekday = False
+        if isinstance(column, TimestampColumn):
+            known = ~np.isnan(end - start)
+            gaps, counts = np.unique((end - start)[known], return_counts=True)
+            long = gaps >= DAY
+            fixed = counts[long & (counts >= FREQUENT)].sum() > 0.5 * counts[long].sum()
+            exact = column.timed and (fixed or not (gaps % DAY).any())
+            free = counts[long].sum() >= 0.1 * counts.sum() and not exact
+            own_clock = bool(free and column.timed)
+            days = np.bincount(weekday(end[known]), minlength=7)
+            uneven = ((days - days.mean()) ** 2).sum() > _UNEVEN_WEEK * days.mean()
+            own_weekday = bool(free and uneven and long.sum() > 3)
+        gaps = pd.Series(_gaps(start, end, own_clock), name=f"{order.target} (gap)")
+        options = ColumnOptions(missing=column.nullable, min=0 if ordered else None)
+        unused = np.zeros(0, np.int64), np.random.default_rng(0)
+        return cls(
+            target=order.target,
+            other=order.other,
+            strict=order.strict,
+            ordered=ordered,
+            gap=NumberColumn.learn(Profile(gaps, options), "a gap", *unused),
+            own_clock=own_clock,
+            own_weekday=own_weekday,
+        )
+
+    def __str__(self) -> str:
+        return (
+            super().__str__() if self.ordered else f"{quoted(self.other)} ~ {quoted(self.target)}"
+        )
+
+    def meaning(self) -> str:
+        return f"{self.target} is modelled as its gap from {self.other}"
+
+    def fields(self, columns: Columns) -> tuple[Field, ...]:
+        if not self._calendar:
+            return self.gap.fields()
+        calendar = of_kind(columns, self.target, TimestampColumn).calendar_fields()
+        return (*self.gap.fields(), *(calendar[at] for at in self._calendar))
+
+    def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
+        end, start = (quantity(columns, n).read(frame[n]) for n in (self.target, self.other))
+        gaps = self.gap.protect(_gaps(start, end, self.own_clock))
+        if not self._calendar:
+            return gaps[:, None]
+        column = of_kind(columns, self.target, TimestampColumn)
+        calendar = column.calendar(column.snap(end), rng)
+        return np.column_stack([gaps, *(calendar[at] for at in self._calendar)])
+
+    def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
+        column = quantity(columns, self.target)
+        start = quantity(columns, self.other).read(cells[self.other])
+        gaps = self.gap.protect(own[:, 0])
+        end = start + gaps
+        if isinstance(column, TimestampColumn):
+            end = self._on_calendar(column, start, gaps, own[:, 1:], rng)
+        if len(self.gap.values) != 1:  # a constant gap outranks the bounds
+            end = end.clip(column.low, column.high)
+        end = column.snap(end)
+        if not column.nullable:
+            end = np.where(np.isnan(end), column.low, end)
+        cells[self.target] = column.write(
+            column.past(end, start, 1, self.strict) if self.ordered else end
+        )
+
+    @property
+    def _calendar(self) -> list[int]:
+        """Which of the target's calendar fields follow the gap's."""
+        return [at for at, kept in enumerate((self.own_weekday, self.own_clock)) if kept]
+
+    def _on_calendar(
+        self,
+        column: TimestampColumn,
+        start: Floats,
+        gaps: Floats,
+        drawn: Floats,
+        rng: np.random.Generator,
+    ) -> Floats:
+        # A gap that overshoots the last date is shortened, rather than heaped on that date.
+        room = (column.high - start).clip(0)
+        over = (gaps > room + DAY) & (not self.gap.values)
+        gaps = np.where(over, room * rng.random(len(room)), gaps)
+        end, long = start + gaps, gaps >= DAY
+        if not self._calendar:
+            return end
+        calendar = np.zeros((len(end), 2))
+        calendar[:, self._calendar] = drawn
+        day, time = column.from_calendar(calendar)
+        if self.own_clock:
+            end = np.where(long, (start // DAY + np.rint(gaps / DAY)) * DAY + time, end)
+        if self.own_weekday:
+            now = weekday(np.nan_to_num(end))
+            end += np.where(gaps >= 3 * WEEK, (day - now + 3) % 7 - 3, 0) * DAY
+            to_open = np.array([min((d - at) % 7 for d in column.weekdays) for at in range(7)])
+            end += np.where(long, to_open[weekday(np.nan_to_num(end))], 0) * DAY
+        stride = WEEK if self.own_weekday else DAY
+        back = end - np.ceil((end - column.high).clip(0) / stride) * stride
+        return np.where(back >= start, back, end)
+
+
+def _gaps(start: Floats, end: Floats, calendar_days: bool) -> Floats:
+    gaps = (end - start).round(6)
+    return np.where(gaps >= DAY, (end // DAY - start // DAY) * DAY, gaps) if calendar_days else gaps

@@ -1,0 +1,147 @@
+"""Find the pairs of columns that keep an order, and choose how to keep it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from duosynth.tables.kinds.base import Column
+from duosynth.tables.kinds.number import Numeric
+from duosynth.tables.kinds.quantity import Quantity
+from duosynth.tables.kinds.storage import Storage
+from duosynth.tables.kinds.timestamp import TimestampColumn
+from duosynth.tables.matrix import Floats
+from duosynth.tables.protection import FREQUENT
+from duosynth.tables.rules.base import Columns, quantity, settable
+from duosynth.tables.rules.order import Gap, Order
+from duosynth.tables.rules.plan import Plan
+
+_SCREEN_ROWS = (64, 1024)
+_NEAREST = 4
+"""The most columns below it that one column is checked against, nearest first."""
+_TIGHT = 0.2
+
+
+def scale_of(column: Column) -> tuple[str, str] | None:
+    """Columns can be compared if this is the same for both."""
+    if not isinstance(column, Quantity):
+        return None
+    return column.storage.holds, str(column.storage.zone)
+
+
+def find_orders(
+    frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
+) -> None:
+    groups: dict[tuple[str, str] | None, list[str]] = {}
+    for name, column in columns.items():
+        groups.setdefault(scale_of(column), []).append(name)
+    rows = rng.choice(len(frame), min(len(frame), _SCREEN_ROWS[-1]), replace=False)
+    sample = frame.take(rows)
+    for scale, names in groups.items():
+        if scale is None or len(names) < 2:
+            continue
+        values = np.column_stack([_instants(columns, sample, name) for name in names])
+        dated = scale[0] == "timestamps"
+        implied: dict[str, set[str]] = {name: set() for name in names}
+        for low, high in _candidates(values, len(frame), dated):
+            low_name, high_name = names[low], names[high]
+            if low_name in implied[high_name]:
+                continue
+            if _consider(low_name, high_name, frame, columns, plan):
+                through = set() if quantity(columns, low_name).nullable else implied[low_name]
+                implied[high_name] |= through | {low_name}
+
+
+def add_order(
+    low: str, high: str, strict: bool, frame: pd.DataFrame | None, columns: Columns, plan: Plan
+) -> bool:
+    """Keep `low <= high` in the way that changes least. Without rows, that is always by mending."""
+    raising = Order(target=high, other=low, strict=strict)
+    lowering = Order(target=low, other=high, side="below", strict=strict)
+    if frame is not None and _suits_a_gap(low, high, frame, columns):
+        if plan.add(Gap.learn(raising, frame, columns)):
+            return True
+    # A balance gives way to its round credit limit, not the limit to the balance.
+    coarse = _coarseness(columns[high]) > _coarseness(columns[low])
+    options = (lowering, raising) if coarse else (raising, lowering)
+    return any(settable(columns[rule.target]) and plan.add(rule) for rule in options)
+
+
+def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
+    """Keep the gap between two times, whichever comes first."""
+    if not _suits_a_gap(low, high, frame, columns):
+        return False
+    return plan.add(Gap.learn(Order(target=high, other=low), frame, columns, ordered=False))
+
+
+def _candidates(values: Floats, rows: int, dated: bool) -> Iterator[tuple[int, int]]:
+    """Pairs that keep an order in the sample, which they would not by their ranges alone."""
+    known = ~np.isnan(values)
+    means = np.where(known, values / len(values), 0).sum(axis=0) / known.mean(axis=0).clip(1e-9)
+    rising = np.argsort(means, kind="stable")
+    for place, high in enumerate(rising.tolist()):
+        lows = rising[:place][::-1]
+        for size in () if dated else _SCREEN_ROWS:
+            lows = lows[~(values[:size, lows] > values[:size, [high]]).any(axis=0)]
+        both = (known[:, lows] & known[:, [high]]).mean(axis=0)
+        by_chance = (np.roll(values[:, lows], 1, axis=0) > values[:, [high]]).mean(axis=0)
+        if dated:
+            lows = lows[:20]
+            related = [_related(values[:, low], values[:, high]) for low in lows]
+            lows = lows[np.array(related, bool) & (both[:20] * rows >= FREQUENT)]
+        else:
+            lows = lows[(by_chance >= 0.02 * both) & (by_chance * rows >= 25) & (both * rows >= 25)]
+        yield from ((low, high) for low in lows[:_NEAREST].tolist())
+
+
+def _related(start: Floats, end: Floats) -> bool:
+    both = ~np.isnan(end - start)
+    start, end = start[both], end[both]
+    if len(start) < 2:
+        return False
+    broken, by_chance = (start > end).sum(), (np.roll(start, 1) > end).sum()
+    return bool(by_chance >= 5 + 10 * broken) or _spread(end - start) < 0.5 * _spread(end)
+
+
+def _consider(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
+    gaps = _instants(columns, frame, high) - _instants(columns, frame, low)
+    if not (gaps < 0).any():
+        return add_order(low, high, not (gaps == 0).any(), frame, columns, plan)
+    if isinstance(columns[high], TimestampColumn):
+        add_closeness(low, high, frame, columns, plan)
+    return False
+
+
+def _suits_a_gap(low: str, high: str, frame: pd.DataFrame, columns: Columns) -> bool:
+    first, second = quantity(columns, low), quantity(columns, high)
+    start, end = first.read(frame[low]), second.read(frame[high])
+    known = ~np.isnan(end)
+    if first.specials or second.specials or known.sum() < FREQUENT or np.isnan(start[known]).any():
+        return False
+    gaps = (end - start)[known]
+    if gaps.max() < 0:
+        return False
+    if isinstance(second, TimestampColumn):
+        return not second.monthly
+    # Otherwise the engine learns the order well enough, and the column keeps its own shape.
+    tight = _spread(gaps) < _TIGHT * _spread(end[known])
+    return tight and _coarseness(second) <= _coarseness(first)
+
+
+def _instants(columns: Columns, frame: pd.DataFrame, name: str) -> Floats:
+    """Values in their true order, which wall clocks lose in the hour that they go back."""
+    column = quantity(columns, name)
+    values = column.read(frame[name])
+    if column.storage.zone is None:
+        return values
+    return Storage(dtype="datetime64[us, UTC]").numbers(frame[name]) + values * 0
+
+
+def _spread(values: Floats) -> float:
+    return float(np.subtract(*np.quantile(values, [0.9, 0.1])))
+
+
+def _coarseness(column: Column) -> float:
+    if isinstance(column, Numeric):
+        return np.inf if column.values else column.spacing or 0.0
+    return np.inf if isinstance(column, TimestampColumn) and column.monthly else 0.0

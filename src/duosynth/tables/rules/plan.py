@@ -1,0 +1,69 @@
+"""A set of rules that can all be kept, and the order in which to apply them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from graphlib import TopologicalSorter
+
+from duosynth.tables.rules.base import Rule
+from duosynth.tables.rules.order import Order
+
+
+class Plan:
+    def __init__(self) -> None:
+        self._by_target: dict[str, list[Rule]] = defaultdict(list)
+        self._dropped: set[frozenset[str]] = set()
+        self._bounded: frozenset[str] = frozenset()
+        self.met: set[frozenset[str]] = set()
+        """The dropped sets of columns that did have a rule."""
+
+    def forbid(self, dropped: Iterable[frozenset[str]], bounded: frozenset[str]) -> None:
+        """From now on, take no rule on these sets of columns, and none that computes `bounded`."""
+        self._dropped, self._bounded = set(dropped), bounded
+
+    def add(self, rule: Rule) -> bool:
+        """Take the rule, unless it was dropped or could undo one already taken."""
+        named = frozenset((rule.target, *rule.sources()))
+        if named in self._dropped:
+            self.met.add(named)
+            return False
+        if rule.target in self._bounded and not isinstance(rule, Order):
+            return False
+        others = self._by_target[rule.target]
+        if not all(_agree(rule, other) for other in others):
+            return False
+        if any(self._needs(source, rule.target) for source in rule.sources()):
+            return False
+        others.append(rule)
+        return True
+
+    def sets(self, name: str) -> bool:
+        return bool(self._by_target[name])
+
+    def rules(self) -> tuple[Rule, ...]:
+        """Every rule, after those that set its sources."""
+        graph = {
+            name: [source for rule in rules for source in rule.sources()]
+            for name, rules in self._by_target.items()
+            if rules
+        }
+        return tuple(
+            rule
+            for name in TopologicalSorter(graph).static_order()
+            for rule in sorted(self._by_target[name], key=lambda rule: not rule.replaces)
+        )
+
+    def _needs(self, name: str, other: str) -> bool:
+        seen, pending = {name}, [name]
+        while pending and other not in seen:
+            sources = {s for rule in self._by_target[pending.pop()] for s in rule.sources()}
+            pending += sources - seen
+            seen |= sources
+        return other in seen
+
+
+def _agree(first: Rule, second: Rule) -> bool:
+    """Two rules may share a target only by pushing it the same way, and one at most makes it."""
+    if not isinstance(first, Order) or not isinstance(second, Order):
+        return False
+    new = first.other != second.other and not (first.replaces and second.replaces)
+    return new and first.side == second.side

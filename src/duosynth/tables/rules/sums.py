@@ -1,0 +1,150 @@
+"""A number that is the sum of others."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from duosynth.tables.kinds.number import Numeric
+from duosynth.tables.matrix import Floats
+from duosynth.tables.protection import FREQUENT
+from duosynth.tables.rules.base import (
+    Cells,
+    Columns,
+    Rule,
+    is_numeric,
+    numbers,
+    of_kind,
+    quantity,
+    settable,
+)
+from duosynth.tables.rules.plan import Plan
+from duosynth.tables.rules.syntax import quoted
+
+MAX_TERMS = 24
+_SPARE_ROWS = 500
+
+
+class Sum(Rule):
+    rule: Literal["sum"] = "sum"
+    plus: tuple[str, ...] = Field(min_length=1, max_length=MAX_TERMS)
+    minus: tuple[str, ...] = Field(default=(), max_length=MAX_TERMS)
+    cushion: str | None = None
+    """The term that is raised where the total would be negative, though no real one is."""
+
+    def sources(self) -> tuple[str, ...]:
+        return (*self.plus, *self.minus)
+
+    def __str__(self) -> str:
+        added = " + ".join(map(quoted, self.plus))
+        return " - ".join([f"{quoted(self.target)} = {added}", *map(quoted, self.minus)])
+
+    def meaning(self) -> str:
+        return f"{self.target} is computed"
+
+    def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
+        column = of_kind(columns, self.target, Numeric)  # type: ignore[type-abstract]
+        if self.cushion is not None:
+            term = quantity(columns, self.cushion)
+            values = term.read(cells[self.cushion])
+            needed = values - self.total(cells, columns)
+            cells[self.cushion] = term.write(term.past(values, needed, 1, False))
+        total = self.total(cells, columns)
+        if column.decimals is not None:
+            total = total.round(column.decimals) + 0.0
+        cells[self.target] = column.write(total)
+
+    def total(self, cells: Cells | pd.DataFrame, columns: Columns) -> Floats:
+        plus, minus = (
+            [numbers(columns[n], cells[n]) for n in ns] for ns in (self.plus, self.minus)
+        )
+        return np.sum(plus, axis=0) - np.sum(minus, axis=0)
+
+    def breaks(self, frame: pd.DataFrame, columns: Columns) -> int:
+        """The number of rows in which the sum does not hold."""
+        wanted, total = (
+            numbers(columns[self.target], frame[self.target]),
+            self.total(frame, columns),
+        )
+        types = [columns[name].storage.float_type for name in (self.target, *self.sources())]
+        size = sum(np.abs(numbers(columns[name], frame[name])) for name in self.sources())
+        noise = 8 * max(np.finfo(kind).eps for kind in types) * size
+        agree = (np.abs(wanted - total) <= noise) | (np.isnan(wanted) & np.isnan(total))
+        return int((~agree).sum())
+
+
+def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator) -> None:
+    names = [name for name, column in columns.items() if is_numeric(column) and not plan.sets(name)]
+    if len(names) < 2:
+        return
+    rows = rng.choice(len(frame), min(len(frame), 2 * len(names) + _SPARE_ROWS), replace=False)
+    sample = frame.take(rows)
+    values = np.column_stack([numbers(columns[name], sample[name]) for name in names])
+    for signs in _relations(values):
+        terms = {names[at]: sign for at, sign in signs.items()}
+        if any((numbers(columns[n], frame[n]) != 0).sum() < FREQUENT for n in terms):
+            continue
+        for rule in _ways(terms):
+            fit = isinstance(columns[rule.target], Numeric) and settable(columns[rule.target])
+            if fit and (rule.breaks(frame, columns) or plan.add(rule)):
+                break
+
+
+def cushioned(rules: tuple[Rule, ...], columns: Columns) -> tuple[Rule, ...]:
+    """Give each difference that is never negative a term that no other rule depends on."""
+    uses = Counter(name for rule in rules for name in (rule.target, *rule.sources()))
+
+    def finished(rule: Rule) -> Rule:
+        if not isinstance(rule, Sum) or quantity(columns, rule.target).low < 0:
+            return rule
+        signed = rule.minus or any(getattr(columns[name], "low", 0) < 0 for name in rule.plus)
+        free = [name for name in rule.plus if uses[name] == 1 and settable(columns[name])]
+        largest = max(free, key=lambda name: quantity(columns, name).high, default=None)
+        return rule.model_copy(update={"cushion": largest}) if signed else rule
+
+    return tuple(map(finished, rules))
+
+
+def _ways(terms: dict[str, int]) -> Iterator[Sum]:
+    """The relation solved for each column in turn: plain sums first, and then the largest."""
+    sides = Counter(terms.values())
+    for target in sorted(reversed(terms), key=lambda name: sides[terms[name]] > 1):
+        plus = tuple(name for name, sign in terms.items() if sign != terms[target])
+        minus = tuple(
+            name for name, sign in terms.items() if sign == terms[target] and name != target
+        )
+        if plus:
+            yield Sum(target=target, plus=plus, minus=minus)
+
+
+def _relations(values: Floats) -> Iterator[dict[int, int]]:
+    """Sets of columns, smallest first, that add up to zero with these signs."""
+    gaps = ~np.isfinite(values)
+    # Columns are admitted, fullest first, while enough complete rows remain to tell.
+    fullest = np.argsort(gaps.sum(axis=0), kind="stable")
+    complete = (~np.logical_or.accumulate(gaps[:, fullest], axis=1)).sum(axis=0)
+    usable = fullest[complete >= np.arange(len(fullest)) + FREQUENT]
+    values = values[~gaps[:, usable].any(axis=1)][:, usable]
+    if len(usable) < 2:
+        return
+    size = np.abs(values / len(values)).sum(axis=0)
+    order = [
+        at for at in np.argsort(size, kind="stable") if values[:, at].min() < values[:, at].max()
+    ]
+    usable, size, values = usable[order], size[order], values[:, order] / size[order]
+    # Where QR leaves nothing of a column, it is a combination of the smaller ones before it.
+    left = np.abs(np.linalg.qr(values, mode="r").diagonal())
+    derived = left < 1e-6 * np.linalg.norm(values, axis=0)
+    if not derived.any():
+        return
+    weights = np.linalg.lstsq(values[:, ~derived], values[:, derived])[0]
+    weights = weights * size[derived] / size[~derived, None]
+    for total, column in zip(usable[derived].tolist(), weights.T, strict=True):
+        signs = np.rint(column)
+        if np.abs(column - signs).max() < 0.1 and np.abs(signs).max() == 1:
+            used = np.flatnonzero(signs)
+            if len(used) <= MAX_TERMS:
+                yield {int(usable[~derived][at]): int(signs[at]) for at in used} | {total: -1}
