@@ -138,7 +138,7 @@ class Schema(Record):
         categories = [c for c in self.columns if isinstance(c, CategoryColumn) and c.replaced]
         rare = f"Categories with fewer than {CROWD} real rows were replaced by"
         notes = {
-            "These columns hold invented values, and cannot be joined to real data": self.invented(),
+            "These columns are invented, and cannot be joined to real data": self.invented(),
             "These keys repeat about as often as real ones in each class, but are dealt out at "
             "random, so a customer's behaviour over time is not modelled": keys,
             f"{rare} common ones in": [c.name for c in categories if c.stand_in is None],

@@ -1,6 +1,5 @@
 """Invented keys: numbers with a fixed prefix, and codes of any other shape."""
 
-import os
 import string
 from typing import Annotated, Literal, Self
 
@@ -125,7 +124,9 @@ def _affixes(real: pd.Series) -> tuple[str, str]:
     """What every value has before and after its number. A few values could share their secret."""
     if len(real) < CROWD:
         return "", ""
-    prefix = os.path.commonprefix([real.min(), real.max()]).rstrip(string.digits)
+    first, last = real.min(), real.max()
+    shared = next((at for at, letter in enumerate(first) if last[at] != letter), len(first))
+    prefix = first[:shared].rstrip(string.digits)
     rest = real.iloc[0][len(prefix) :].lstrip(string.digits)
     fits = max(len(prefix), len(rest)) <= MAX_LENGTH and real.str.endswith(rest).all()
     return (prefix, rest) if fits else ("", "")

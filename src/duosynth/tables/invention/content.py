@@ -31,19 +31,30 @@ def _is_iban(text: str) -> bool:
     return bool(shaped) and iban_digits(text) == text[2:4]
 
 
+_IPV6 = r"([0-9a-f]{1,4}:){7}[0-9a-f]{1,4}|[0-9a-f:]{4,}::[0-9a-f:]*"
+_PHONES = (
+    r"\+\d[\d ()./-]{7,}",
+    r"(\d+-)?\(?\d{3}\)?[ .-]?\d{3}[ .-]\d{4}",
+    r"0\d{2,4}[ -][\d -]{6,10}",
+)
+_CODES = (
+    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",  # UUID
+    r"(?=.*[a-f])[0-9a-f]{16,}",  # hash
+    r"([0-9a-f]{2}[:-]){5}[0-9a-f]{2}",  # hardware address
+    r"\d{3}-\d\d-\d{4}",  # social security number
+    r"([\dx*]{4}[ -]){3}\d{4}",  # a card that is masked, or fails its check
+    r"[a-z]{2}\d\d[a-z]{0,4}\d{10,26}",  # an IBAN that fails its check
+)
+_STREETS = "street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|apt|suite"
 _TESTS: tuple[tuple[Content, Callable[[str], object]], ...] = (
     ("email", _matching(r"[^@\s]+@[^@\s]+\.[^@\s.]+")),
-    ("ip", _matching(rf"{IPV4}|(?i:([0-9a-f]{{1,4}}:){{7}}[0-9a-f]{{1,4}}|[0-9a-f:]{{4,}}::[0-9a-f:]*)")),
+    ("ip", _matching(f"(?i){IPV4}|{_IPV6}")),
     ("iban", _is_iban),
     ("card", _is_card),
-    ("phone", _matching(r"(\+\d[\d ()./-]{7,}|(\d+-)?\(?\d{3}\)?[ .-]?\d{3}[ .-]\d{4}|0\d{2,4}[ -][\d -]{6,10})(x\d+)?")),
-    # UUIDs, hashes, hardware addresses, social security numbers, and cards or IBANs that are masked
-    # or fail their check.
-    ("code", _matching(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=.*[a-f])[0-9a-f]{16,}")),
-    ("code", _matching(r"(?i)([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|\d{3}-\d\d-\d{4}")),
-    ("code", _matching(r"([\dX*]{4}[ -]){3}\d{4}|[A-Z]{2}\d\d[A-Z]{0,4}\d{10,26}")),
-    ("address", _matching(r"(?is)\d+\w?,? .*\b(street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|apt|suite)\b.*")),
-)  # fmt: skip
+    ("phone", _matching(rf"({'|'.join(_PHONES)})(x\d+)?")),
+    ("code", _matching(f"(?i){'|'.join(_CODES)}")),
+    ("address", _matching(rf"(?is)\d+\w?,? .*\b({_STREETS})\b.*")),
+)
 
 
 def recognise(distinct: pd.Series, *, named: bool, varied: bool) -> Content | None:

@@ -109,7 +109,7 @@ class Storage(Record):
         return [int(text) for text in texts] if numeric else texts
 
     def restore(self, plain: pd.Series, categories: pd.Series | None = None) -> pd.Series:
-        """Cast to the column's dtype. A categorical lists `categories` first, then what it holds."""
+        """Cast to the column's dtype. A categorical lists `categories`, then what it holds."""
         if self.dtype == "object" and self.inside not in (None, "Float64"):
             if plain.dtype != object:
                 plain = _cast(plain, self._values)

@@ -58,9 +58,9 @@ def add_order(
     """Keep `low <= high` in the way that changes least. Without rows, that is always by mending."""
     raising = Order(target=high, other=low, strict=strict)
     lowering = Order(target=low, other=high, side="below", strict=strict)
-    if frame is not None and _suits_a_gap(low, high, frame, columns):
-        if plan.add(Gap.learn(raising, frame, columns)):
-            return True
+    gapped = frame is not None and _suits_a_gap(low, high, frame, columns)
+    if gapped and plan.add(Gap.learn(raising, frame, columns)):
+        return True
     # A balance gives way to its round credit limit, not the limit to the balance.
     coarse = _coarseness(columns[high]) > _coarseness(columns[low])
     options = (lowering, raising) if coarse else (raising, lowering)
