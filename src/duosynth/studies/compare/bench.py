@@ -20,6 +20,7 @@ from duosynth.tables.classes import Classes
 from duosynth.tables.io.layout import Layout, Table
 
 _THESIS_CLASSIFIERS = ("adaboost", "decision-tree", "mlp", "xgboost")
+_BOOSTED: tuple[Classifier, ...] = ("xgboost", "lightgbm")
 # Spent before any run starts, or set by each engine. Left in, they would void saved work.
 _NOT_SHARED = {"compare", "tune", "cluster", "seed", "engine", "single", "settings"}
 
@@ -47,7 +48,7 @@ class Bench:
     @property
     def lead_classifier(self) -> Classifier:
         chosen = self.recipe.audit.classifiers
-        return "xgboost" if "xgboost" in chosen else chosen[0]
+        return next(name for name in (*_BOOSTED, *chosen) if name in chosen)
 
     def fit(self, entrant: Entrant, real: Frames) -> Fit:
         """Its samples default to the training rows' class counts, as in the thesis."""

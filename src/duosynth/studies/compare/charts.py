@@ -1,6 +1,6 @@
 """A comparison's charts. An engine has one colour in all of them."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import groupby
@@ -23,6 +23,7 @@ MEASURES = {"f1": "F1", "pr_auc": "PR-AUC"}
 _DIVERGENCES = {"exact": "Divergence", "tolerant": "Repaired Divergence"}
 _PAGE_WIDTH = 10.8
 _HISTOGRAMS = 12
+_NAME_LENGTH = 30
 _MARKERS = "osD^vP"
 _CONTROL: dict[str, Any] = {"color": REAL, "linewidth": 3, "zorder": 1}
 _REAL_VARIANTS = {"alone": "real rows alone", "oversampled": "plain oversampling"}
@@ -73,18 +74,19 @@ def curves(study: Study, trials: Sequence[Trial], along: str) -> Markup:
 
 def histograms(study: Study) -> list[tuple[str, Markup]]:
     """The columns that the engines get most wrong, at each one's last checkpoint."""
-    latest = _latest(study)
-    ranked = [selection.distant_columns(f.fidelity, _HISTOGRAMS) for f in latest.values()]
-    votes = Counter(column for columns in ranked for column in columns)
-    by_column = {
-        engine: {found.column: found for found in findings.fidelity.histograms if found.bins}
-        for engine, findings in latest.items()
-    }
-    charts = []
-    for column, _ in votes.most_common(_HISTOGRAMS):
-        if found := {engine: own[column] for engine, own in by_column.items() if column in own}:
-            charts.append((column, _histogram(study, found)))
-    return charts
+    errors: dict[str, float] = defaultdict(float)
+    drawable: dict[str, dict[str, Histogram]] = defaultdict(dict)
+    for engine, findings in _latest(study).items():
+        for histogram in findings.fidelity.histograms:
+            if histogram.bins:
+                drawable[histogram.column][engine] = histogram
+        for scope in findings.fidelity.resemblance:
+            for column in scope.columns:
+                errors[column.column] += (column.tv.synthetic or 0) - (column.tv.holdout or 0)
+    worst = sorted(drawable, key=lambda column: -errors[column])[:_HISTOGRAMS]
+    # Charts of like height go side by side.
+    worst.sort(key=lambda column: -len(next(iter(drawable[column].values())).bins))
+    return [(column, _histogram(study, drawable[column])) for column in worst]
 
 
 def correlations(study: Study) -> tuple[str, list[Markup]]:
@@ -98,7 +100,7 @@ def correlations(study: Study) -> tuple[str, list[Markup]]:
     chosen = selection.correlated_columns(first)
     names = [first.columns[at] for at in chosen]
     grids = [("real rows", first.columns, first.real)]
-    grids += [(e, c.columns, c.synthetic) for e, c in found.items() if c.method == first.method]
+    grids += [(_brief(study, engine), own.columns, own.synthetic) for engine, own in found.items()]
     matrices = [
         (name, pd.DataFrame(grid, columns, columns, float).reindex(index=names, columns=names))
         for name, columns, grid in grids
@@ -110,7 +112,8 @@ def correlations(study: Study) -> tuple[str, list[Markup]]:
 
 
 def colours(study: Study) -> dict[str, str]:
-    return {run.engine: SERIES[at % len(SERIES)] for at, run in enumerate(study.runs)}
+    engines = [run.engine for run in study.runs if not run.failure]
+    return {engine: SERIES[at % len(SERIES)] for at, engine in enumerate(engines)}
 
 
 def _along_epochs(
@@ -171,10 +174,16 @@ def _score(study: Study, measure: str, usefulness: Usefulness | None) -> float:
 
 
 def _style(study: Study, engine: str) -> dict[str, Any]:
-    place = [run.engine for run in study.runs].index(engine)
+    place = list(colours(study)).index(engine)
     marker = _MARKERS[place // len(SERIES) % len(_MARKERS)]
     look = {"color": colours(study)[engine], "marker": marker, "markersize": 4, "linewidth": 1.4}
-    return look | {"label": shorten(engine, 34)}
+    return look | {"label": _brief(study, engine)}
+
+
+def _brief(study: Study, engine: str) -> str:
+    """A name that is cut gets its place in the list, so that no two read the same."""
+    cut = shorten(engine, _NAME_LENGTH)
+    return cut if cut == engine else f"{cut} ({[r.engine for r in study.runs].index(engine) + 1})"
 
 
 def _with_legend(figure: Figure, description: str) -> Markup:

@@ -76,6 +76,8 @@ class Trial(Record):
     engine: str | None
     """None where only real rows are used."""
     variant: str
+    """Features: plain, added, after, before. Mixing: alone, mixed. Rebalancing: oversampled,
+    topped up, synthetic."""
     routine: str | None = None
     share: float | None = None
     """Of the real rows, in mixing; of the rare class, in rebalancing."""
