@@ -23,8 +23,9 @@ def command(
 ) -> None:
     """Draw unaudited rows from a saved model."""
     from duosynth.synthesizer.api import Synthesizer
+    from duosynth.tables.io.api import describe_source
 
     loaded = Synthesizer.load(model, cluster=recipe.cluster)
     loaded.sample_to(out, recipe.rows, rate=recipe.rate, where=where, seed=recipe.seed, force=force)
     notify("These rows are unaudited. Use `duosynth release` for rows that you will hand over.")
-    print(f"Wrote {out}.")
+    print(f"Wrote {describe_source(out)}.")

@@ -1,7 +1,7 @@
 """Draw the rows of a release, dropping and redrawing those that the recipe's filters refuse."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,9 @@ def draw_release(model: Model, real: Table, recipe: Recipe, seed: int) -> Drawn:
     frame, labels = real.frame[labels >= 0], labels[labels >= 0]
     quotas = _real_quotas(table, frame, labels, real.label_totals, recipe)
     rows = int(quotas.counts.sum())
+    # The model knows the training rows' identifiers only; the holdout's must be avoided too.
+    wary = table.model_copy(update={"codec": table.codec.avoiding(real.frame)})
+    model = replace(model, description=wary)
     if recipe.filters == FilterOptions():
         return Drawn(fill_quotas(model, quotas, seed), rows)
     sieve = _Sieve(table, frame, labels, recipe.filters)

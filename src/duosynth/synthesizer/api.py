@@ -88,7 +88,7 @@ class Synthesizer:
     ) -> None:
         """Stream what `sample` would return to a file, in constant memory."""
         asked = self._recipe.updated(rows=rows, rate=rate, seed=seed)
-        check_destination(destination, force=force)
+        check_destination(destination, force=force, rows=asked.rows)
         with on_cluster(asked.cluster):
             batches = sample_batches(
                 self._model, self._sample_seed(seed), rows=asked.rows, rate=asked.rate, where=where
@@ -97,7 +97,8 @@ class Synthesizer:
 
     def details(self) -> dict[str, Any]:
         """The engine, its settings, what each generator reports, and the preparation steps."""
-        return self._model.details()
+        steps = self._model.description.preparation
+        return self._model.details() | {"preparation": steps and steps.model_dump(mode="json")}
 
     def save(self, path: PathLike, *, force: bool = True) -> None:
         """Write the model file. It holds neither the seed nor the recipe."""

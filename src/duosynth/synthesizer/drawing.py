@@ -16,6 +16,7 @@ from duosynth.synthesizer.quotas import Quotas
 from duosynth.tables.conditions import Mask
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import FREQUENT
+from duosynth.tables.schema import Schema
 
 _MOST_ROWS, _MOST_CELLS = 16_384, 2**22
 _FEWEST_ROWS = 256
@@ -67,7 +68,7 @@ def draw(
     values = model.engine.sample(label, rows, derive(seed, "values"))
     if time_from is not None and table.periods:
         times = model.engine.sample(time_from, len(values), derive(seed, "times"))
-        fields = np.array(table.codec.sources()) == table.periods.column
+        fields = _fields_behind(table.periods.column, table.codec)
         values = np.where(fields, times, values[: len(times)])
     frame = table.codec.decode(values, stream(seed, "decode"))
     return table.preparation.finish(frame) if table.preparation else frame
@@ -113,6 +114,15 @@ def _collect(
     return parts
 
 
+def _fields_behind(column: str, schema: Schema) -> Mask:
+    """The column's own fields, and those of the columns from which rules make it."""
+    names = {column}
+    for rule in reversed(schema.rules):
+        if rule.target in names:
+            names.update(rule.sources())
+    return np.array([source in names for source in schema.sources()])
+
+
 def _first_of_each(strata: Codes, wanted: Codes) -> Codes:
     rows = np.flatnonzero(strata >= 0)
     rows = rows[np.argsort(strata[rows], kind="stable")]
@@ -123,6 +133,7 @@ def _first_of_each(strata: Codes, wanted: Codes) -> Codes:
 def _too_thin_to_learn(model: Model, quotas: Quotas, label: int, left: Codes) -> bool:
     """Whether all that is left lies in periods of which this class showed the model too little."""
     periods = model.description.periods
-    if not left.any() or periods is None or len(quotas.strata) != len(periods.names):
+    if not left.any() or periods is None or periods != quotas.strata.periods:
         return False
-    return bool((np.array(periods.counts[label])[left > 0] < FREQUENT).all())
+    unfilled = left.reshape(len(periods.names), -1).any(axis=1)
+    return bool((np.array(periods.counts[label])[unfilled] < FREQUENT).all())

@@ -23,7 +23,7 @@ def learn_openly(table: Table, recipe: Recipe, plan: Blueprint, context: FitCont
     steps = prepared.record or Preparation()
     description = Description(
         columns=tuple(name for name in frame.columns if name not in steps.dropped),
-        layout=table.layout,
+        layout=table.layout.forgetting([*steps.dropped, *steps.bins, *steps.keys]),
         codec=prepared.schema,
         classes=classes,
         preparation=prepared.record,

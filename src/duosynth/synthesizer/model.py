@@ -57,11 +57,10 @@ class Model:
     engine: LabelledEngine
 
     def details(self) -> dict[str, Any]:
-        plan, steps = self.engine.blueprint, self.description.preparation
+        plan = self.engine.blueprint
         return {
             "engine": plan.name,
             "single": plan.single,
             "settings": plan.settings.model_dump(mode="json"),
             "generators": [member.details() for member in self.engine.members],
-            "preparation": steps.model_dump(mode="json") if steps else None,
         }

@@ -16,9 +16,11 @@ from duosynth.synthesizer.model import Description, Model
 from duosynth.synthesizer.quotas import PATIENCE, Quotas, Strata, apportion, class_counts, spread
 from duosynth.tables.conditions import Condition, Mask, parse_condition
 from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.schema import Schema
 
 Where = str | Iterable[str] | None
 
+_NO_ROWS = "The model makes no rows with {}: the real table has none, or too few to protect."
 _MOST_PATIENCE = 2_000_000
 _FEWEST_HITS, _MOST_HITS = 20, 10_000
 _SPARE_DRAWS, _DRAWS_PER_ROW = 200_000_000, 200
@@ -46,14 +48,22 @@ def plan_quotas(
     mix = weights.sum(axis=1) if rate is None else quotas.counts.sum(axis=1)
     enough = int(np.clip(quotas.counts.sum() // 2, _FEWEST_HITS, _MOST_HITS))
     hits, reached = _survey(model, strata, mix, enough, seed, every_class=rate is not None)
-    drawn = reached.sum(axis=1)
     quotas = _shared_out(table, strata, weights * hits / reached.clip(1), rows, rate, conditions)
-    draws = (quotas.counts * drawn[:, None] / hits.clip(1)).max(axis=1).sum()
-    quotas = replace(
-        quotas, draws_per_row=draws / quotas.counts.sum(), patience=50 * int(drawn.max())
-    )
-    _refuse_if_endless(quotas)
-    return quotas
+    return with_effort(quotas, hits, reached.sum(axis=1))
+
+
+def with_effort(quotas: Quotas, hits: Codes, drawn: Codes) -> Quotas:
+    """Quotas that know their cost, from trial draws of each class and their hits by stratum."""
+    draws = quotas.counts * drawn[:, None] / hits.clip(1)
+    rows, total = quotas.counts.sum(), draws.max(axis=1).sum()
+    if total > _SPARE_DRAWS + _DRAWS_PER_ROW * rows:
+        hardest = quotas.strata.describe(int(draws.max(axis=0).argmax()))
+        raise SamplingError(
+            f"Rows with {hardest} are so rare that this needs about {total:,.0f} draws. Ask for "
+            f"at most {_SPARE_DRAWS * rows // total:,.0f} rows with --rows, or loosen a condition."
+        )
+    rarest = (drawn[:, None] / hits.clip(1))[quotas.counts > 0].max()
+    return replace(quotas, draws_per_row=total / rows, patience=max(PATIENCE, int(50 * rarest)))
 
 
 def read_condition(text: str, table: Description) -> Condition:
@@ -65,7 +75,23 @@ def read_condition(text: str, table: Description) -> Condition:
             f"{name!r} is an identifier whose values are made up, so {text!r} cannot be asked "
             "for. Declare it a category in the recipe if it is safe to release, and fit again."
         )
+    if name != table.classes.target and not (table.preparation and name in table.preparation.keys):
+        _check_possible(condition, table.codec)
     return condition
+
+
+def _check_possible(condition: Condition, schema: Schema) -> None:
+    """Spare the trial draws where the column's own values, or its range, rule the condition out."""
+    values = schema.possible(condition.column)
+    if values is None or condition.test(schema.comparable(condition.column, values)).any():
+        return
+    if schema.column(condition.column).kind == "category":
+        advice = suggest(condition.value or "", map(str, values.dropna()))
+    elif condition.orders or condition.value is None:
+        advice = "Loosen the condition."
+    else:
+        return  # `values` holds only the two ends of a range
+    raise SamplingError(f"{_NO_ROWS.format(condition)} {advice}")
 
 
 def _texts(where: Where) -> list[str]:
@@ -96,10 +122,7 @@ def _shared_out(
 ) -> Quotas:
     by_class = weights.sum(axis=1)
     if conditions and not by_class.any():
-        raise SamplingError(
-            f"The model makes no rows with {_joined(conditions)}: the real table has none, or too "
-            "few to protect. Check the spelling against `duosynth inspect`, or loosen a condition."
-        )
+        raise SamplingError(f"{_NO_ROWS.format(_joined(conditions))} Loosen a condition.")
     totals = class_counts(table.classes, rows, rate, by_class.tolist())
     for label, total, weight in zip(table.classes.labels, totals, by_class, strict=False):
         if conditions and total and not weight:
@@ -143,16 +166,6 @@ def _trial(model: Model, strata: Strata, order: tuple[Codes, int]) -> Codes:
             places = sorter.locate(frame, schema)
             tally[label] = np.bincount(places[places >= 0], minlength=len(strata))
     return found
-
-
-def _refuse_if_endless(quotas: Quotas) -> None:
-    if quotas.counts.sum() * (quotas.draws_per_row - _DRAWS_PER_ROW) > _SPARE_DRAWS:
-        most = _SPARE_DRAWS / quotas.draws_per_row
-        raise SamplingError(
-            f"Only about 1 draw in {quotas.draws_per_row:,.0f} has "
-            f"{_joined(quotas.strata.conditions)}. Ask for at most {most:,.0f} rows with --rows, "
-            "or loosen a condition."
-        )
 
 
 def _joined(conditions: Iterable[Condition]) -> str:

@@ -35,7 +35,7 @@ def sample_frame(
     where: Where = None,
 ) -> pd.DataFrame:
     batches = sample_batches(model, seed, rows=rows, rate=rate, where=where)
-    return pd.concat(batches, ignore_index=True)
+    return model.description.codec.join(list(batches))
 
 
 def sample_batches(

@@ -14,10 +14,18 @@ LIGHTGBM_SPACE: dict[str, Range | Choice] = {
     "max_depth": Range(3, 30),
     "learning_rate": Range(0.02, 0.1, log=True),
     "num_leaves": Range(10, 100),
-    "data_sample_strategy": Choice(("bagging", "goss")),
-    "min_child_samples": Range(5, 200),
+    "boosting_type": Choice(("gbdt", "goss")),
+    "min_data_in_leaf": Range(5, 200),
     "max_bin": Range(100, 500),
     "enable_bundle": Choice((True, False)),
+}
+_FIXED = {
+    "objective": "binary",
+    "lambda_l2": 1,
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
 }
 _STALE_ROUNDS = 30
 
@@ -37,10 +45,9 @@ def validation_rows(rare: Mask, rng: np.random.Generator) -> Mask:
 def fit_booster(
     table: Matrix, rare: Mask, held: Mask, parameters: dict[str, Any], seed: int
 ) -> lightgbm.Booster:
-    """Fitted on the rows that are not `held`, and stopped once it gains nothing on those that are."""
+    """Fitted on the rows that are not `held`, and stopped when it gains no more on the rest."""
     coded = [index for index, field in enumerate(table.fields) if field.levels]
-    fixed = {"objective": "binary", "verbose": -1, "deterministic": True, "force_col_wise": True}
-    settings = {**parameters, **fixed, "num_threads": 1, "seed": seed % 2**31}
+    settings = {**parameters, **_FIXED, "seed": seed % 2**31}
     rounds = settings.pop("n_estimators")
     train = lightgbm.Dataset(table.values[~held], rare[~held], categorical_feature=coded)
     return lightgbm.train(

@@ -14,6 +14,7 @@ from duosynth.synthesizer.preparation.noise import add_noise
 from duosynth.synthesizer.preparation.record import Preparation, Selection, Undersampling
 from duosynth.synthesizer.quotas import apportion
 from duosynth.tables.classes import Classes
+from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
 from duosynth.tables.matrix import Codes, Matrix
 from duosynth.tables.protection import CROWD
@@ -26,21 +27,23 @@ class Prepared:
     schema: Schema
     matrix: Matrix
     labels: Codes
+    spared: tuple[str, ...]
+    """Columns that noise leaves alone: the time, and those already coarsened by binning."""
 
 
 def prepare(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int) -> Prepared:
     options, labels = recipe.prepare, classes.encode(frame)
-    features = frame if classes.target is None else frame.drop(columns=classes.target)
-    record = _plan(features, labels, classes, recipe, seed)
-    features = record.begin(features)
-    schema, matrix = _encoded(features, labels, without_columns(recipe, record.dropped), seed)
+    record = plan_steps(frame, classes, recipe, seed)
+    features = record.begin(_features(frame, classes))
+    spared = (*record.bins, *_time_column(features, recipe))
+    declared = without_columns(recipe, [*record.dropped, *record.bins])
+    schema, matrix = _encoded(features, labels, declared, seed)
     if invented := set(schema.invented()) & {*record.keys, *record.bins}:
         raise SettingError(
             f"{min(invented)!r} is an identifier, whose values are made up anyway. "
             "Take it out of [prepare]."
         )
     if record.noise or record.category_noise:
-        spared = [*record.bins, *time_column(features, recipe)]
         matrix = add_noise(matrix, schema.sources(), options, derive(seed, "noise"), spared=spared)
     if options.undersample:
         rows = _undersampled(labels, classes, options.undersample, stream(seed, "undersample"))
@@ -50,30 +53,23 @@ def prepare(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int) ->
             )
             record = record.model_copy(update={"undersampling": done})
             matrix, labels = matrix.take(rows), labels[rows]
-    return Prepared(None if record == Preparation() else record, schema, matrix, labels)
-
-
-def time_column(features: pd.DataFrame, recipe: Recipe) -> list[str]:
-    """The time column as the table spells it, if there is one."""
-    return _found([recipe.time] if recipe.time else [], features, "--time")
+    return Prepared(None if record == Preparation() else record, schema, matrix, labels, spared)
 
 
 def without_columns(recipe: Recipe, dropped: Iterable[str]) -> Recipe:
-    """The recipe for a table that has lost these columns."""
+    """The recipe without what it declares of columns that are gone, or now hold bins."""
     gone = {name.casefold() for name in dropped}
     columns = {name: how for name, how in recipe.columns.items() if name.casefold() not in gone}
     return recipe.model_copy(update={"columns": columns})
 
 
-def _plan(
-    features: pd.DataFrame, labels: Codes, classes: Classes, recipe: Recipe, seed: int
-) -> Preparation:
-    options = recipe.prepare
+def plan_steps(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int) -> Preparation:
+    options, features, labels = recipe.prepare, _features(frame, classes), classes.encode(frame)
     if classes.target is None and (options.select or options.undersample):
         raise SettingError("prepare.select and prepare.undersample need a label. Pass --target.")
     binned = _found(options.bins, features, "prepare.bins")
     coded = _found(options.label_encode, features, "prepare.label_encode")
-    time = time_column(features, recipe)
+    time = _time_column(features, recipe)
     if clash := set(time) & {*binned, *coded}:
         raise SettingError(f"{clash.pop()!r} is the time column. Take it out of [prepare].")
     ways = zip(binned, options.bins.values(), strict=True)
@@ -81,7 +77,7 @@ def _plan(
     features = Preparation(bins=bins).begin(features)
     kept = [*binned, *coded, *time]
     return Preparation(
-        selection=_selection(features, labels, classes, recipe, kept, seed),
+        selection=_selection(features, labels, classes, without_columns(recipe, bins), kept, seed),
         bins=bins,
         noise=options.noise,
         category_noise=options.randomised_share,
@@ -102,7 +98,7 @@ def _selection(
     # Imported here, so that only this step pays for loading scikit-learn.
     from duosynth.synthesizer.preparation.selection import select_features
 
-    kept = kept + _found(options.keep, features, "prepare.select.keep")
+    kept = kept + _found(options.keep, features, "prepare.select.keep") + _in_use(features, recipe)
     schema, matrix = _encoded(features, labels, recipe, seed)
     return select_features(
         matrix,
@@ -113,6 +109,24 @@ def _selection(
         columns=list(features.columns),
         kept=kept,
     )
+
+
+def _in_use(features: pd.DataFrame, recipe: Recipe) -> list[str]:
+    """Columns that other parts of the recipe speak of, which selection must not take away."""
+    audit, columns = recipe.audit, list(features.columns)
+    groups = filter(None, [*audit.groups, recipe.bias.group])
+    names = [parse_condition(text, columns).column for text in groups]
+    names += [*audit.prevalence_by, *audit.sensitive, audit.amount or "", audit.key or ""]
+    named, rules = set(map(str.casefold, names)), (*recipe.rules.add, *recipe.rules.drop)
+    return [c for c in columns if c.casefold() in named or any(c in rule for rule in rules)]
+
+
+def _features(frame: pd.DataFrame, classes: Classes) -> pd.DataFrame:
+    return frame if classes.target is None else frame.drop(columns=classes.target)
+
+
+def _time_column(features: pd.DataFrame, recipe: Recipe) -> list[str]:
+    return _found([recipe.time] if recipe.time else [], features, "--time")
 
 
 def _encoded(

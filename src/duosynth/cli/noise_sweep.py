@@ -1,0 +1,35 @@
+from typing import TYPE_CHECKING
+
+from duosynth.cli.options import (
+    CLUSTER,
+    RECIPE,
+    SEED,
+    TARGET,
+    TIME,
+    Data,
+    Flags,
+    Force,
+    OutFolder,
+    flag,
+    with_recipe,
+)
+from duosynth.cli.reading import READ
+
+if TYPE_CHECKING:
+    from duosynth.recipe.model import Recipe
+
+_LOSS: Flags = {
+    "tune__noise_loss": flag(float, "--noise-loss", "The TPR that noise may cost: 0.05.", "SHARE")
+}
+
+
+@with_recipe(_LOSS, TARGET, TIME, RECIPE, SEED, CLUSTER, READ)
+def command(recipe: "Recipe", data: Data, out: OutFolder, force: Force = False) -> None:
+    """Find the most noise that the rows can take, and write it into a recipe."""
+    from duosynth.studies.tune.api import choose_noise
+
+    sweep = choose_noise(data, recipe, out, force=force)
+    print("noise  training rows only  both sets  (TPR at 5% FPR)")
+    for point in sweep.points:
+        print(f"{point.noise:5g}  {point.training_only:18.1%}  {point.both_sets:9.1%}")
+    print(f"Chose {sweep.chosen:g}. Wrote {out / 'recipe.toml'} and {out / 'report.html'}.")

@@ -1,0 +1,75 @@
+"""What each variant asks of every period: group sizes, prevalences and separability."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from duosynth.core.errors import SettingError
+from duosynth.recipe.bias import BiasOptions
+from duosynth.synthesizer.quotas import apportion
+from duosynth.tables.conditions import Mask
+from duosynth.tables.matrix import Codes, Floats
+
+FPR = 0.05
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    about: str
+    share: float | None = None
+    """The minority's share of the rows. None leaves the groups as the model makes them."""
+    ratios: tuple[float, float] = (1, 1)
+    """The minority's prevalence over the majority's, in the training and the test periods."""
+    tprs: tuple[tuple[float, float], tuple[float, float]] | None = None
+    """What the added columns alone achieve: by training or test, then by majority or minority."""
+
+    def counts(self, base: Codes, rare: int, late: Mask) -> Codes:
+        """Rows by class, period and group, with each period's class totals as in `base`."""
+        if self.share is None:
+            return base
+        inside = np.zeros_like(base)
+        for period, rows in enumerate(base.T):
+            inside[:, period] = _minority(rows, rare, self.share, self.ratios[int(late[period])])
+        return np.stack([base - inside, inside], axis=2).reshape(len(base), -1)
+
+    def shifts(self, late: Mask) -> Floats | None:
+        """For each period and group, how far the rare class moves in each of the added columns."""
+        if self.tprs is None:
+            return None
+        z = NormalDist().inv_cdf
+        distances = np.array([[z(tpr) - z(FPR) for tpr in pair] for pair in self.tprs])
+        return distances[late.astype(int)].ravel() / np.sqrt(2)
+
+
+def variants(options: BiasOptions) -> list[Variant]:
+    share, ratio = options.balanced_share, options.prevalence_ratio
+    uneven = (options.majority_tpr, options.minority_tpr)
+    even = (options.minority_tpr, options.minority_tpr)
+    gap = f"The minority's prevalence is {ratio:g} times the majority's"
+    easier = "The groups differ in separability"
+    every = [
+        Variant("base", "As fitted"),
+        Variant("variant-1", "The groups differ in size only", options.minority_share),
+        Variant("variant-2", gap, share, (ratio, ratio)),
+        Variant("variant-3", easier, share, tprs=(uneven, uneven)),
+        Variant("variant-4", f"{gap} in the training periods only", share, (ratio, 1)),
+        Variant("variant-5", f"{easier} in the training periods only", share, tprs=(uneven, even)),
+    ]
+    return [every[number] for number in sorted(set(options.variants))]
+
+
+def _minority(rows: Codes, rare: int, share: float, ratio: float) -> list[int]:
+    """The minority's rows in each class, out of one period's `rows`."""
+    total, positives = int(rows.sum()), int(rows[rare])
+    size = round(total * share)
+    own = round(positives * ratio * size / max(total - size + ratio * size, ratio))
+    if own > size or positives - own > total - size:
+        raise SettingError(
+            f"A prevalence ratio of {ratio:g} needs more rows of the rare class than a group has "
+            "rows. Bring --prevalence-ratio nearer to 1, or lower --rate."
+        )
+    counts = apportion(size - own, np.delete(rows, rare).tolist())
+    counts.insert(rare, own)
+    return counts

@@ -1,0 +1,114 @@
+"""`tune` and `noise-sweep`: search on validation rows, and write a recipe for `release`.
+
+Finished work is kept in the output's `work` folder, and a later call reuses what still applies.
+"""
+
+import math
+import time
+from functools import partial
+from pathlib import Path
+
+from duosynth.core.cluster import on_cluster
+from duosynth.core.errors import FitError, SettingError, require_extra
+from duosynth.core.files import check_new_folder, new_folder
+from duosynth.engines.registry import blueprint
+from duosynth.recipe.model import Recipe
+from duosynth.report.page import write_json, write_text
+from duosynth.studies.tune.classifier import TunedClassifier, tune_classifier
+from duosynth.studies.tune.noise import Sweep, sweep_noise
+from duosynth.studies.tune.page import render_page
+from duosynth.studies.tune.results import Findings, Search
+from duosynth.studies.tune.rows import SearchRows
+from duosynth.studies.tune.search import merit, search
+from duosynth.studies.tune.trial import with_values
+from duosynth.studies.workspace import Job, Workspace, digest
+from duosynth.tables.io.api import TableSource, load_table
+
+_OUTPUTS = ("recipe.toml", "report.html", "report.json")
+_NOISE_LOSS = 0.05
+
+
+def tune(data: TableSource, recipe: Recipe, out: Path, *, force: bool = False) -> Search:
+    deadline = time.time() + 60 * (recipe.tune.minutes or math.inf)
+    _check(recipe, out, force=force)
+    if recipe.tune.trials is None and recipe.tune.minutes is None:
+        raise SettingError("Give the search a budget: --trials N, --minutes M, or both.")
+    require_extra("tune", "duosynth tune", "optuna")
+    work = Workspace(out / "work")
+    with on_cluster(recipe.cluster):
+        rows, recipe, findings = _before_search(data, recipe, work)
+        trials = sorted(search(rows, work, deadline), key=lambda trial: -merit(trial, recipe))
+    won = merit(trials[0], recipe) >= 0
+    found = Search(
+        engine=recipe.engine,
+        criterion=recipe.tune.criterion,
+        time=recipe.time,
+        winner=trials[0].number if won else None,
+        discarded=sum(trial.discarded is not None for trial in trials),
+        trials=tuple(trials),
+    )
+    findings = findings.model_copy(update={"search": found})
+    _write(findings, with_values(recipe, trials[0].values) if won else None, out, force=force)
+    if not won:
+        raise FitError(
+            f"No trial can be released: {found.discarded} of {len(trials)} were discarded, and any "
+            f"others broke the privacy limits or could not be scored. {out / 'report.html'} says "
+            "why. Try more trials, another engine or wider periods."
+        )
+    return found
+
+
+def choose_noise(data: TableSource, recipe: Recipe, out: Path, *, force: bool = False) -> Sweep:
+    _check(recipe, out, force=force)
+    if recipe.tune.noise_loss is None:
+        recipe = recipe.updated(tune={"noise_loss": _NOISE_LOSS})
+    with on_cluster(recipe.cluster):
+        _, recipe, findings = _before_search(data, recipe, Workspace(out / "work"))
+    _write(findings, recipe, out, force=force)
+    assert findings.noise is not None
+    return findings.noise
+
+
+def _check(recipe: Recipe, out: Path, *, force: bool) -> None:
+    if blueprint(recipe.engine, recipe.settings, single=recipe.single).engine_type.traits.private:
+        raise SettingError(
+            "Choosing among fits by their score on real rows voids differential privacy. "
+            f"Release with {recipe.engine!r} as it is, or search on a public table like yours."
+        )
+    if recipe.target is None:
+        raise SettingError("A search trains classifiers. Name the class column with --target.")
+    if recipe.tune.classifier_trials:
+        require_extra("tune", "tune.classifier_trials", "optuna")
+    check_new_folder(out, _OUTPUTS, force=force)
+
+
+def _before_search(
+    data: TableSource, recipe: Recipe, work: Workspace
+) -> tuple[SearchRows, Recipe, Findings]:
+    """Tune the classifier and sweep the noise, where asked; both go into the recipe."""
+    table, options = load_table(data, recipe), recipe.tune
+    # The seed fixes the holdout, so the written recipe must carry it to `release`.
+    seed = work.seed() if recipe.seed is None else recipe.seed
+    recipe = recipe.updated(seed=seed)
+    rows = SearchRows.of(table, recipe, seed)
+    classifier = sweep = None
+    if options.classifier_trials:
+        key = digest(rows.digest(), "classifier", options.classifier_trials, options.parallel)
+        classifier = work.result(Job(key, partial(tune_classifier, rows)), TunedClassifier)
+        audit = {"lightgbm": classifier.parameters}
+        rows, recipe = rows.updated(audit=audit), recipe.updated(audit=audit)
+    if options.noise_loss is not None:
+        key = digest(rows.digest(), "noise", options.noise_loss, options.noise_scales)
+        sweep = work.result(Job(key, partial(sweep_noise, rows, options.noise_loss)), Sweep)
+        noise = {"noise": sweep.chosen}
+        rows, recipe = rows.updated(prepare=noise), recipe.updated(prepare=noise)
+    size = len(rows.split.holdout)
+    return rows, recipe, Findings(validation_rows=size, classifier=classifier, noise=sweep)
+
+
+def _write(findings: Findings, recipe: Recipe | None, out: Path, *, force: bool) -> None:
+    with new_folder(out, _OUTPUTS, force=force) as folder:
+        write_json(folder / "report.json", findings.model_dump(mode="json"))
+        write_text(folder / "report.html", render_page(findings))
+        if recipe is not None:
+            write_text(folder / "recipe.toml", recipe.to_toml())

@@ -1,0 +1,114 @@
+import json
+import subprocess
+import sys
+import time
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import mixed_table
+
+from duosynth.engines.search import Choice, Layers, Range
+from duosynth.recipe.model import load_recipe
+from duosynth.releasing.holdout import split_table
+from duosynth.studies.tune.proposals import propose
+from duosynth.studies.tune.rows import SearchRows
+from duosynth.tables.io.api import load_table
+
+pytest.importorskip("optuna")
+
+TUNE = ["tune", "real.csv", "--target", "is_fraud", "--engine", "kde-shift"]
+
+
+@pytest.fixture
+def real(cli):
+    frame = mixed_table(900)[["amount", "score", "channel", "is_fraud"]]
+    frame.to_csv("real.csv", index=False)
+    return frame
+
+
+def report(folder):
+    return json.loads(Path(folder, "report.json").read_text())
+
+
+def test_the_search_never_sees_the_holdout(real):
+    recipe = load_recipe(target="is_fraud")
+    table = load_table(real.assign(row=np.arange(len(real)) + 0.5), recipe)
+    seen = SearchRows.of(table, recipe, 3).split
+    parts = [split_table(table, recipe, 3).holdout, seen.train.frame, seen.holdout]
+    assert sorted(pd.concat(parts)["row"]) == table.frame["row"].tolist()
+
+
+def test_a_killed_search_resumes_to_the_result_of_an_unbroken_one(real, cli):
+    flags = [*TUNE, "--trials", "5"]
+    with subprocess.Popen([sys.executable, "-m", "duosynth", *flags, "--out", "killed"]) as run:
+        while len(list(Path("killed/work").glob("*.json"))) < 2 and run.poll() is None:
+            time.sleep(0.01)
+        run.kill()
+    saved = {path: path.stat().st_mtime_ns for path in Path("killed/work").glob("*.json")}
+    assert len(saved) >= 2 and cli(*flags, "--out", "killed", "--force").returncode == 0
+    assert all(path.stat().st_mtime_ns == stamp for path, stamp in saved.items())
+
+    recipe = tomllib.loads(Path("killed/recipe.toml").read_text())
+    assert cli(*flags, "--out", "whole", "--seed", recipe["seed"]).returncode == 0
+    assert report("killed") == report("whole")
+    trials = report("whole")["search"]["trials"]
+    allowed = [t["scores"] for t in trials if t["scores"]["verdict"] != "fail"]
+    assert len(trials) == 5
+    assert trials[0]["scores"] == max(allowed, key=lambda s: s["tpr_at_5pct"]["synthetic-real"])
+    won = {name: value for name, value in trials[0]["values"].items() if name != "undersample"}
+    assert recipe.get("settings", {}) == won
+
+
+def test_only_the_default_criterion_heeds_the_privacy_limits(real, cli):
+    Path("r.toml").write_text("strict = true\n[limits]\nmembership = 0")
+    flags = [*TUNE, "--trials", 2, "--set", "residual=1", "--recipe", "r.toml", "--out", "out"]
+    refused = cli(*flags)
+    assert refused.returncode == 2 and "No trial can be released" in refused.stderr
+    assert report("out")["search"]["winner"] is None and not Path("out/recipe.toml").exists()
+    assert cli(*flags, "--criterion", "synthetic-synthetic", "--force").returncode == 0
+    assert all("residual" not in trial["values"] for trial in report("out")["search"]["trials"])
+
+
+def test_candidates_that_cannot_fill_the_quotas_are_counted(real, cli):
+    real[["channel", "is_fraud"]].to_csv("real.csv", index=False)
+    Path("r.toml").write_text("[filters]\ndrop_copies = true")
+    assert cli(*TUNE, "--trials", 2, "--recipe", "r.toml", "--out", "out").returncode == 2
+    assert report("out")["search"]["discarded"] == 2
+
+
+def test_a_spent_time_budget_still_gives_the_recipe_as_it_stands(real, cli):
+    assert cli(*TUNE, "--minutes", 1e-9, "--out", "out").returncode == 0
+    assert [trial["values"] for trial in report("out")["search"]["trials"]] == [{}]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [([], "--trials N"), (["--trials", 1, "--engine", "dp"], "voids differential privacy")],
+)
+def test_a_search_that_cannot_be_is_refused(real, cli, flags, message):
+    done = cli(*TUNE, "--out", "out", *flags)
+    assert done.returncode == 2 and message in done.stderr and not Path("out").exists()
+
+
+def test_proposals_stay_in_the_space_and_learn_from_history():
+    space = {
+        "x": Range(0.0, 1.0),
+        "n": Layers(Range(1, 3), Range(8, 64, True)),
+        "c": Choice((0.0, "a")),
+    }
+    tried = propose(space, [], 30, 0)
+    assert all(1 <= len(v["n"]) <= 3 and 8 <= min(v["n"]) <= max(v["n"]) <= 64 for v in tried)
+    later = propose(space, [(values, -abs(values["x"] - 0.9)) for values in tried], 8, 1)
+    assert np.median([values["x"] for values in later]) > 0.7
+
+
+def test_the_sweep_picks_the_most_noise_within_the_loss(real, cli):
+    Path("r.toml").write_text("[tune]\nnoise_scales = [0.001, 20]")
+    flags = ["--target", "is_fraud", "--recipe", "r.toml", "--seed", 0, "--noise-loss", 0.15]
+    assert cli("noise-sweep", "real.csv", *flags, "--out", "out").returncode == 0
+    none, _, most = report("out")["noise"]["points"]
+    assert none["training_only"] == none["both_sets"] > 0.5 > 0.2 > most["both_sets"]
+    assert load_recipe("out/recipe.toml").prepare.noise == 0.001

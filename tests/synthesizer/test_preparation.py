@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from duosynth import DuosynthError, Synthesizer
+from duosynth.recipe.prepare import BinOptions, PrepareOptions
+from duosynth.synthesizer.preparation.bins import Bins
+from duosynth.synthesizer.preparation.noise import add_noise
+from duosynth.tables.matrix import Field, Matrix
+
+
+def fitted(frame, **steps):
+    return Synthesizer(target="is_fraud", seed=0, recipe={"prepare": steps}).fit(frame)
+
+
+def test_selection_keeps_the_signal_and_says_what_other_models_pick(table):
+    model = fitted(table, select={"trials": 3, "best_models": 2, "top_features": 4, "keep": "age"})
+    assert list(model.sample(5)) == [name for name in table if name != "tenure"]
+    overlap = model.details()["preparation"]["selection"]["overlap"]
+    assert [row["models"] for row in overlap] == [
+        "LightGBM",
+        "random forests",
+        "decision trees",
+        "logistic regressions",
+    ]
+    assert (overlap[0]["jaccard_with_lightgbm"], overlap[0]["jaccard_with_final"]) == (1, 4 / 5)
+    assert all("amount" in row["features"] and row["best_tpr_at_5pct"] > 0.5 for row in overlap)
+
+
+def test_bins_and_codes_survive_the_model_file(table, tmp_path):
+    bins = {"age": {"width": 10}, "tenure": {"edges": [0, 20, 30]}, "score": {"quantiles": 4}}
+    fitted(table, bins=bins, label_encode="channel").save(tmp_path / "m")
+    model = Synthesizer.load(tmp_path / "m")
+    rows = model.sample(3000, seed=1)
+    assert set(rows["age"]) == {10, 20, 30, 40, 50, 60, 70} and rows["age"].dtype == "int64"
+    assert set(rows["tenure"]) == {0, 20, 30}
+    assert set(rows["score"].dropna()) == {0, 0.25, 0.5, 0.75} and rows["score"].isna().any()
+    key = model.details()["preparation"]["keys"]["channel"]
+    assert sorted(key) == ["atm", "online", "store"]
+    assert rows.query("is_fraud == 1")["channel"].mode()[0] == key.index("online")
+    assert set(model.sample(9, where="channel=2")["channel"]) == {2}
+
+
+def test_undersampling_changes_what_is_learned_and_not_what_comes_out(table):
+    model = fitted(table, undersample=0.5)
+    assert model.details()["preparation"]["undersampling"]["rows_after"] == 2 * 225
+    assert model.sample()["is_fraud"].value_counts().tolist() == [1275, 225]
+
+
+def test_noise_reaches_the_engine(table):
+    def link(frame):
+        return frame["age"].corr(frame["tenure"])
+
+    rows = fitted(table, noise=0.7).sample()
+    assert link(rows) < 0.7 < 0.9 < link(table)
+    assert rows.dtypes.equals(table.dtypes) and rows["amount"].min() >= 0
+
+
+def test_noise_has_the_scale_and_share_asked_for():
+    rng = np.random.default_rng(0)
+    values = np.column_stack([rng.normal(0, 50, 20_000), rng.integers(0, 4, (20_000, 2))])
+    fields = (Field(name="x"), Field(name="c", levels=4), Field(name="t", levels=4))
+    options = PrepareOptions(noise=0.1, category_noise=0.4)
+    change = add_noise(Matrix(fields, values), "xct", options, 1, spared=["t"]).values - values
+    assert np.abs(change[:, 0]).mean() == pytest.approx(5, rel=0.05)
+    assert (change[:, 1] != 0).mean() == pytest.approx(0.4 * 3 / 4, abs=0.02)
+    assert not change[:, 2].any()
+
+
+@given(st.lists(st.integers(-(10**6), 10**6), min_size=5), st.integers(2, 20))
+def test_binning_keeps_the_order(numbers, size):
+    cells = pd.Series(sorted(numbers), name="x")
+    by_rank = Bins.learn(cells, BinOptions(quantiles=size)).apply(cells)
+    assert by_rank.is_monotonic_increasing and by_rank.between(0, 1, inclusive="left").all()
+    assert Bins.learn(cells, BinOptions(width=size)).apply(cells).equals(cells // size * size)
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ({"bins": {"channel": {"width": 1}}}, "column of numbers"),
+        ({"bins": {"age": {"width": 1, "quantiles": 3}}}, "one of width"),
+        ({"bins": {"age": {"edges": [2, 1]}}}, "must rise"),
+        ({"label_encode": ["chanel"]}, "Did you mean 'channel'"),
+        ({"undersample": 5}, "undersample"),
+    ],
+)
+def test_a_bad_step_is_refused(table, steps, message):
+    with pytest.raises(DuosynthError, match=message):
+        fitted(table, **steps)

@@ -1,0 +1,116 @@
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import mixed_table
+from hypothesis import given
+from hypothesis import strategies as st
+
+from duosynth import DuosynthError, DuosynthWarning, Synthesizer
+from duosynth.synthesizer.quotas import apportion
+
+
+@pytest.fixture(scope="module")
+def real():
+    frame = mixed_table(3000)
+    frame.loc[frame.index[frame["is_fraud"] == 0][:8], "channel"] = "phone"
+    return frame.assign(email=[f"user{n}@example.org" for n in range(len(frame))])
+
+
+@pytest.fixture(scope="module")
+def model(real):
+    return Synthesizer(target="is_fraud", seed=0).fit(real)
+
+
+@given(st.integers(0, 10**12), st.lists(st.integers(0, 10**9), min_size=1, max_size=9).filter(any))
+def test_shares_sum_exactly_and_are_within_one_row(total, weights):
+    shares = apportion(total, weights)
+    assert sum(shares) == total
+    assert all(
+        abs(s * sum(weights) - total * w) < sum(weights)
+        for s, w in zip(shares, weights, strict=True)
+    )
+
+
+def test_class_counts_are_exact(model, real):
+    assert Counter(model.sample()["is_fraud"]) == Counter(real["is_fraud"])
+    assert model.sample(1000, rate=0.333)["is_fraud"].sum() == 333
+
+
+def test_conditioned_rows_are_those_a_filter_would_find(model):
+    found = model.sample(40_000, seed=1).query("channel == 'online' and age > 50")
+    asked = model.sample(4000, where=["channel=online", "age>50"], seed=2)
+    assert len(asked) == 4000 and (asked["channel"] == "online").all() and asked["age"].min() > 50
+    assert found["is_fraud"].mean() > 0.25  # so the table's own 15% would be wrong
+    assert asked["is_fraud"].mean() == pytest.approx(found["is_fraud"].mean(), abs=0.03)
+    assert asked["tenure"].mean() == pytest.approx(found["tenure"].mean(), abs=0.4)
+
+
+def test_a_condition_and_a_rate_both_hold(model):
+    rows = model.sample(500, rate=0.4, where="score=")
+    assert rows["score"].isna().all() and rows["is_fraud"].sum() == 200
+
+
+def test_a_condition_on_the_target_picks_the_class(model):
+    assert model.sample(77, where="is_fraud=1")["is_fraud"].tolist() == [1] * 77
+
+
+def test_a_rare_value_gets_all_its_rows(model):
+    assert model.sample(200, where="channel=phone")["channel"].tolist() == ["phone"] * 200
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"where": "channel=onlin"}, "Did you mean 'online'"),
+        ({"where": "age>500"}, "no rows with age>500"),
+        ({"where": ["age>60", "age<30"]}, "no rows with age>60 and age<30"),
+        ({"where": "is_fraud=7"}, "No class meets"),
+        ({"where": "is_fraud=1", "rate": 0.5}, "Leave out --rate"),
+        ({"where": "email=user1@example.org"}, "made up"),
+        ({"where": "channel=phone", "rows": 10**9}, "Ask for at most"),
+        ({"where": 5}, "not a condition"),
+        ({"rows": 0}, "'rows'"),
+        ({"rows": 2.5}, "'rows'"),
+        ({"rate": 5}, "'rate'"),
+    ],
+)
+def test_what_cannot_be_drawn_is_refused(model, options, message):
+    with pytest.raises(DuosynthError, match=message):
+        model.sample(**options)
+
+
+def test_threads_do_not_change_the_rows(model, monkeypatch):
+    samples = []
+    for threads in "13":
+        monkeypatch.setenv("DUOSYNTH_THREADS", threads)
+        samples.append(model.sample(20_000, where="age>25", seed=5))
+    pd.testing.assert_frame_equal(*samples)
+    assert samples[0]["email"].is_unique
+
+
+def test_the_command_takes_several_conditions(model, cli):
+    model.save("m.duosynth")
+    done = cli(
+        "sample",
+        "m.duosynth",
+        "--out",
+        "o.csv",
+        "--rows",
+        40,
+        "--where",
+        "age<=30",
+        "--where",
+        "verified=true",
+    )
+    rows = pd.read_csv("o.csv")
+    assert done.returncode == 0 and "unaudited" in done.stderr
+    assert len(rows) == 40 and rows["age"].max() <= 30 and rows["verified"].all()
+
+
+def test_a_single_model_reports_its_shortfall():
+    frame = pd.DataFrame({"x": np.arange(30_000) % 7, "y": np.arange(30_000) < 6})
+    model = Synthesizer(target="y", single=True, seed=0).fit(frame)
+    with pytest.warns(DuosynthWarning, match=r"only \d+ of the 5,000 rows of class True"):
+        assert len(model.sample(5000, rate=1)) < 5000
