@@ -3,7 +3,6 @@ import re
 import shutil
 from contextlib import nullcontext
 
-import pandas as pd
 import pytest
 from helpers import mixed_table
 
@@ -165,7 +164,7 @@ def test_the_command_line(cli, tmp_path):
     assert "kde-shift:single" in done.stdout
     report = json.loads((tmp_path / "out/report.json").read_text())
     assert [run["settings"]["shift"] for run in report["runs"]] == [0, 0.2]
-    assert pd.DataFrame(report["trials"])["routine"].eq("double").sum() == 8
+    assert done.stdout.count("double") == len(report["trials"]) == 8
     assert hostile not in (tmp_path / "out/report.html").read_text()
     again = cli(*command, "--out", "out")
     assert (again.returncode, "--force" in again.stderr) == (2, True)

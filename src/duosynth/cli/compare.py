@@ -51,6 +51,8 @@ def command(
 
     functions = dict(map(load_function, features or []))
     comparison = compare(data, out=out, features=functions, recipe=recipe, force=force)
-    shown = comparison.table()[_SHOWN].dropna(axis="columns", how="all")
-    print(shown.round(3).astype("string").fillna("").to_string(index=False))
+    for table in (comparison.table()[_SHOWN], comparison.experiments()):
+        if not table.empty:
+            cells = table.dropna(axis="columns", how="all").round(3).astype("string").fillna("")
+            print(cells.to_string(index=False), end="\n\n")
     print(f"Wrote {out / 'report.html'} and report.json. Keep {out} as private as the table.")

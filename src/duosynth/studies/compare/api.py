@@ -22,7 +22,7 @@ from duosynth.studies.compare.page import render_page
 from duosynth.studies.compare.results import Study, Usefulness
 from duosynth.studies.compare.runs import examine_runs, predictions
 from duosynth.studies.compare.scoring import size_of
-from duosynth.studies.compare.summary import summary_rows
+from duosynth.studies.compare.summary import TRIAL_COLUMNS, summary_rows, trial_rows
 from duosynth.studies.compare.trials import Extension, run_trials
 from duosynth.studies.experiments.features import Features, Routine, routines_for
 from duosynth.studies.workspace import Workspace
@@ -40,7 +40,13 @@ class Comparison:
 
     def table(self) -> pd.DataFrame:
         """The headline figures: a row for the real rows, then one for each engine and epoch."""
-        return pd.DataFrame(summary_rows(self._study)).astype({"epoch": "Int64"})
+        return pd.DataFrame(summary_rows(self._study)).astype(
+            {"epoch": "Int64", "rare_rows": "Int64"}
+        )
+
+    def experiments(self) -> pd.DataFrame:
+        """A row for each training set that the experiments scored."""
+        return pd.DataFrame(trial_rows(self._study), columns=TRIAL_COLUMNS)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as in report.json."""

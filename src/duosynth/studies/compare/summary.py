@@ -1,4 +1,4 @@
-"""The headline figures of a comparison, one row for each engine and epoch."""
+"""The headline figures of a comparison, as rows of plain values."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ _COLUMNS = (
     *("divergence_repaired", "membership_auc", "rare_membership_auc", "verdict"),
     *("fit_seconds", "sample_seconds"),
 )
+TRIAL_COLUMNS = ("experiment", "routine", "engine", "variant", "share", "rare_rows", "f1", "pr_auc")
 
 
 def summary_rows(study: Study) -> list[dict[str, Any]]:
@@ -22,6 +23,16 @@ def summary_rows(study: Study) -> list[dict[str, Any]]:
             figures = _figures(study, run, at.findings) if at.findings else {"verdict": "error"}
             rows.append({"engine": run.engine, "epoch": at.epoch} | figures)
     return [{column: row.get(column) for column in _COLUMNS} for row in rows]
+
+
+def trial_rows(study: Study) -> list[dict[str, Any]]:
+    """One row for each training set in the experiments."""
+    return [
+        trial.model_dump(include=set(TRIAL_COLUMNS))
+        | {"engine": trial.engine or "real rows"}
+        | (_skill(study, trial.usefulness) if trial.usefulness else {})
+        for trial in study.trials
+    ]
 
 
 def _skill(study: Study, usefulness: Usefulness) -> dict[str, Any]:
