@@ -19,32 +19,8 @@ _CATEGORIES = {
     "travel": (0.06, 260.0, 0.8, 0.9),
 }
 _ABROAD = ["FR", "DE", "ES", "US", "NL", "BR"]
-_HOURLY_TRAFFIC = [
-    2,
-    1,
-    1,
-    1,
-    1,
-    2,
-    4,
-    7,
-    9,
-    10,
-    11,
-    13,
-    15,
-    14,
-    12,
-    12,
-    13,
-    15,
-    15,
-    13,
-    10,
-    8,
-    5,
-    3,
-]
+_BEFORE_NOON = [2, 1, 1, 1, 1, 2, 4, 7, 9, 10, 11, 13]
+_HOURLY_TRAFFIC = [*_BEFORE_NOON, 15, 14, 12, 12, 13, 15, 15, 13, 10, 8, 5, 3]
 
 
 def simulate_transactions(

@@ -97,7 +97,7 @@ def _are_names(sample: list[str], *, named: bool) -> bool:
     shaped = _matching(rf"{_NAME_PART}(,? {_NAME_PART}){{0,4}}")
     spaced = _share(sample, lambda text: " " in text) > 0.8
     enough = 2 if named else 5 if spaced else 50
-    if len(sample) < enough or _share(sample, shaped) < 0.8:
+    if len(sample) < enough or _share(sample, shaped) < 0.8 or len(set(map(len, sample))) == 1:
         return False
     if not named and _share(sample, lambda text: text[:1].isupper() or spaced) < 0.8:
         return False

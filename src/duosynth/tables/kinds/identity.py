@@ -45,7 +45,7 @@ def _by_name(profile: Profile) -> str | None:
         return None  # such as logins_per_user
     many = profile.distinct > (FREQUENT if entity else _MANY) or profile.rare_share > 0.5
     if (keyed or entity) and many and (keyed or profile.whole or _coded(profile)):
-        return "its name suggests a key, and it has many values"
+        return "it has many values, and its name suggests a key"
     return None
 
 

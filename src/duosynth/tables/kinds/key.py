@@ -38,7 +38,7 @@ class KeyColumn(InventedColumn):
     @classmethod
     def judge(cls, profile: Profile) -> Verdict:
         accepted, reason = judge_identity(profile)
-        return Verdict(accepted, f"{reason}, and they repeat" if accepted else reason)
+        return Verdict(accepted, f"{reason}; some repeat" if accepted else reason)
 
     @classmethod
     def learn(cls, profile: Profile, reason: str, labels: Codes, rng: np.random.Generator) -> Self:

@@ -61,13 +61,21 @@ class Profile:
 
     @property
     def distinct(self) -> int:
-        plain = self.cells.dtype.kind == "f" and np.isfinite(self.numbers).sum() == self.known
-        return len(self.spread[0] if plain else self.counts)
+        return len(self._frequencies)
 
     @property
     def rare_share(self) -> float:
         """The share of the known cells whose value too few rows hold."""
-        return float(self.counts[self.counts < CROWD].sum() / max(self.known, 1))
+        return float(self._frequencies[self._frequencies < CROWD].sum() / max(self.known, 1))
+
+    @cached_property
+    def _frequencies(self) -> Codes:
+        if self.cells.dtype.kind in "iuf":  # sorted anyway, which spares hashing them as well
+            values, counts = self.spread
+            exact = self.cells.dtype.kind == "f" or np.abs(values).max(initial=0) < 2**53
+            if exact and counts.sum() == self.known:
+                return counts
+        return self.counts.to_numpy()
 
     @cached_property
     def numbers(self) -> Floats:

@@ -37,7 +37,7 @@ class Plan:
         return True
 
     def sets(self, name: str) -> bool:
-        return bool(self._by_target[name])
+        return bool(self._by_target.get(name))
 
     def rules(self) -> tuple[Rule, ...]:
         """Every rule, after those that set its sources."""
@@ -55,7 +55,7 @@ class Plan:
     def _needs(self, name: str, other: str) -> bool:
         seen, pending = {name}, [name]
         while pending and other not in seen:
-            sources = {s for rule in self._by_target[pending.pop()] for s in rule.sources()}
+            sources = {s for rule in self._by_target.get(pending.pop(), ()) for s in rule.sources()}
             pending += sources - seen
             seen |= sources
         return other in seen

@@ -111,7 +111,8 @@ def cushioned(rules: tuple[Rule, ...], columns: Columns) -> tuple[Rule, ...]:
 def _ways(terms: dict[str, int]) -> Iterator[Sum]:
     """The relation solved for each column in turn: plain sums first, and then the largest."""
     sides = Counter(terms.values())
-    for target in sorted(list(terms)[::-1], key=lambda name: sides[terms[name]] > 1):
+    largest_first = list(reversed(terms))
+    for target in sorted(largest_first, key=lambda name: sides[terms[name]] > 1):
         plus = tuple(name for name, sign in terms.items() if sign != terms[target])
         minus = tuple(
             name for name, sign in terms.items() if sign == terms[target] and name != target
