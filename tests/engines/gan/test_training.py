@@ -166,7 +166,7 @@ def test_a_damaged_checkpoint_is_refused(tmp_path):
 
 @pytest.mark.parametrize("engine", GANS)
 def test_a_diverged_run_is_an_error(engine):
-    with pytest.raises(DuosynthError, match="diverged.*Lower learning_rate"):
+    with pytest.raises(DuosynthError, match=r"diverged.*Lower learning_rate"):
         fit(engine, learning_rate=1, critic_learning_rate=1, min_steps=40)
 
 

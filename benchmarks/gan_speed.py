@@ -1,0 +1,65 @@
+"""Seconds for an epoch on the CPU: `ctgan --single` beside SDV's CTGAN, and the other GANs.
+
+python benchmarks/gan_speed.py DATA_FOLDER PEER_PYTHON [--table adult] [--rows 10000]
+
+Each is fitted twice, and the difference leaves out imports and encoding. SDV gets as many threads
+as OMP_NUM_THREADS allows; one fit of duosynth's always uses one.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from harness import TARGETS, timed_process
+
+from duosynth import Synthesizer
+
+
+def own_seconds(engine: str, rows: pd.DataFrame, target: str, epochs: int) -> float:
+    settings = {"epochs": epochs, "min_steps": 1, "validation_share": 0, "device": "cpu"}
+    model = Synthesizer(engine, target=target, single=True, settings=settings, seed=0)
+    started = time.perf_counter()
+    model.fit(rows)
+    return time.perf_counter() - started
+
+
+def peer_seconds(python: Path, rows: pd.DataFrame, epochs: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        train, out = Path(folder, "train.csv"), Path(folder, "out.csv")
+        rows.to_csv(train, index=False)
+        peer = Path(__file__).with_name("peer.py")
+        command = [python, peer, "sdv-ctgan", train, out, "--epochs", str(epochs)]
+        return timed_process(command)["fit_seconds"]
+
+
+def show(name: str, fit: Callable[[int], float], extra_epochs: int) -> None:
+    short = fit(1)
+    epoch = (fit(1 + extra_epochs) - short) / extra_epochs
+    print(f"| {name} | {epoch:.2f} | {short:.1f} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="folder of the public tables, as NAME.csv.gz")
+    parser.add_argument("peer_python", type=Path, help="a Python that has sdv installed")
+    parser.add_argument("--table", choices=TARGETS, default="adult")
+    parser.add_argument("--rows", type=int, default=10_000)
+    args = parser.parse_args()
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+    rows = pd.read_csv(args.data / f"{args.table}.csv.gz").sample(args.rows, random_state=0)
+    target = TARGETS[args.table]
+    own_seconds("ctgan", rows.head(2000), target, 1)  # pays for the imports
+    print("| engine | seconds an epoch | seconds for a one-epoch fit |\n| --- | --- | --- |")
+    show("SDV CTGAN", partial(peer_seconds, args.peer_python, rows), 10)
+    for engine, extra_epochs in (("ctgan", 10), ("tgan", 1), ("wtgan", 1)):
+        show(f"`{engine} --single`", partial(own_seconds, engine, rows, target), extra_epochs)
+
+
+if __name__ == "__main__":
+    main()

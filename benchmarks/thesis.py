@@ -1,0 +1,163 @@
+"""The Duo-GAN thesis's study, as comparisons. Prints the tables of docs/thesis.md.
+
+python benchmarks/thesis.py DATA_FOLDER [--only STUDY ...] [--work FOLDER]
+"""
+
+import argparse
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from harness import TARGETS
+
+import duosynth
+
+Report = dict[str, Any]
+EPOCHS = (10, 20, 50, 100, 200)
+CLASSIFIERS = ("adaboost", "decision-tree", "mlp", "xgboost")
+PLAIN = ":gumbel=false:averaging=0:min_steps=1:epochs=50"
+"""Turns off the departures from the papers that a setting can turn off."""
+NAMES = {
+    "tgan:single": "single GAN",
+    "duo-gan": "Duo-GAN",
+    "wtgan:single": "single WGAN",
+    "dw-gan": "DW-GAN",
+}
+NAMES |= {engine + PLAIN: f"{name}, plain" for engine, name in NAMES.items()}
+
+
+def time_gap(rows: pd.DataFrame) -> pd.Series:
+    """Seconds from sign-up to purchase."""
+    start, end = (pd.to_datetime(rows[name], format="mixed") for name in rows.filter(like="_time"))
+    return (end - start).dt.total_seconds()
+
+
+_BY_EPOCH = {"engines": list(NAMES), "epochs": EPOCHS, "settings": {"validation_share": 0}}
+_DEFAULTS = ["duo-gan", "dw-gan", "ctgan", "ctgan:single"]
+_BLENDS = ["mixing", "rebalancing"]
+_XGBOOST = {"audit": {"classifiers": ["xgboost"]}}
+STUDIES: dict[str, tuple[str, dict[str, Any]]] = {
+    "adult-epochs": ("adult", _BY_EPOCH),
+    "creditcard-epochs": ("creditcard", _BY_EPOCH),
+    "adult-defaults": ("adult", {"engines": _DEFAULTS, "experiments": _BLENDS, "recipe": _XGBOOST}),
+    "creditcard-defaults": (
+        "creditcard",
+        {"engines": _DEFAULTS, "experiments": _BLENDS, "recipe": _XGBOOST},
+    ),
+    "adult-components": ("adult", {"engines": _DEFAULTS[:2], "experiments": ["pca"]}),
+    "ecommerce-gap": (
+        "ecommerce",
+        {"engines": _DEFAULTS[:2], "features": time_gap, "recipe": _XGBOOST},
+    ),
+}
+
+
+def run(study: str, data: Path, work: Path) -> Report:
+    table, options = STUDIES[study]
+    out = work / "thesis" / study
+    if not (out / "report.json").exists():
+        source = data / f"{table}.csv.gz"
+        duosynth.compare(source, target=TARGETS[table], out=out, seed=0, **options)
+    return json.loads((out / "report.json").read_text(encoding="utf-8"))
+
+
+def skill(usefulness: Report | None, classifier: str = "xgboost") -> Report | None:
+    skills = usefulness["skills"] if usefulness else []
+    return next((found for found in skills if found["classifier"] == classifier), None)
+
+
+def scores(usefulness: Report | None, classifier: str = "xgboost") -> str:
+    found = skill(usefulness, classifier)
+    return f"{found['f1']['value']:.3f} / {found['pr_auc']['value']:.3f}" if found else "none"
+
+
+def precision_recall(usefulness: Report | None, report: Report) -> list[str]:
+    found = skill(usefulness)
+    by_label = {entry["label"]: entry for entry in found["classes"]} if found else {}
+    return [
+        " / ".join(
+            f"{estimate['value']:.3f}" if (estimate := entry.get(measure)) else "none"
+            for measure in ("precision", "recall")
+        )
+        for entry in (by_label.get(report[key], {}) for key in ("rare_label", "common_label"))
+    ]
+
+
+def show(title: str, header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
+    print(f"\n{title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+
+
+def show_checkpoints(report: Report) -> None:
+    rows = [["real rows", "", *(scores(report["real"], name) for name in CLASSIFIERS)]]
+    rows[0] += precision_recall(report["real"], report)
+    for run in report["runs"]:
+        for at in filter(lambda at: at["findings"], run["checkpoints"]):
+            found = at["findings"]
+            useful, divergence = found["usefulness"], found["divergence"][0]
+            rows.append(
+                [
+                    NAMES.get(run["engine"], run["engine"]),
+                    "/".join(map(str, found["kept_epochs"])),
+                    *(scores(useful, name) for name in CLASSIFIERS),
+                    *precision_recall(useful, report),
+                    useful["size"]["rare_rows"],
+                    f"{divergence['exact']['value']:.2f} / {divergence['tolerant']['value']:.2f}",
+                    found["verdict"],
+                ]
+            )
+    header = ["engine", "epoch", *CLASSIFIERS, "rare P / R", "common P / R"]
+    show("F1 / PR-AUC", [*header, "rare rows", "Divergence / repaired", "privacy"], rows)
+
+
+def show_predictions(report: Report) -> None:
+    rows = [
+        [
+            *(found[key] for key in ("scope", "measure", "runs")),
+            *(f"{found[key]:.2f}" for key in ("exact", "tolerant")),
+            "{value:.2f} ({low:.2f} to {high:.2f})".format(**found["advantage"]),
+        ]
+        for found in report["predictions"]
+    ]
+    if rows:
+        header = ["rows", "score", "runs", "original", "repaired", "advantage"]
+        show("Rank correlation of Divergence with XGBoost's score", header, rows)
+
+
+def show_trials(report: Report) -> None:
+    trials = pd.DataFrame(report["trials"])
+    if trials.empty:
+        return
+    trials["rows"] = trials["engine"].fillna("real") + ", " + trials["variant"]
+    for experiment, part in trials.groupby("experiment"):
+        if experiment == "features":
+            rows = [
+                [name, *(scores(found, c) for c in CLASSIFIERS), *precision_recall(found, report)]
+                for name, found in zip(part["rows"], part["usefulness"], strict=True)
+            ]
+            show("Features", ["training rows", *CLASSIFIERS, "rare P / R", "common P / R"], rows)
+        else:
+            cells = part.assign(score=part["usefulness"].map(scores))
+            wide = cells.pivot(index="rows", columns="share", values="score").fillna("")
+            show(experiment.capitalize(), ["training rows", *wide], wide.itertuples())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="folder of the public tables, as NAME.csv.gz")
+    parser.add_argument("--only", nargs="+", choices=STUDIES, default=STUDIES)
+    parser.add_argument("--work", type=Path, default=Path("bench-work"))
+    args = parser.parse_args()
+    for study in args.only:
+        report = run(study, args.data, args.work)
+        print(f"\n## {study}")
+        show_checkpoints(report)
+        show_predictions(report)
+        show_trials(report)
+
+
+if __name__ == "__main__":
+    main()
