@@ -17,6 +17,7 @@ REPORT_JSON = "private/report.json"
 RECIPE = "private/recipe.toml"
 MODEL = "private/model.duosynth"
 MANIFEST = "private/manifest.json"
+MANIFEST_VERSION = 1
 
 EVIDENCE = (REPORT_HTML, REPORT_JSON, RECIPE, MODEL)
 """What every manifest lists, whatever the verdict."""

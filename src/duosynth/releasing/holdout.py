@@ -1,45 +1,97 @@
 """Set aside real rows that the model never sees. Every figure in the audit is read against them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from duosynth.core.errors import SettingError, notify
 from duosynth.core.seeds import stream
 from duosynth.recipe.model import Recipe
+from duosynth.releasing.customers import customer_keys
 from duosynth.tables.classes import Classes, labelled_rows
+from duosynth.tables.io.api import find_column
 from duosynth.tables.io.layout import Table
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD
 
 Mask = NDArray[np.bool_]
 
+_SLACK = 1 / 3
+"""How far a class's held-out rows may stray from their share before a key is passed over."""
+
 
 @dataclass(frozen=True)
-class Split:
+class Parts:
     whole: Table
-    """Every usable row."""
     train: Table
-    """Carries the whole table's class totals, so a model of it samples those by default."""
     holdout: pd.DataFrame
-    classes: Classes
-    key: str | None = None
+    key: str | None
     """The column whose rows were kept together, if any."""
+
+
+@dataclass(frozen=True)
+class Split(Parts):
+    """`train` carries the whole table's class totals, so a model of it samples those by default."""
+
+    classes: Classes
 
 
 def split_table(table: Table, recipe: Recipe, seed: int) -> Split:
     """A random split within each class, of whole customers where a key repeats."""
     frame, classes = labelled_rows(table, recipe)
-    labels = classes.encode(frame)
-    held = _held_groups(np.arange(len(frame)), labels, recipe.holdout_share, seed)
+    held, key = _held_rows(frame, classes, recipe, seed)
     totals = pd.Series(classes.counts, index=list(classes.labels) or None)
     return Split(
-        whole=Table(frame, table.layout, None if table.label_totals is None else totals),
+        whole=replace(table, frame=frame),
         train=Table(_rows(frame, ~held), table.layout, totals),
         holdout=_rows(frame, held),
         classes=classes,
+        key=key,
     )
+
+
+def split_by_coin(table: Table, share: float) -> Parts:
+    """The split under differential privacy, where no row's place may depend on another's.
+
+    The coins ignore the seed. With a known sequence, adding one row would move all later ones.
+    """
+    held = np.random.default_rng().random(len(table.frame)) < share
+    train = replace(table, frame=_rows(table.frame, ~held))
+    return Parts(table, train, _rows(table.frame, held), key=None)
+
+
+def _held_rows(
+    frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int
+) -> tuple[Mask, str | None]:
+    labels, named = classes.encode(frame), recipe.audit.key
+    by_row = _held_groups(np.arange(len(frame)), labels, recipe.holdout_share, seed)
+    if named is False:
+        return by_row, None
+    features = frame if classes.target is None else frame.drop(columns=classes.target)
+    keys = [find_column(named, features, "audit.key")] if named else customer_keys(features, recipe)
+    sizes, ideal = np.bincount(labels), np.bincount(labels, by_row)
+    for key in keys:
+        held = _held_groups(_groups(frame[key]), labels, recipe.holdout_share, seed)
+        taken = np.bincount(labels, held)
+        on_both_sides = (sizes - taken >= CROWD) & (taken >= np.minimum(ideal, 1))
+        if on_both_sides.all() and (named or (np.abs(taken - ideal) <= _SLACK * ideal).all()):
+            return held, key
+    if named:
+        raise SettingError(
+            f"Too few values of {keys[0]!r} to hold some out and keep every class on both sides. "
+            "Name another column in [audit] key, or set key = false."
+        )
+    if keys:
+        notify(f"Held out single rows, since a class has too few values of {keys[0]!r} to split.")
+    return by_row, None
+
+
+def _groups(cells: pd.Series) -> Codes:
+    """A row with no key is a group of its own."""
+    codes, values = pd.factorize(cells)
+    return np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes)
 
 
 def _held_groups(groups: Codes, labels: Codes, share: float, seed: int) -> Mask:

@@ -11,7 +11,6 @@ from duosynth.core.errors import DuosynthError
 from duosynth.core.files import sha256_of
 from duosynth.releasing import bundle
 
-MANIFEST_VERSION = 1
 _MAX_MANIFEST_BYTES = 64 * 2**20
 _MOST_NAMED = 10
 
@@ -35,7 +34,7 @@ class _Subject(BaseModel):
 
 class _Report(BaseModel):
     verdict: str
-    synthetic: _Subject
+    subject: _Subject
 
 
 @dataclass(frozen=True)
@@ -73,10 +72,10 @@ def _read_manifest(path: Path) -> _Manifest:
     try:
         with path.open("rb") as file:
             data = json.loads(file.read(_MAX_MANIFEST_BYTES))
-        if data["format_version"] != MANIFEST_VERSION:
+        if data["format_version"] != bundle.MANIFEST_VERSION:
             raise BundleError(
-                f"{path} is not of format version {MANIFEST_VERSION}, which this duosynth reads. "
-                "Upgrade duosynth."
+                f"{path} is not of format version {bundle.MANIFEST_VERSION}, the one that this "
+                "duosynth reads. Upgrade duosynth."
             )
         return _Manifest.model_validate(data)
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -112,7 +111,7 @@ def _disagreements(manifest: _Manifest, found: dict[str, Path]) -> list[str]:
         for name, digest in manifest.files.items()
         if name.startswith("share/") and name != bundle.DATASHEET
     ]
-    if tables != ([] if report.verdict == "fail" else [report.synthetic.sha256]):
+    if tables != ([] if report.verdict == "fail" else [report.subject.sha256]):
         return ["share/ does not hold the table that the report passed"]
     return []
 

@@ -54,7 +54,7 @@ class Report:
 
     def to_html(self, path: PathLike, *, force: bool = True) -> None:
         """Write the report as one self-contained page."""
-        with new_file(Path(path), force=force) as staged:
+        with new_file(Path(path).expanduser(), force=force) as staged:
             write_text(staged, self._page)
 
     def __repr__(self) -> str:
@@ -102,7 +102,9 @@ def evaluate(
     name = None if target is None else str(target)
     asked = load_recipe(recipe, target=name, positive=positive, strict=strict, seed=seed)
     seed = fresh_seed() if asked.seed is None else asked.seed
-    made, seen, unseen = (load_table(source, asked) for source in (synthetic, train, holdout))
+    # Read whole: a copy of a training row that a sample had left out would go unseen.
+    seen = load_table(train, asked)
+    made, unseen = (load_table(source, asked, like=seen) for source in (synthetic, holdout))
     found = audit(made.frame, seen.frame, unseen.frame, asked, derive(seed, "audit"))
     return Report(found, subject_of(synthetic, made), asked.updated(seed=seed))
 

@@ -128,9 +128,8 @@ def _paired_bars(
 ) -> Markup:
     """A real and a synthetic bar for each name, in panels side by side."""
     height = 0.5 + 0.165 * len(names)
-    figure, all_axes = new_figure(height=height, columns=len(panels))
     # A page has dozens of these, and fixed margins take half the time of a fitted layout.
-    figure.set_layout_engine("none")
+    figure, all_axes = new_figure(height=height, columns=len(panels), layout="none")
     figure.subplots_adjust(0.29, 0.22 / height, 0.97, 1 - 0.26 / height, wspace=0.16)
     for axes, (heading, real, synthetic) in zip(all_axes, panels, strict=True):
         longest = max(_bars(axes, real, -_BAR_HEIGHT, REAL), _bars(axes, synthetic, 0, SYNTHETIC))

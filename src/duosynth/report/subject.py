@@ -9,7 +9,7 @@ from duosynth.core.files import sha256_of
 from duosynth.core.records import Record
 from duosynth.synthesizer.guarantee import Guarantee
 from duosynth.synthesizer.pairing import PairedFeatures
-from duosynth.tables.io.api import TableSource
+from duosynth.tables.io.api import TableSource, source_file
 from duosynth.tables.io.layout import Table
 
 
@@ -34,17 +34,11 @@ class Origin(Record):
 
 
 def subject_of(source: TableSource, table: Table) -> Subject:
-    rows = len(table.frame) if table.label_totals is None else int(table.label_totals.sum())
-    if path := file_of(source):
+    rows = table.source_rows or len(table.frame)
+    if path := source_file(source):
         return Subject(file=printable_name(path), sha256=sha256_of(path), rows=rows)
     text = table.frame.to_csv(index=False, lineterminator="\n")
     return Subject(file=None, sha256=hashlib.sha256(text.encode()).hexdigest(), rows=rows)
-
-
-def file_of(source: TableSource) -> Path | None:
-    """The file that a source names. A frame or a database URL names none."""
-    named = isinstance(source, str | os.PathLike) and os.path.isfile(source)  # noqa: PTH113
-    return Path(source) if named else None
 
 
 def printable_name(path: Path) -> str:

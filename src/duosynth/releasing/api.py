@@ -1,0 +1,193 @@
+"""The main job: hold out, fit, sample, audit, and hand over only what did not fail."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from duosynth.core.cluster import on_cluster
+from duosynth.core.errors import notify
+from duosynth.core.files import PathLike
+from duosynth.core.seeds import derive, fresh_seed
+from duosynth.engines.registry import blueprint
+from duosynth.evaluation.audit import audit
+from duosynth.evaluation.results import Evaluation, Verdict
+from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
+from duosynth.releasing import bundle
+from duosynth.releasing.datasheet import Handover, audited_datasheet, guaranteed_datasheet
+from duosynth.releasing.filters import Drawn, draw_release
+from duosynth.releasing.holdout import Parts, Split, split_by_coin, split_table
+from duosynth.releasing.manifest import write_manifest
+from duosynth.report.api import Report, require_target, write_report
+from duosynth.report.page import write_text
+from duosynth.report.subject import Origin, subject_of
+from duosynth.synthesizer.fitting import fit_model
+from duosynth.synthesizer.model import Model
+from duosynth.synthesizer.pairing import paired_features
+from duosynth.synthesizer.storage import save_model
+from duosynth.tables.io.api import TableSource, load_table, read_back, source_file, write_batches
+from duosynth.tables.io.layout import Table
+from duosynth.tables.io.limits import check_excel_rows
+
+
+@dataclass(frozen=True)
+class Release:
+    """What `release` wrote. On `fail`, `share` and `synthetic` are None."""
+
+    verdict: Verdict
+    report: Report
+    private: Path
+    share: Path | None
+    synthetic: Path | None
+
+
+def release(
+    data: TableSource,
+    *,
+    target: str | None = None,
+    out: PathLike,
+    rows: int | None = None,
+    rate: float | None = None,
+    holdout_share: float | None = None,
+    strict: bool | None = None,
+    positive: Label | None = None,
+    engine: str | None = None,
+    single: bool | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    cluster: str | None = None,
+    recipe: RecipeSource = None,
+    checkpoints: PathLike | None = None,
+    force: bool = False,
+) -> Release:
+    """Write an audited synthetic table to `out`/share, and the evidence to `out`/private.
+
+    `data` is a frame, a file or a database URL. Arguments win over the `recipe`.
+    A `fail` verdict is a result, not an error: there is then no share folder.
+    """
+    asked = load_recipe(
+        recipe,
+        target=None if target is None else str(target),
+        rows=rows,
+        rate=rate,
+        holdout_share=holdout_share,
+        strict=strict,
+        positive=positive,
+        engine=engine,
+        single=single,
+        settings=settings,
+        seed=seed,
+        cluster=cluster,
+    )
+    require_target(asked)
+    seed = fresh_seed() if asked.seed is None else asked.seed
+    asked, folder = asked.updated(seed=seed), Path(out).expanduser()
+    with (
+        bundle.new_bundle(folder, source_file(data), force=force) as staged,
+        on_cluster(asked.cluster),
+    ):
+        split = _split(data, asked, seed)
+        if split.whole.layout.suffix == ".xlsx":
+            check_excel_rows(asked.rows or 0)
+        saved = None if checkpoints is None else Path(checkpoints)
+        model = fit_model(split.train, asked, seed, checkpoints=saved)
+        report = _fill(staged, model, split, asked, seed, source_file(data))
+    if report.verdict == "fail":
+        return Release(report.verdict, report, folder / "private", None, None)
+    synthetic = folder / _synthetic_name(model)
+    return Release(report.verdict, report, folder / "private", folder / "share", synthetic)
+
+
+def _split(data: TableSource, recipe: Recipe, seed: int) -> Parts:
+    plan = blueprint(recipe.engine, recipe.settings, single=recipe.single)
+    if not plan.engine_type.traits.private:
+        return split_table(load_table(data, recipe, capped=True), recipe, seed)
+    if recipe.audit.key:
+        notify(f"Ignored [audit] key: the {plan.name!r} engine holds out rows one by one.")
+    return split_by_coin(load_table(data, recipe), recipe.holdout_share)
+
+
+def _fill(
+    folder: Path, model: Model, split: Parts, recipe: Recipe, seed: int, source: Path | None
+) -> Report:
+    table, path = model.description, folder / _synthetic_name(model)
+    drawn = draw_release(model, split.whole, recipe, derive(seed, "release"))
+    class_rows: Counter[str] = Counter()
+    batches = _counted(drawn.batches, table.classes.target, class_rows)
+    write_batches(batches, path, table.layout, force=False)
+
+    # The audit reads the file itself, so that it speaks for the very bytes handed over.
+    written = read_back(path, table.layout, recipe, columns=table.columns, capped=True)
+    found = _audit(written, model, split, recipe, seed)
+    subject, origin = subject_of(path, written), _origin(model, split, drawn, seed)
+    report = Report(found, subject, recipe, origin)
+
+    handover = Handover(subject, dict(sorted(class_rows.items())))
+    if report.verdict == "fail":
+        shutil.rmtree(path.parent)
+    elif table.guarantee is None:
+        write_text(folder / bundle.DATASHEET, audited_datasheet(model, handover, found))
+    else:
+        write_text(folder / bundle.DATASHEET, guaranteed_datasheet(model, handover))
+
+    write_report(report, folder / "private")
+    save_model(model, folder / bundle.MODEL, force=False)
+    # Where the work ran changes no byte, and the scheduler may be gone by the next run.
+    write_text(folder / bundle.RECIPE, recipe.model_copy(update={"cluster": None}).to_toml())
+    write_manifest(
+        folder,
+        verdict=report.verdict,
+        recipe=recipe,
+        source=source,
+        key=split.key,
+        origin=origin,
+        preparation=table.preparation,
+    )
+    return report
+
+
+def _audit(written: Table, model: Model, split: Parts, recipe: Recipe, seed: int) -> Evaluation:
+    table, train, holdout = model.description, split.train.frame, split.holdout
+    if table.preparation is not None:
+        train, holdout = table.preparation.view(train), table.preparation.view(holdout)
+    # Between classes of nearly one size, the training part alone might call another one rare.
+    rare = split.classes.labels[split.classes.rare] if isinstance(split, Split) else None
+    pinned = recipe.updated(positive=rare, audit={"key": split.key or False})
+    synthetic = load_table(written, recipe, like=Table(train, table.layout)).frame
+    found = audit(synthetic, train, holdout, pinned, derive(seed, "audit"))
+    notes = [
+        f"Of the {name} table's {whole.source_rows:,} rows, {len(whole.frame):,} were used: its "
+        "large classes were sampled. Precision and prevalence are those of the sample."
+        for name, whole in (("real", split.whole), ("synthetic", written))
+        if whole.source_rows
+    ]
+    return found.model_copy(update={"notes": (*found.notes, *notes)})
+
+
+def _counted(
+    batches: Iterator[pd.DataFrame], target: str | None, class_rows: Counter[str]
+) -> Iterator[pd.DataFrame]:
+    for batch in batches:
+        counts = batch[target].value_counts()
+        class_rows.update({str(label): int(rows) for label, rows in counts.items() if rows})
+        yield batch
+
+
+def _origin(model: Model, split: Parts, drawn: Drawn, seed: int) -> Origin:
+    table = model.description
+    return Origin(
+        **model.details(),
+        classes=tuple(map(str, table.classes.labels)),
+        preparation=tuple(table.preparation.sentences() if table.preparation else ()),
+        dropped=drawn.dropped,
+        guarantee=table.guarantee,
+        pairing=paired_features(model, split.train.frame, seed),
+    )
+
+
+def _synthetic_name(model: Model) -> str:
+    return bundle.SYNTHETIC + model.description.layout.suffix
