@@ -13,7 +13,6 @@ from duosynth.core.cluster import on_cluster
 from duosynth.core.errors import notify
 from duosynth.core.files import PathLike
 from duosynth.core.seeds import derive, fresh_seed
-from duosynth.engines.registry import blueprint
 from duosynth.evaluation.audit import audit
 from duosynth.evaluation.results import Evaluation, Verdict
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
@@ -25,7 +24,7 @@ from duosynth.releasing.manifest import write_manifest
 from duosynth.report.api import Report, require_target, write_report
 from duosynth.report.page import write_text
 from duosynth.report.subject import Origin, subject_of
-from duosynth.synthesizer.fitting import fit_model
+from duosynth.synthesizer.fitting import check_fit, fit_model
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.pairing import paired_features
 from duosynth.synthesizer.storage import save_model
@@ -103,7 +102,7 @@ def release(
 
 
 def _split(data: TableSource, recipe: Recipe, seed: int) -> Parts:
-    plan = blueprint(recipe.engine, recipe.settings, single=recipe.single)
+    plan = check_fit(recipe)
     if not plan.engine_type.traits.private:
         return split_table(load_table(data, recipe, capped=True), recipe, seed)
     if recipe.audit.key:
