@@ -67,7 +67,7 @@ class Report:
 
     @cached_property
     def _page(self) -> str:
-        from duosynth.report import charts, pairing, selection  # only a page needs Matplotlib
+        from duosynth.report import bars, charts, pairing, selection  # these load Matplotlib
 
         with progress("Drawing the report"):
             return render(
@@ -77,6 +77,7 @@ class Report:
                 found=self._evaluation,
                 subject=self._subject,
                 origin=self._origin,
+                bars=bars,
                 charts=charts,
                 pairing=pairing,
                 selection=selection,

@@ -1,18 +1,16 @@
-"""An audit's results as charts, one function for each."""
+"""An audit's curves and heat maps. Bar charts are in `bars`."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from duosynth.evaluation import results
 from duosynth.report import selection, wording
 from duosynth.report.figures import (
     REAL,
-    RULE,
     SERIES,
     SYNTHETIC,
     heat_maps,
@@ -23,8 +21,6 @@ from duosynth.report.figures import (
 )
 from duosynth.report.svg import embed
 
-Shares = Sequence[float | None] | None
-
 _PAIRING_LINES = {
     "real-real": (REAL, "solid", 3.0),
     "synthetic-real": (SYNTHETIC, "solid", 1.8),
@@ -32,22 +28,27 @@ _PAIRING_LINES = {
     "real-synthetic": (SERIES[2], "dotted", 1.2),
 }
 _RATES = {0.001: "0.1%", 0.01: "1%", 0.1: "10%", 1.0: "100%"}
-_BAR_HEIGHT = 0.36
 
 
 def attack_curves(membership: results.Membership) -> Markup:
     """On log axes, since an attacker who is sure of a few people does the most harm."""
     figure, (axes,) = new_figure()
-    least = min(_RATES)
+    # No rate under one held-out row can be measured.
+    least = float(np.clip(1 / membership.outsiders, min(_RATES), 0.25))
     axes.plot([least, 1], [least, 1], color=REAL, linewidth=3, label="guessing")
-    for attack, colour in zip(membership.attacks, SERIES, strict=False):
+    by_name = sorted(membership.attacks, key=lambda attack: attack.name)
+    for attack, colour in zip(by_name, cycle(SERIES)):
         x, y = np.maximum(attack.roc.x, least / 2), np.maximum(attack.roc.y, least / 2)
         axes.plot(x, y, color=colour, linewidth=1.3, label=shorten(attack.name, 34))
-    axes.set(xscale="log", yscale="log", xlim=(least, 1), ylim=(least, 1))
+    axes.set(
+        xscale="log",
+        yscale="log",
+    )
     axes.set(xlabel="Held-out rows wrongly accused", ylabel="Training rows found")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_ticks(list(_RATES), list(_RATES.values()))
         axis.set_minor_locator(NullLocator())
+    axes.set(xlim=(least, 1), ylim=(least, 1))
     heading = wording.SCOPES[membership.scope]
     title(axes, heading)
     legend(axes, "lower right")
@@ -81,24 +82,6 @@ def precision_recall(scores: Sequence[results.Score]) -> Markup:
     return embed(figure, f"Precision-recall curves of {heading}")
 
 
-def importances(rows: Sequence[results.Importance]) -> Markup:
-    panel = ("Share of gain", [row.real for row in rows], [row.synthetic for row in rows])
-    return _paired_bars([row.column for row in rows], [panel], "Feature importances")
-
-
-def histogram(found: results.Histogram, rare_label: str | None) -> Markup:
-    panels = [
-        (shorten(one.label, 11) + " (rare)" * (one.label == rare_label), one.real, one.synthetic)
-        for one in selection.classes(found, rare_label)
-    ]
-    return _paired_bars(found.bins, panels, f"Real and synthetic {found.column}, by class")
-
-
-def prevalence(found: results.Prevalence) -> Markup:
-    panel = ("Share in the rare class", found.real, found.synthetic)
-    return _paired_bars(found.bins, [panel], f"The rare class's share by {found.column}")
-
-
 def correlations(found: results.Correlations) -> Markup:
     chosen = selection.correlated_columns(found)
     real, synthetic = (
@@ -121,31 +104,3 @@ def losses(history: Sequence[Mapping[str, float]], kept_epoch: int, heading: str
     title(axes, shorten(heading, 40))
     legend(axes)
     return embed(figure, f"Training losses. {heading}")
-
-
-def _paired_bars(
-    names: Sequence[str], panels: Sequence[tuple[str, Shares, Shares]], description: str
-) -> Markup:
-    """A real and a synthetic bar for each name, in panels side by side."""
-    height = 0.5 + 0.165 * len(names)
-    # A page has dozens of these, and fixed margins take half the time of a fitted layout.
-    figure, all_axes = new_figure(height=height, columns=len(panels), layout="none")
-    figure.subplots_adjust(0.29, 0.22 / height, 0.97, 1 - 0.26 / height, wspace=0.16)
-    for axes, (heading, real, synthetic) in zip(all_axes, panels, strict=True):
-        longest = max(_bars(axes, real, -_BAR_HEIGHT, REAL), _bars(axes, synthetic, 0, SYNTHETIC))
-        axes.set(xlim=(0, 1.03 * longest or 1), ylim=(len(names) - 0.5, -0.5), yticks=[])
-        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
-        axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-        axes.grid(axis="x", color=RULE, linewidth=0.6)
-        title(axes, heading)
-    all_axes[0].set_yticks(range(len(names)), [shorten(name) for name in names])
-    all_axes[0].grid(axis="y", visible=False)
-    return embed(figure, description)
-
-
-def _bars(axes: Axes, shares: Shares, offset: float, colour: str) -> float:
-    """Draw one table's bars, and return the longest."""
-    drawn = [(at + offset, share) for at, share in enumerate(shares or ()) if share]
-    corners = [[(0, y), (x, y), (x, y + _BAR_HEIGHT), (0, y + _BAR_HEIGHT)] for y, x in drawn]
-    axes.add_collection(PolyCollection(corners, facecolors=colour, linewidths=0), autolim=False)
-    return max((share for _, share in drawn), default=0)

@@ -19,22 +19,16 @@ LIMIT = "#b42318"
 SERIES = (SYNTHETIC, "#d97706", "#0f8a6c", "#8e44ad", "#c2185b", "#3aa6d0", "#6b5b2e", "#1d2733")
 
 _INK = "#475467"
-RULE = "#e4e7ec"
+_RULE = "#e4e7ec"
 _FONT_SIZE = 8.5
 _DIVERGING = LinearSegmentedColormap.from_list("correlation", ["#c2570c", "#ffffff", SYNTHETIC])
 
 
 def new_figure(
-    width: float = 5.2,
-    height: float = 3.0,
-    *,
-    rows: int = 1,
-    columns: int = 1,
-    layout: str = "constrained",
-    **shared: Any,
+    width: float = 5.2, height: float = 3.0, *, rows: int = 1, columns: int = 1, **shared: Any
 ) -> tuple[Figure, list[Axes]]:
     """Styled axes, row by row. Sizes are in inches, and the page is about 10.8 wide."""
-    figure = Figure((width, height), POINTS_PER_INCH, facecolor="white", layout=layout)
+    figure = Figure((width, height), POINTS_PER_INCH, facecolor="white", layout="constrained")
     panels = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for axes in panels:
         style_axes(axes)
@@ -46,7 +40,7 @@ def style_axes(axes: Axes) -> None:
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.spines["bottom"].set_color(REAL)
     axes.tick_params(length=0, labelsize=_FONT_SIZE, labelcolor=_INK)
-    axes.grid(axis="y", color=RULE, linewidth=0.6)
+    axes.grid(axis="y", color=_RULE, linewidth=0.6)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         axis.label.set(color=_INK, fontsize=_FONT_SIZE)
@@ -81,7 +75,7 @@ def heat_maps(
         axes.tick_params(labelsize=size)
         for label in axes.get_xticklabels():
             label.set_verticalalignment("center")
-        axes.spines[:].set(visible=True, color=RULE)
+        axes.spines[:].set(visible=True, color=_RULE)
         axes.grid(visible=False)
         title(axes, heading)
     panels[0].set_yticks(middles, labels)

@@ -19,7 +19,7 @@ from duosynth.report.subject import Origin
 Item = TypeVar("Item")
 
 TABLE_ROWS = 32
-HISTOGRAMS = 20
+HISTOGRAMS = 32
 CLASSES = 3
 MATRIX_COLUMNS = 20
 BARS = 14
