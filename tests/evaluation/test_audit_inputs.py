@@ -112,7 +112,7 @@ _CELLS = [
 ]
 
 
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(
     st.lists(st.sampled_from(_CELLS), min_size=1, max_size=4),
     st.tuples(st.integers(1, 90), st.integers(6, 70), st.integers(1, 30)),

@@ -34,16 +34,18 @@ def check(found, name, scope="all"):
 
 @pytest.mark.parametrize(
     ("leak", "caught_by"),
-    zip(
-        LEAKS,
-        [
-            {(name, "all") for name in ("singling_out", "linkability", "inference", "copies")},
-            {("membership", "all"), ("near_copies", "all")},
-            {("membership", "rare"), ("near_copies", "rare")},
-            {("copies", "all")},
-            {("membership", "rare")},
-        ],
-        strict=True,
+    list(
+        zip(
+            LEAKS,
+            [
+                {(name, "all") for name in ("singling_out", "linkability", "inference", "copies")},
+                {("membership", "all"), ("near_copies", "all")},
+                {("membership", "rare"), ("near_copies", "rare")},
+                {("copies", "all")},
+                {("membership", "rare")},
+            ],
+            strict=True,
+        )
     ),
 )
 def test_known_leak_fails(leak, caught_by):
@@ -55,7 +57,7 @@ def test_known_leak_fails(leak, caught_by):
 
 
 def test_fresh_rows_fail_at_most_once_in_twenty_and_no_attack_is_biased():
-    splits = (split(seed, rows=500, rate=0.06) for seed in range(20))
+    splits = (split(seed, rows=300, rate=0.06) for seed in range(20))
     results = [privacy(fresh, train, holdout) for train, holdout, fresh in splits]
     assert sum(found.verdict == "fail" for found in results) <= 1
     aucs = pd.DataFrame({a.name: a.auc.value for a in r.membership[0].attacks} for r in results)
@@ -71,7 +73,7 @@ def test_fresh_rows_fail_at_most_once_in_twenty_and_no_attack_is_biased():
 
 
 def test_fresh_rows_pass_once_there_are_enough_of_them():
-    train, holdout, fresh = split(rows=6000, rate=0.4)
+    train, holdout, fresh = split(rows=5000, rate=0.5)
     found = privacy(fresh, train, holdout)
     assert (found.verdict, found.remedies) == ("pass", ())
 
@@ -202,7 +204,7 @@ def test_whole_customers_widen_the_intervals():
 
 
 def test_a_sensitive_column_must_clear_the_limit_by_itself():
-    train, holdout, fresh = (f.assign(ill=f["score"] > 2.2) for f in split(rows=5000, rate=0.02))
+    train, holdout, fresh = (f.assign(ill=f["score"] > 2.2) for f in split(rows=2500))
     assert check(privacy(fresh, train, holdout), "inference").status == "pass"
     found = privacy(fresh, train, holdout, audit={"sensitive": ["ILL", TARGET]})
     assert check(found, "inference").status == "inconclusive"

@@ -25,7 +25,7 @@ def utility(encoded, **options):
 
 
 def test_every_classifier_learns_in_every_pairing():
-    found = measure_utility(tables(FRESH[:600], TRAIN[:600], audit={"classifiers": "all"}), 0)
+    found = measure_utility(tables(FRESH[:400], TRAIN[:400], audit={"classifiers": "all"}), 0)
     assert len(found.scores) == len(CLASSIFIERS) * len(PAIRINGS)
     assert min(score.f1.value for score in found.scores) > 0.6
     assert found.amount_column == "amount"

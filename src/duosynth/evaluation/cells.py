@@ -26,8 +26,12 @@ def as_numbers(cells: Sequence[pd.Series]) -> list[Floats]:
     """Moments become seconds. An infinity goes just beyond every finite value."""
     storage = Storage.of(cells[0])
     parts = [storage.numbers(column) for column in cells]
-    for role, column, values in zip(ROLES, cells, parts, strict=True):
-        if 2 * np.count_nonzero(~np.isnan(values)) < column.count():
+    readable = [
+        (~np.isnan(v)).sum() / c.count() if c.count() else 1
+        for v, c in zip(parts, cells, strict=True)
+    ]
+    for role, column, share in zip(ROLES, cells, readable, strict=True):
+        if share < readable[0] / 2:
             raise TableError(
                 f"{column.name!r} holds numbers or dates in the training table, but not in the "
                 f"{role}. Write the column in the same way in both."

@@ -55,7 +55,12 @@ def encode_tables(
         )
         for i, frame in enumerate(frames)
     ]
-    left_out = [f"The synthetic table has no column {name!r}." for name in absent]
+    notes = [f"The synthetic table has no column {name!r}." for name in absent]
+    if customer is None and (keys := [name for name, kind in kinds.items() if kind == "key"]):
+        notes.append(
+            f"The same {keys[0]!r} occurs in both real tables, so the checks are about single "
+            "rows. To test whole customers, hold them out together."
+        )
     return Tables(
         train=parts[0],
         holdout=parts[1],
@@ -69,7 +74,7 @@ def encode_tables(
         amount=_amount_column(columns, recipe),
         customer=customer,
         unmatched=tuple(name for name in frames[2] if name not in frames[0]),
-        notes=(*labels.notes, *left_out),
+        notes=(*labels.notes, *notes),
         recipe=_respelled(recipe, columns, labels),
     )
 
@@ -111,12 +116,12 @@ def _coded(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe
     for name, kind in kinds.items():
         cells = [frame[name] for frame in frames]
         # Codes such as 0 and 1 are measured as numbers, so that noise on them hides no copy.
-        numeric = all(c.dtype.kind in "iuf" for c in cells[:2]) and name.casefold() not in declared
+        numeric = all(c.dtype.kind in "iuf" for c in cells) and name.casefold() not in declared
         if kind in _INVENTED:
             identifiers[name] = as_codes(cells)[0]
         elif kind == "timestamp":
             features.append((Feature(name, "moment"), as_numbers(cells)))
-        elif kind in ("number", "money") or (numeric and cells[2].dtype.kind in "iuf"):
+        elif kind in ("number", "money") or numeric:
             features.append((Feature(name, "number"), as_numbers(cells)))
         else:
             features.append(as_category(cells))

@@ -24,7 +24,7 @@ from duosynth.evaluation.divergence import measure_divergence
 from duosynth.evaluation.features import Tables, some
 from duosynth.evaluation.neighbours import Space
 from duosynth.evaluation.results import Check, Closeness, Membership, Privacy, Reappearance
-from duosynth.evaluation.verdict import Risk, can_run, judge, overall
+from duosynth.evaluation.verdict import Risk, can_run, judge, overall, remedies_for
 
 Exhibit = TypeVar("Exhibit", bound=Record)
 
@@ -35,6 +35,10 @@ _LOOSEN = (
 )
 _NO_COPIES = "Use a generator that does not copy, perturb or interpolate real rows."
 _NO_ROWS = "there are no such synthetic rows, or too few columns that vary"
+_NOTHING_TO_ATTACK = Doubt(
+    "Every column is constant, an identifier or the target, so no attack could run.",
+    "Check the column kinds with `duosynth inspect`, and correct them in the recipe.",
+)
 _PERCENT = "{:.1%}".format
 
 RISKS = (
@@ -42,6 +46,7 @@ RISKS = (
         "membership",
         "Membership",
         "Can someone who holds a person's record tell whether it was in the training table?",
+        "the synthetic table gives away who was in the training table",
         infer_membership,
         _LOOSEN,
         "no column varies",
@@ -50,6 +55,7 @@ RISKS = (
         "singling_out",
         "Singling out",
         "Does the synthetic table suggest descriptions that fit exactly one real person?",
+        "the synthetic table picks out single real people",
         single_out,
         _LOOSEN,
         _NO_ROWS,
@@ -58,6 +64,7 @@ RISKS = (
         "linkability",
         "Linkability",
         "Does the synthetic table help to join two partial records of the same person?",
+        "the synthetic table joins up real people's records",
         link,
         _LOOSEN,
         _NO_ROWS,
@@ -66,6 +73,7 @@ RISKS = (
         "inference",
         "Attribute inference",
         "Can a person's unknown value be guessed better because their row was trained on?",
+        "the synthetic table reveals real people's values",
         infer_attributes,
         _LOOSEN,
         _NO_ROWS,
@@ -74,6 +82,7 @@ RISKS = (
         "copies",
         "Copies",
         "Do synthetic rows equal training rows more often than other real rows do?",
+        "real rows are in the synthetic table",
         find_copies,
         _NO_COPIES,
         _NO_ROWS,
@@ -83,6 +92,7 @@ RISKS = (
         "near_copies",
         "Near copies",
         "Do synthetic rows lie right beside one training row more often than other real rows do?",
+        "thinly disguised real rows are in the synthetic table",
         find_near_copies,
         _NO_COPIES,
         _NO_ROWS,
@@ -92,6 +102,7 @@ RISKS = (
         "identifiers",
         "Real identifiers",
         "Do real keys, names or other identifiers appear in the synthetic table?",
+        "real identifiers are in the synthetic table",
         find_identifiers,
         "Replace the identifiers with invented ones, or remove their columns.",
         "the synthetic table has no identifier column",
@@ -117,7 +128,7 @@ def measure_privacy(tables: Tables, seed: int) -> Privacy:
     exhibits += [
         value for found in run_tasks(find_rare_values, trials, local=True) for value in found
     ]
-    doubted = list(doubts(tables, seed))
+    doubted = list(doubts(tables, seed)) if space.positions else [_NOTHING_TO_ATTACK]
     reasons, remedies = _explained(checks, doubted)
     return Privacy(
         verdict=overall(checks, bool(doubted)),
@@ -153,15 +164,17 @@ def _run(case: tuple[Risk, Trial]) -> Findings:
 def _explained(
     checks: Sequence[Check], doubted: Sequence[Doubt]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    # Copies are the plainest evidence, so they are named first.
     failed = [check for check in checks if check.status == "fail"]
+    failed.sort(key=lambda check: check.name != "copies")
     unsettled = [check for check in checks if check.status == "inconclusive"]
     causes: list[Check | Doubt] = [*failed, *doubted] if failed else [*doubted, *unsettled]
     if causes:
-        remedies = dict.fromkeys(cause.remedy for cause in causes if cause.remedy)
-        return tuple(cause.reason for cause in causes), tuple(remedies)
-    if passed := sum(check.status == "pass" for check in checks):
-        return (f"All {passed} checks that apply show their risk to be within its limit.",), ()
-    return ("No check applies, since no column varies.",), ("Audit a table with more columns.",)
+        mending, resplitting = remedies_for(failed or unsettled), [d.remedy for d in doubted]
+        remedies = mending + resplitting if failed else resplitting + mending
+        return tuple(cause.reason for cause in causes), tuple(dict.fromkeys(remedies))
+    passed = sum(check.status == "pass" for check in checks)
+    return (f"All {passed} checks that apply show their risk to be within its limit.",), ()
 
 
 def _only(kind: type[Exhibit], exhibits: Sequence[Record]) -> tuple[Exhibit, ...]:

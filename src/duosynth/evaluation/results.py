@@ -58,6 +58,8 @@ class Check(Record):
     reason: str
     remedy: str | None = None
     """What would settle an inconclusive check, or mend a failed one."""
+    rows_needed: int | None = None
+    """Held-out rows of this scope that would narrow an inconclusive check to half its limit."""
 
 
 class MembershipAttack(Record):

@@ -8,11 +8,13 @@ under the limit; as all of them must hold at once, each may use the whole 5%.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import NormalDist
 
 from duosynth.evaluation.attacks.trial import Evidence, Findings, Trial
 from duosynth.evaluation.intervals import estimate
 from duosynth.evaluation.results import Attempt, Check, Status, Verdict
+from duosynth.recipe.audit import MAX_ATTACK_ROWS
 
 ERROR_RATE = 0.05
 FEWEST_ROWS = 2
@@ -24,6 +26,8 @@ class Risk:
     """Also the name of its limit."""
     title: str
     question: str
+    alarm: str
+    """What a failure means, in plain words."""
     measure: Callable[[Trial], Findings]
     mend: str
     """What to do if it fails."""
@@ -39,30 +43,33 @@ def can_run(trial: Trial) -> bool:
 def judge(risk: Risk, trial: Trial, evidence: Sequence[Evidence], checks: int) -> Check:
     limit = getattr(trial.tables.recipe.limits, risk.name)
     subject = f"{risk.title} ({'the rare class' if trial.scope == 'rare' else 'all rows'})"
-
-    def check(status: Status, reason: str, **found: object) -> Check:
-        about = {"name": risk.name, "title": risk.title, "question": risk.question}
-        reason = f"{subject}: {reason}"
-        return Check.model_validate(
-            about
-            | {"scope": trial.scope, "limit": limit, "status": status, "reason": reason}
-            | found
-        )
-
+    check = partial(
+        Check,
+        name=risk.name,
+        scope=trial.scope,
+        title=risk.title,
+        question=risk.question,
+        limit=limit,
+    )
     if not can_run(trial):
-        remedy = "Hold out more real rows, with some of every class among them."
-        return check("inconclusive", "too few real rows to run the test.", remedy=remedy)
+        return check(
+            status="inconclusive",
+            reason=f"{subject}: there are too few real rows to run the test.",
+            remedy="Hold out more real rows, with some of every class among them.",
+        )
     if not evidence:
-        return check("not applicable", f"{risk.absent}.")
+        return check(status="not applicable", reason=f"{subject}: {risk.absent}.")
     attempts = [_attempt(one, ERROR_RATE / (checks * len(evidence))) for one in evidence]
     status, worst = _worst(attempts, [one.must_clear for one in evidence], limit)
+    remedy, rows_needed = _settle(trial, worst, limit) if status == "inconclusive" else (None, None)
     return check(
-        status,
-        _reason(status, worst, limit, risk.unit),
+        status=status,
+        reason=f"{subject}: {_reason(status, worst, limit, risk)}",
         risk=worst.risk,
         worst=worst,
-        attempts=attempts,
-        remedy={"fail": risk.mend, "inconclusive": _settle(trial, worst, limit)}.get(status),
+        attempts=tuple(attempts),
+        remedy=risk.mend if status == "fail" else remedy,
+        rows_needed=rows_needed,
     )
 
 
@@ -70,11 +77,15 @@ def overall(checks: Sequence[Check], in_doubt: bool) -> Verdict:
     statuses = {check.status for check in checks}
     if "fail" in statuses:
         return "fail"
-    return (
-        "inconclusive"
-        if in_doubt or "inconclusive" in statuses or "pass" not in statuses
-        else "pass"
-    )
+    return "inconclusive" if in_doubt or "inconclusive" in statuses else "pass"
+
+
+def remedies_for(checks: Sequence[Check]) -> list[str]:
+    """Each remedy once. Of those that ask for rows, only each scope's largest, and first."""
+    by_need = sorted(checks, key=lambda check: (check.scope != "rare", -(check.rows_needed or 0)))
+    for_rows = {check.scope: check for check in reversed(by_need) if check.rows_needed}
+    chosen = [*reversed(for_rows.values()), *(check for check in checks if not check.rows_needed)]
+    return list(dict.fromkeys(check.remedy for check in chosen if check.remedy))
 
 
 def _attempt(evidence: Evidence, false_alarm: float) -> Attempt:
@@ -95,39 +106,41 @@ def _worst(attempts: list[Attempt], must_clear: list[bool], limit: float) -> tup
     return "inconclusive" if unsettled else "pass", worst
 
 
-def _reason(status: Status, worst: Attempt, limit: float, unit: Callable[[float], str]) -> str:
-    risk = worst.risk
-    found = f"the risk is {unit(risk.value)} ({worst.name})"
+def _reason(status: Status, worst: Attempt, limit: float, risk: Risk) -> str:
+    value, low, high, bar = map(
+        risk.unit, (worst.risk.value, worst.risk.low, worst.risk.high, limit)
+    )
+    found = f"risk is {value} ({worst.name})"
     if status == "fail":
-        return f"{found}, and at least {unit(risk.low)}: over the limit of {unit(limit)}."
+        return f"{risk.alarm}. The {found}, and at least {low}: over the limit of {bar}."
     if status == "pass":
-        return f"{found}, and at most {unit(risk.high)}: within the limit of {unit(limit)}."
-    span = f"{unit(risk.low)} to {unit(risk.high)}"
-    return f"{found}, but could be {span}, on either side of the limit of {unit(limit)}."
+        return f"the {found}, and at most {high}: within the limit of {bar}."
+    return f"the {found}, but could be {low} to {high}, on either side of the limit of {bar}."
 
 
-def _settle(trial: Trial, worst: Attempt, limit: float) -> str:
-    """An interval narrows with the square root of the rows."""
-    risk, rows = worst.risk, len(trial.tables.holdout)
+def _settle(trial: Trial, worst: Attempt, limit: float) -> tuple[str, int | None]:
+    """What would settle a check, and the held-out rows that would narrow it to half its limit."""
     if worst.control.value > 0.9:
         return (
-            f"For {worst.name}, the attack works on nearly all held-out rows too, which hides any "
-            "leak. Remove those real values from the synthetic table, or hold out more rows."
-        )
-    if risk.value >= 0.9 * limit:
+            f"The test of {worst.name} succeeds on nearly all held-out rows too, which would hide "
+            "a leak. Replace or remove such columns, or hold out far more rows."
+        ), None
+    # An interval narrows with the square root of the rows.
+    growth = (2 * (worst.risk.high - worst.risk.value) / limit) ** 2 if limit else 0
+    if growth <= 1:
         return (
-            "A risk is estimated near or over its limit. Use a generator or settings that follow "
-            "the training rows less closely; more real rows would show which side it is on."
-        )
-    growth = ((risk.high - risk.value) / (limit - risk.value)) ** 2
-    attacked = trial.tables.recipe.audit.attack_rows
-    if rows > attacked:
-        return f"Attack more rows: set attack_rows = {_round_up(growth * attacked)} under [audit]."
+            "A risk is estimated close to its limit, so more rows would hardly help. Use a "
+            "generator, or settings, that follow the training rows less closely."
+        ), None
+    rows, attacked = len(trial.tables.holdout), trial.tables.recipe.audit.attack_rows
+    needed = _round_up(growth * min(rows, attacked))
+    if needed <= min(rows, MAX_ATTACK_ROWS):
+        return f"Attack more of the rows: set attack_rows = {needed} under [audit].", needed
     whose = " of the rare class" if trial.scope == "rare" else ""
     return (
-        f"About {_round_up(growth * rows):,} held-out rows{whose}, instead of {rows:,}, would "
+        f"About {max(needed, _round_up(rows)):,} held-out rows{whose}, instead of {rows:,}, would "
         "probably settle it. Use more real rows, or hold out a larger share."
-    )
+    ), needed
 
 
 def _round_up(count: float) -> int:

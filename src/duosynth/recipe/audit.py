@@ -8,6 +8,7 @@ from duosynth.core.records import Record
 
 Classifier = Literal["lightgbm", "xgboost", "adaboost", "decision-tree", "mlp"]
 CLASSIFIERS: tuple[Classifier, ...] = get_args(Classifier)
+MAX_ATTACK_ROWS = 50_000
 _SETS = {"quick": CLASSIFIERS[:2], "all": CLASSIFIERS}
 
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda x: (x,) if isinstance(x, str) else x)]
@@ -37,7 +38,7 @@ class AuditOptions(Record):
     prevalence_by: Names = ()
     sensitive: Names = ()
     late_share: float = Field(default=0.25, gt=0, lt=1)
-    attack_rows: int = Field(default=2500, ge=100, le=50_000)
+    attack_rows: int = Field(default=2500, ge=100, le=MAX_ATTACK_ROWS)
     lightgbm: LightGBMOptions = Field(default_factory=LightGBMOptions)
 
     @field_validator("classifiers", mode="before")
