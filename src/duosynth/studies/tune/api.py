@@ -86,7 +86,7 @@ def _before_search(
     data: TableSource, recipe: Recipe, work: Workspace
 ) -> tuple[SearchRows, Recipe, Findings]:
     """Tune the classifier and sweep the noise, where asked; both go into the recipe."""
-    table, options = load_table(data, recipe), recipe.tune
+    table, options = load_table(data, recipe, capped=True), recipe.tune
     # The seed fixes the holdout, so the written recipe must carry it to `release`.
     seed = work.seed() if recipe.seed is None else recipe.seed
     recipe = recipe.updated(seed=seed)
