@@ -164,7 +164,7 @@ def _predict(
     cliques: list[Clique], groups: dict[int, Codes], models: dict[int, ClassModel]
 ) -> dict[Clique, dict[int, Floats]]:
     """Each model's counts on each clique, from rows drawn from it."""
-    sizes, rng = _sizes(groups), np.random.default_rng()
+    sizes, rng = _sizes(groups), np.random.default_rng(0)
     predicted: dict[Clique, dict[int, Floats]] = {clique: {} for clique in cliques}
     for label, model in models.items():
         codes = model.network(groups).sample(_TRIAL_ROWS, rng)
