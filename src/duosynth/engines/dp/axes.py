@@ -26,8 +26,9 @@ class Axis:
 
     def like(self, shares: Floats) -> Self:
         """This axis as a small class should expect it, once the largest has been measured."""
-        own = 0.5 if self.measured else 0.01
-        return type(self)(own * self.shares + (1 - own) * shares, self.spans)
+        # What the largest class lacks and the whole table has must belong to another class.
+        mixed = np.maximum(shares, self.shares * (0.5 if self.measured else 0.01))
+        return type(self)(mixed / mixed.sum(), self.spans)
 
     @property
     def ordered(self) -> int:

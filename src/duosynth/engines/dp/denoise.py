@@ -7,6 +7,7 @@ from duosynth.tables.matrix import Floats
 
 _STANDS_OUT = 2.3
 """Standard deviations beyond which one cell's surprise is believed on its own."""
+_STIFFNESSES = 4.0 ** np.arange(-3, 8)
 
 
 def shrink(measured: Noisy, expected: Floats) -> Floats:
@@ -20,6 +21,23 @@ def shrink(measured: Noisy, expected: Floats) -> Floats:
     together = spread / (spread + variance)
     alone = 1 - _STANDS_OUT**2 * variance / np.maximum(surprise**2, 1e-12)
     return nearest_counts(expected + np.maximum(together, alone) * surprise, expected.sum())
+
+
+def bend(measured: Noisy, expected: Floats) -> Floats:
+    """Expected counts of ordered bins, times a ratio that varies smoothly to fit the measured.
+
+    Stein's unbiased estimate of the error chooses how smoothly.
+    """
+    scaled, observed = expected / measured.sigma, measured.counts / measured.sigma
+    differences = np.diff(np.eye(len(expected)), axis=0)
+    fits = []
+    for stiffness in _STIFFNESSES:
+        inverse = np.linalg.inv(np.diag(scaled**2 + 1e-9) + stiffness * differences.T @ differences)
+        ratio = inverse @ (scaled * observed)
+        risk = ((observed - scaled * ratio) ** 2).sum() + 2.5 * inverse.diagonal() @ scaled**2
+        fits.append((risk, ratio))
+    ratio = min(fits, key=lambda fit: fit[0])[1].clip(min=0.01)
+    return expected * ratio * expected.sum() / (expected @ ratio)
 
 
 def nearest_counts(counts: Floats, total: float) -> Floats:

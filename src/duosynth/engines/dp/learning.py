@@ -26,7 +26,7 @@ _ONE_WAY_SHARE = 0.3
 _SELECTION_SHARE = 0.1
 _MOST_CLIQUES = 72
 _MOST_GROUPS = 20
-_TRIAL_ROWS = 50_000
+_TRIAL_ROWS = 30_000
 # Sums of rounded costs must not overshoot, so a hair of the budget is left unspent.
 _NEARLY_ALL = 1 - 1e-6
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from duosynth.engines.dp.axes import Axis, tail_groups
-from duosynth.engines.dp.denoise import shrink
+from duosynth.engines.dp.denoise import bend, shrink
 from duosynth.engines.dp.noise import sigma_for
 from duosynth.engines.dp.vault import CodedVault, Noisy
 from duosynth.tables.matrix import Codes, Floats
@@ -50,4 +50,7 @@ def measure_one_ways(
 def _cell_shares(axis: Axis, groups: Codes, measured: Noisy, rows: float) -> Floats:
     """Within a group, the class is taken to be spread as all rows are."""
     pooled = np.bincount(groups, axis.shares)
-    return (shrink(measured, pooled * rows) / rows / pooled)[groups] * axis.shares
+    expected = pooled * rows
+    if (line := len(set(groups[: axis.ordered]))) > 2:
+        expected[:line] = bend(Noisy(measured.counts[:line], measured.sigma), expected[:line])
+    return (shrink(measured, expected) / rows / pooled)[groups] * axis.shares

@@ -145,7 +145,7 @@ def _refined(
         # Rows outside the bins so far are counted at the ends, so the total may have grown.
         expected *= max(1, measured.counts.sum() / expected.sum())
         estimate = shrink(measured, expected)
-        edges, counts = _trimmed(edges, estimate[:-1], sigma)
+        edges, counts = _trimmed(edges, estimate[:-1], measured.counts[:-1] / sigma)
         # Values far from zero for their spread, such as years, are still all in one bin.
         crowded = counts[np.diff(edges) > 1].max(initial=0)
         if crowded < max(0.3 * counts.sum(), 10 * sigma):
@@ -176,12 +176,12 @@ def _with_points(
 
 def _split(edges: Floats, counts: Floats, sigma: float) -> tuple[Floats, Floats]:
     """Equal pieces of each bin, and the rows that each would hold if they were evenly spread."""
-    total = counts.sum()
-    pieces = (counts // max(2.5 * sigma, total / _MOST_PIECES)).astype(int)
+    wide = np.where(np.diff(edges) > 1, counts, 0)
+    pieces = (wide // max(2 * sigma, wide.sum() / _MOST_PIECES)).astype(int)
     # The ends set the bounds, and a crowded bin is seldom evenly filled.
     ends = np.flatnonzero(counts > 0)[[0, -1]]
-    pieces[ends] = np.maximum(pieces[ends], np.where(counts[ends] > 3 * sigma, 4, 2))
-    pieces[(counts > 0.8 * total) & (pieces < 8)] = 8
+    pieces[ends] = np.maximum(pieces[ends], np.where(counts[ends] > 4 * sigma, 6, 2))
+    pieces[(wide > 0.8 * counts.sum()) & (pieces < 8)] = 8
     if len(counts) + pieces.sum() > _MOST_BINS:
         return edges, counts
     cuts = map(np.linspace, edges[:-1], edges[1:], pieces.clip(min=1) + 1)
@@ -190,9 +190,12 @@ def _split(edges: Floats, counts: Floats, sigma: float) -> tuple[Floats, Floats]
     return finer, counts[parent] * np.diff(finer) / np.diff(edges)[parent]
 
 
-def _trimmed(edges: Floats, counts: Floats, sigma: float) -> tuple[Floats, Floats]:
+def _trimmed(edges: Floats, counts: Floats, evidence: Floats) -> tuple[Floats, Floats]:
     """Without the ends that may be only noise. Rows out there count towards the last bin kept."""
-    first, last = np.flatnonzero(counts >= min(1.5 * sigma, counts.max()))[[0, -1]]
+    # A bin stands on its own evidence, or on less of it where its neighbour has some too.
+    likely = evidence >= 1.5
+    paired = likely & (np.append(likely[1:], False) | np.insert(likely[:-1], 0, False))
+    first, last = np.flatnonzero(paired | (evidence >= min(3, evidence.max())))[[0, -1]]
     kept = counts[first : last + 1] + 1e-3
     kept[0] += counts[:first].sum()
     kept[-1] += counts[last + 1 :].sum()
