@@ -14,8 +14,8 @@ LIGHTGBM_SPACE: dict[str, Range | Choice] = {
     "max_depth": Range(3, 30),
     "learning_rate": Range(0.02, 0.1, log=True),
     "num_leaves": Range(10, 100),
-    "boosting_type": Choice(("gbdt", "goss")),
-    "min_data_in_leaf": Range(5, 200),
+    "data_sample_strategy": Choice(("bagging", "goss")),
+    "min_child_samples": Range(5, 200),
     "max_bin": Range(100, 500),
     "enable_bundle": Choice((True, False)),
 }
