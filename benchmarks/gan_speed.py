@@ -1,9 +1,9 @@
-"""Seconds for an epoch on the CPU: `ctgan --single` beside SDV's CTGAN, and the other GANs.
+"""Seconds for an epoch of each GAN with --single, and of SDV's CTGAN on the same rows.
 
-python benchmarks/gan_speed.py DATA_FOLDER PEER_PYTHON [--table adult] [--rows 10000]
+python benchmarks/gan_speed.py DATA_FOLDER [--peer PYTHON] [--device cuda] [--rows 10000]
 
-Each is fitted twice, and the difference leaves out imports and encoding. SDV gets as many threads
-as OMP_NUM_THREADS allows; one fit of duosynth's always uses one.
+Each is fitted twice, and the difference leaves out imports and encoding. On a CPU, SDV gets as
+many threads as OMP_NUM_THREADS allows; one fit of duosynth's always uses one.
 """
 
 import argparse
@@ -19,9 +19,14 @@ from harness import TARGETS, timed_process
 
 from duosynth import Synthesizer
 
+_EXTRA_EPOCHS = {
+    "cpu": {"ctgan": 10, "tgan": 1, "wtgan": 1},
+    "cuda": {"ctgan": 100, "tgan": 10, "wtgan": 10},
+}
 
-def own_seconds(engine: str, rows: pd.DataFrame, target: str, epochs: int) -> float:
-    settings = {"epochs": epochs, "min_steps": 1, "validation_share": 0, "device": "cpu"}
+
+def own_seconds(engine: str, device: str, rows: pd.DataFrame, target: str, epochs: int) -> float:
+    settings = {"epochs": epochs, "min_steps": 1, "validation_share": 0, "device": device}
     model = Synthesizer(engine, target=target, single=True, settings=settings, seed=0)
     started = time.perf_counter()
     model.fit(rows)
@@ -40,25 +45,28 @@ def peer_seconds(python: Path, rows: pd.DataFrame, epochs: int) -> float:
 def show(name: str, fit: Callable[[int], float], extra_epochs: int) -> None:
     short = fit(1)
     epoch = (fit(1 + extra_epochs) - short) / extra_epochs
-    print(f"| {name} | {epoch:.2f} | {short:.1f} |", flush=True)
+    print(f"| {name} | {epoch:.3f} | {short:.1f} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="folder of the public tables, as NAME.csv.gz")
-    parser.add_argument("peer_python", type=Path, help="a Python that has sdv installed")
+    parser.add_argument("--peer", type=Path, help="a Python that has sdv installed")
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--table", choices=TARGETS, default="adult")
     parser.add_argument("--rows", type=int, default=10_000)
     args = parser.parse_args()
-    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    if args.device == "cpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
     rows = pd.read_csv(args.data / f"{args.table}.csv.gz").sample(args.rows, random_state=0)
-    target = TARGETS[args.table]
-    own_seconds("ctgan", rows.head(2000), target, 1)  # pays for the imports
     print("| engine | seconds an epoch | seconds for a one-epoch fit |\n| --- | --- | --- |")
-    show("SDV CTGAN", partial(peer_seconds, args.peer_python, rows), 10)
-    for engine, extra_epochs in (("ctgan", 10), ("tgan", 1), ("wtgan", 1)):
-        show(f"`{engine} --single`", partial(own_seconds, engine, rows, target), extra_epochs)
+    if args.peer:
+        show("SDV CTGAN", partial(peer_seconds, args.peer, rows), 10)
+    for engine, extra_epochs in _EXTRA_EPOCHS[args.device].items():
+        own_seconds(engine, args.device, rows.head(500), TARGETS[args.table], 1)  # loads libraries
+        fit = partial(own_seconds, engine, args.device, rows, TARGETS[args.table])
+        show(f"`{engine} --single`", fit, extra_epochs)
 
 
 if __name__ == "__main__":
