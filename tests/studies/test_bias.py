@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from duosynth import Synthesizer
-from duosynth.evaluation.metrics import tpr_at_fpr
 from duosynth.recipe.model import load_recipe
 from duosynth.studies.bias.api import write_variants
 from duosynth.studies.bias.design import Variant
@@ -54,13 +53,13 @@ def test_sizes_and_rates_are_met_to_rounding_in_every_period(out, number, share,
         assert minority["is_fraud"].sum() == pytest.approx(rate * len(minority), abs=1)
 
 
-@pytest.mark.parametrize(("number", "late_majority"), [(3, 0.9), (5, 0.05)])
-def test_the_added_columns_alone_give_the_stated_tpr(out, number, late_majority):
+@pytest.mark.parametrize(("number", "late_majority"), [(3, 2.93), (5, 0)])
+def test_the_added_columns_separate_by_the_stated_distance(out, number, late_majority):
     rows = read(out, f"variant-{number}")
     for (late, minority), part in rows.groupby([rows["month"] == 3, "minority"]):
-        found = tpr_at_fpr(part["is_fraud"].to_numpy(bool), (part["x1"] + part["x2"]).to_numpy())
-        expected = 0.05 if minority else late_majority if late else 0.9
-        assert found == pytest.approx(expected, abs=0.06)
+        along = (part["x1"] + part["x2"]).groupby(part["is_fraud"]).mean() / np.sqrt(2)
+        expected = 0 if minority else late_majority if late else 2.93
+        assert along.tolist() == pytest.approx([0, expected], abs=0.25)
 
 
 def test_the_report_finds_the_bias_that_was_put_in(out):

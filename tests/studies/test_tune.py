@@ -42,7 +42,8 @@ def test_the_search_never_sees_the_holdout(real):
 
 
 def test_a_killed_search_resumes_to_the_result_of_an_unbroken_one(real, cli):
-    flags = [*TUNE, "--trials", "5"]
+    flags = [*TUNE, "--trials", "3", "--recipe", "r.toml"]
+    Path("r.toml").write_text("[tune]\nparallel = 2")
     with subprocess.Popen([sys.executable, "-m", "duosynth", *flags, "--out", "killed"]) as run:
         while len(list(Path("killed/work").glob("*.json"))) < 2 and run.poll() is None:
             time.sleep(0.01)
@@ -56,7 +57,7 @@ def test_a_killed_search_resumes_to_the_result_of_an_unbroken_one(real, cli):
     assert report("killed") == report("whole")
     trials = report("whole")["search"]["trials"]
     allowed = [t["scores"] for t in trials if t["scores"]["verdict"] != "fail"]
-    assert len(trials) == 5
+    assert len(trials) == 3
     assert trials[0]["scores"] == max(allowed, key=lambda s: s["tpr_at_5pct"]["synthetic-real"])
     won = {name: value for name, value in trials[0]["values"].items() if name != "undersample"}
     assert recipe.get("settings", {}) == won

@@ -100,6 +100,8 @@ def _selection(
 
     kept = kept + _found(options.keep, features, "prepare.select.keep") + _in_use(features, recipe)
     schema, matrix = _encoded(features, labels, recipe, seed)
+    # A repeating key is no feature, but the audit needs it to tell customers apart.
+    kept += [column.name for column in schema.columns if column.kind == "key"]
     return select_features(
         matrix,
         schema.sources(),
