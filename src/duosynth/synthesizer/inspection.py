@@ -46,7 +46,7 @@ class Inspection:
         }
 
     def write_recipe(self, path: Path, *, force: bool) -> None:
-        """The options given, with a section for each column to edit. Unedited, it changes nothing."""
+        """The options given, and a section for each column. Unedited, it changes nothing."""
         general = self.recipe.model_dump(exclude_unset=True, exclude={"columns", "rules"})
         parts = [Recipe.model_validate(general | {"target": self.classes.target}).to_toml()]
         declared = declared_columns(self.recipe, [column.name for column in self.schema.columns])

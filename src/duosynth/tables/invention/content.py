@@ -8,12 +8,13 @@ import pandas as pd
 
 from duosynth.recipe.columns import Content
 from duosynth.tables.invention.checks import iban_digits, luhn_digit
+from duosynth.tables.protection import FREQUENT
 
 _SAMPLE = 200
 _LONGEST = 300
 _OCTET = r"(25[0-5]|2[0-4]\d|1?\d?\d)"
 IPV4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
-_NAME_PART = r"[^\W\d_][^\W\d_]*(['’.-][^\W\d_]*)*"
+_NAME_PART = r"[^\W\d_]+(['’.-][^\W\d_]*)*"
 
 
 def _matching(pattern: str) -> Callable[[str], object]:
@@ -57,10 +58,10 @@ _TESTS: tuple[tuple[Content, Callable[[str], object]], ...] = (
 )
 
 
-def recognise(distinct: pd.Series, *, named: bool, varied: bool) -> Content | None:
+def recognise(distinct: pd.Series, *, personal: bool, varied: bool) -> Content | None:
     """What most of the values are.
 
-    `named` says that the column's name suggests people's names, and `varied` that many of its
+    `personal` says that the column is named as people's names are, and `varied` that many of its
     values are rare.
     """
     sample = [text.strip()[:_LONGEST] for text in distinct.iloc[:: len(distinct) // _SAMPLE + 1]]
@@ -70,9 +71,11 @@ def recognise(distinct: pd.Series, *, named: bool, varied: bool) -> Content | No
         if _share(sample[:20], test) > 0.2 and _share(sample, test) >= 0.6:
             # One number in ten passes a card's check by chance.
             return content if content != "card" or len(sample) >= 4 else None
-    if _are_names(sample, named=named):
+    if _are_names(sample, personal=personal):
         return "name"
-    return "text" if varied and _share(sample, lambda text: text.count(" ") >= 3) >= 0.5 else None
+    # A long phrase that many rows share is a category's description, unless there are very many.
+    words = 4 if varied else 6 if len(distinct) > _SAMPLE // 2 else _LONGEST
+    return "text" if _share(sample, lambda text: len(text.split()) >= words) >= 0.5 else None
 
 
 @cache
@@ -93,18 +96,20 @@ def _known_names() -> frozenset[str]:
     return frozenset(name.casefold() for name in names)
 
 
-def _are_names(sample: list[str], *, named: bool) -> bool:
-    shaped = _matching(rf"{_NAME_PART}(,? {_NAME_PART}){{0,4}}")
+def _are_names(sample: list[str], *, personal: bool) -> bool:
     spaced = _share(sample, lambda text: " " in text) > 0.8
-    enough = 2 if named else 5 if spaced else 50
-    if len(sample) < enough or _share(sample, shaped) < 0.8 or len(set(map(len, sample))) == 1:
+    if _share(sample, _matching(rf"{_NAME_PART}(,? {_NAME_PART}){{0,4}}")) < 0.8:
         return False
-    if not named and _share(sample, lambda text: text[:1].isupper() or spaced) < 0.8:
+    if personal and len(sample) > FREQUENT:
+        return True
+    if len(sample) < (2 if personal else 5 if spaced else 50) or len(set(map(len, sample))) == 1:
+        return False
+    if not personal and _share(sample, lambda text: text[:1].isupper() or spaced) < 0.8:
         return False
     known = _known_names()
     words = [re.findall(r"[^\W\d_]{3,}", text.casefold()) for text in sample]
     share = sum(len(known.intersection(w)) / max(len(w), 1) for w in words) / len(sample)
-    return share >= (0.45 if named else 0.6)
+    return share >= (0.45 if personal else 0.6)
 
 
 def _share(sample: list[str], test: Callable[[str], object]) -> float:

@@ -16,9 +16,7 @@ from duosynth.core.records import Record
 class Boxed(Record):
     """A value that JSON has no type for."""
 
-    type: Literal[
-        "float", "timestamp", "duration", "date", "time", "decimal", "bytes", "interval", "period"
-    ]
+    type: Literal["float", "timestamp", "duration", "date", "time", "decimal", "interval", "period"]
     text: str
 
 
@@ -31,7 +29,6 @@ _OPENERS: dict[str, Callable[[str], Any]] = {
     "date": date.fromisoformat,
     "time": time.fromisoformat,
     "decimal": Decimal,
-    "bytes": bytes.fromhex,
     "interval": lambda text: pd.Interval(*json.loads(text)),
     "period": lambda text: pd.Period(*json.loads(text)),
 }
@@ -60,8 +57,6 @@ def _boxed(value: Any) -> Boxed:
             return Boxed(type="duration", text=str(pd.Timedelta(value)))
         case Decimal():
             return Boxed(type="decimal", text=str(value))
-        case bytes():
-            return Boxed(type="bytes", text=value.hex())
         case pd.Interval():
             ends = [stored(value.left), stored(value.right)]
             ends = [

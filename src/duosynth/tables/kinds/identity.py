@@ -1,9 +1,12 @@
 """Tell values that name somebody or something from measurements and categories."""
 
+import re
+
 import numpy as np
 
 from duosynth.tables.kinds.base import Verdict
-from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.profile import Profile, suggests
+from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import FREQUENT
 
 _CONTENTS = {
@@ -31,22 +34,30 @@ def judge_identity(profile: Profile) -> Verdict:
         return Verdict(True, f"its values are {_CONTENTS[profile.content]}")
     if profile.named("code", _LAST) and profile.distinct < profile.known:
         return Verdict(False, "its name says that it holds codes")
+    if profile.named("label", _LAST_TWO) and profile.rare_share < 0.5:
+        return Verdict(False, "its name says that it holds labels")
     reason = _by_name(profile) or (_by_numbers(profile) if profile.whole else _by_text(profile))
     return Verdict(reason is not None, reason or "its values do not single anything out")
 
 
 def _by_name(profile: Profile) -> str | None:
-    if not (profile.whole or profile.textual) or profile.words[:1] in (["n"], ["num"], ["number"]):
+    if not (profile.whole or profile.textual) or profile.named("time", _LAST_TWO):
         return None
+    entity = profile.named("entity", _LAST_TWO)
     keyed = profile.named("id", _LAST) or profile.words[:1] == ["id"]
-    keyed = keyed and not profile.named("time", _LAST_TWO)
-    entity = profile.named("entity", _LAST_TWO if keyed else _LAST)
-    if profile.whole and not keyed and len(profile.words) > 1:
-        return None  # such as logins_per_user
-    many = profile.distinct > (FREQUENT if entity else _MANY) or profile.rare_share > 0.5
-    if (keyed or entity) and many and (keyed or profile.whole or _coded(profile)):
-        return "it has many values, and its name suggests a key"
-    return None
+    numbered = profile.named("count", _LAST)
+    if entity and keyed and (profile.whole or profile.texts.iloc[:100].str.contains(r"\d").all()):
+        fewest = 2
+    elif entity and (keyed or numbered):
+        fewest = FREQUENT
+    elif keyed or numbered:
+        fewest = min(_MANY if keyed else 10 * _MANY, profile.known // 2)
+    elif profile.named("entity", _LAST):  # "terminal", but not "logins_per_user" or "device_type"
+        plausible = len(profile.words) == 1 if profile.whole else _coded(profile)
+        fewest = FREQUENT if plausible else profile.known
+    else:
+        return None
+    return "its name suggests a key" if profile.distinct > fewest else None
 
 
 def _by_text(profile: Profile) -> str | None:
@@ -54,10 +65,16 @@ def _by_text(profile: Profile) -> str | None:
         return None
     if profile.distinct > 0.5 * profile.known and profile.rare_share > 0.8:
         return "most of its values belong to one row or a few"
-    if profile.distinct > _MANY and _coded(profile) and profile.texts.str.len().median() >= 5:
-        digits = profile.texts.iloc[:1000].str.fullmatch(r"\d{1,6}").mean() > 0.5
-        return None if digits else "it holds many codes of one style"
-    return None
+    if profile.distinct <= _MANY or not _coded(profile):
+        return None
+    sample = profile.texts.iloc[:1000]
+    if sample.str.len().median() < 5 or sample.str.fullmatch(r"\d{1,6}").mean() > 0.5:
+        return None
+    stem = re.match(r"[a-z]{3,}(?=[_ -]?\d{1,4}$)", sample.iloc[0].lower())
+    labelled = stem and not suggests("entity", [stem[0]]) and not suggests("id", [stem[0]])
+    if labelled and profile.distinct <= 10 * _MANY and profile.rare_share < 0.5:
+        return None  # such as "store_17"
+    return "it holds many codes of one style"
 
 
 def _coded(profile: Profile) -> bool:
@@ -86,7 +103,7 @@ def _by_numbers(profile: Profile) -> str | None:
     return "it numbers things that recur, each at its own rate" if _roster(values, counts) else None
 
 
-def _long_codes(values: np.typing.NDArray[np.float64]) -> bool:
+def _long_codes(values: Floats) -> bool:
     if values[0] < 1e7 or len(str(int(values[0]))) != len(str(int(values[-1]))):
         return False
     times = any(
@@ -96,7 +113,7 @@ def _long_codes(values: np.typing.NDArray[np.float64]) -> bool:
     return not times and not dates and bool((values % 10 != 0).mean() > 0.5)
 
 
-def _roster(values: np.typing.NDArray[np.float64], counts: np.typing.NDArray[np.int64]) -> bool:
+def _roster(values: Floats, counts: Codes) -> bool:
     """Whether the numbers fill a range evenly while neighbours' frequencies are unrelated."""
     if len(values) < 5 * _MANY or len(values) < 0.7 * (values[-1] - values[0]):
         return False

@@ -80,7 +80,7 @@ class KeyColumn(InventedColumn):
         growth = filled @ rows / before
         # More rows mean more keys where a key had one row, and busier keys where it had many.
         keys = np.array(self.keys) * growth ** np.minimum(self.keys / before, 1)
-        keys = np.where(self.keys >= before, rows.sum(axis=0), np.rint(keys))
+        keys = np.where(self.keys >= before, np.inf, np.rint(keys)).clip(max=rows.sum(axis=0))
         return rows.astype(np.int64), keys.clip(1).astype(np.int64)
 
 

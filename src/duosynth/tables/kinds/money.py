@@ -20,7 +20,9 @@ _ENDINGS = (
     *((modulus, 0) for modulus in (100_000, 10_000, 5_000, 2_000, 1_000, 500, 100)),
     *((100, cents) for cents in (99, 95, 50, 90, 49)),
 )
+_ZERO = (0, 0)
 _MAX_PRICES = 200
+_HEAVY = 0.02
 
 
 class MoneyColumn(Numeric):
@@ -28,11 +30,11 @@ class MoneyColumn(Numeric):
     endings: tuple[Ending, ...] = ()
     """Endings far commoner than chance. A second field says which one a row has, if any."""
     prices: tuple[float, ...] = Constraint(default=(), max_length=_MAX_PRICES)
-    """Frequent amounts, which an engine that draws them exactly may keep."""
+    """Frequent amounts that stand, whatever the ending, when an engine draws them exactly."""
 
     @model_validator(mode="after")
     def _known_endings(self) -> Self:
-        if len(self.endings) > len(_ENDINGS) or not set(self.endings) <= set(_ENDINGS):
+        if len(self.endings) > len(_ENDINGS) + 1 or not set(self.endings) <= {_ZERO, *_ENDINGS}:
             raise ValueError("unknown price endings")
         return self
 
@@ -55,8 +57,11 @@ class MoneyColumn(Numeric):
             return plain
         distinct, counts = profile.spread
         endings = _common_endings(distinct, counts, round(plain.spacing * 100))
-        commonest = np.argsort(-counts, kind="stable")[: _MAX_PRICES if endings else 0]
-        prices = np.sort(plain.snap(distinct[commonest[counts[commonest] >= FREQUENT]]))
+        if not endings:
+            return plain
+        heavy = (counts >= _HEAVY * counts.sum()) | (_ending_codes(distinct, endings) == 0)
+        kept = np.flatnonzero(heavy & (counts >= FREQUENT))
+        prices = plain.snap(distinct[kept[np.argsort(-counts[kept], kind="stable")][:_MAX_PRICES]])
         return plain.model_copy(update={"endings": endings, "prices": tuple(prices.tolist())})
 
     def _scale_fields(self) -> tuple[Field, ...]:
@@ -72,18 +77,24 @@ class MoneyColumn(Numeric):
         values = fields[:, 0]
         if not self.endings:
             return values
-        modulus, cents = np.array([(1, 0), *self.endings])[fields[:, 1].astype(int)].T
+        table = np.array([(1, 0), *self.endings])
+        drawn, has = fields[:, 1].astype(int), _ending_codes(values, self.endings)
+        # An amount that was drawn round, but with another ending, is first moved off that point.
+        slack = np.where((has > 0) & (has != drawn), table[has, 0], 0)
         size = np.abs(values) * 100
-        rounded = (np.rint((size - cents) / modulus) * modulus + cents) / 100 * np.sign(values)
+        size += np.minimum(slack, size / 5) * rng.uniform(-0.5, 0.5, len(size))
+        modulus, cents = table[drawn].T
+        whole = np.rint((size - cents) / modulus.clip(1))
+        amounts = (whole * modulus + cents) / 100 * np.sign(values)
         # An ending that does not suit the amount's size is the engine's slip, and is ignored.
-        suits = (size > modulus / 2) & (rounded >= self.low) & (rounded <= self.high)
-        return np.where(suits & ~np.isin(values, self.prices), rounded, values)
+        suits = (size > modulus / 2) & (amounts >= self.low) & (amounts <= self.high)
+        return np.where(suits & ~np.isin(values, self.prices), amounts, values)
 
 
 def _ending_codes(values: Floats, endings: tuple[Ending, ...]) -> Codes:
     """One more than the index of each value's first ending, or 0."""
     cents = np.rint(np.abs(values) * 100)
-    matches = [(cents % modulus == rest) & (cents > 0) for modulus, rest in endings]
+    matches = [(cents % m == rest) & (cents > 0) if m else cents == 0 for m, rest in endings]
     return np.select(matches, np.arange(len(endings)) + 1, 0).astype(np.int64)
 
 
@@ -92,7 +103,8 @@ def _common_endings(distinct: Floats, counts: Codes, grid_cents: int) -> tuple[E
     rare = counts < FREQUENT
     cents, rows = np.rint(np.abs(distinct[rare]) * 100), counts[rare]
     free = np.ones(len(cents), bool)
-    found = []
+    zeros = counts[distinct == 0].sum()
+    found = [_ZERO] if zeros >= max(FREQUENT, 0.05 * counts.sum()) else []
     for modulus, rest in _ENDINGS:
         matches = free & (cents % modulus == rest)
         by_chance = rows[free & (cents >= modulus / 2)].sum() * grid_cents / modulus

@@ -45,7 +45,8 @@ class Numeric(Quantity):
         if decimals is not None and not values:
             low, high = round(low, decimals), round(high, decimals)
         if storage.integral:  # the largest 64-bit integers round up, out of their type
-            high = min(high, float(np.nextafter(max(distinct[-1], 2.0**63), 0)))
+            high = min(high, float(np.nextafter(2.0 ** (63 + (high > 2.0**63)), 0)))
+            low = min(low, high)
         off_scale = profile.cells[~np.isfinite(profile.numbers)].value_counts()
         common = off_scale.index[off_scale >= CROWD][: MAX_LEVELS - 1]
         return cls(
@@ -97,7 +98,8 @@ class NumberColumn(Numeric):
             return Verdict(False, "its type is categorical")
         if profile.distinct <= 2 or profile.spread[1].sum() < CROWD:
             return Verdict(False, "it holds only two values")
-        if profile.whole and profile.named("code", slice(-1, None)):
+        labelled = profile.named("label", slice(-2, -1)) and profile.named("id", slice(-1, None))
+        if profile.whole and (labelled or profile.named("code", slice(-1, None))):
             return Verdict(False, "its name says that its numbers are codes")
         if profile.whole and np.abs(profile.spread[0]).max() > 2**53 and profile.rare_share < 0.5:
             return Verdict(False, "its integers are too long to be measurements")

@@ -1,6 +1,7 @@
 """What the kinds look at when they judge a column, each fact worked out at most once."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,15 +17,23 @@ from duosynth.tables.protection import CROWD
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _HINTS = {
-    "id": "id ids uid uuid guid key pk ref reference no nr num number hash token ssn pan iban",
+    "id": "id ids uid uuid guid key pk ref reference hash token ssn pan iban",
+    "count": "n no nr num number",
     "entity": "customer cust client user account acct terminal merchant device card cardholder "
     "patient member employee session payer payee sender receiver phone mobile",
     "code": "code zip zipcode postcode postal mcc sku bin sic naics icd",
+    "label": "category cat type class group level product item brand model city region country",
     "time": "time timestamp ts date datetime epoch unix at day days seconds ms year week step",
     "money": "amount amt price cost fee balance salary income revenue payment paid total value "
     "charge charges spend tax limit usd eur gbp",
-    "name": "name surname firstname lastname fullname forename first last",
+    "name": "name surname firstname lastname fullname forename cardholder first last",
+    "person": "full given family middle customer cust client user account card holder owner "
+    "patient member employee payer payee sender receiver contact applicant person",
 }
+
+
+def suggests(hint: str, words: Iterable[str]) -> bool:
+    return not set(_HINTS[hint].split()).isdisjoint(words)
 
 
 @dataclass
@@ -115,7 +124,9 @@ class Profile:
             return self.options.content
         if not (self.textual or (self.whole and self.known and self.spread[0][0] >= 1e11)):
             return None
-        return recognise(self.texts, named=self.named("name"), varied=self.rare_share > 0.2)
+        of_people = all(suggests("name", [w]) or suggests("person", [w]) for w in self.words)
+        personal = of_people and self.named("name")
+        return recognise(self.texts, personal=personal, varied=self.rare_share > 0.2)
 
     @cached_property
     def words(self) -> list[str]:
@@ -123,7 +134,7 @@ class Profile:
 
     def named(self, hint: str, where: slice = slice(None)) -> bool:
         """Whether a word of the column's name suggests `hint`."""
-        return not set(_HINTS[hint].split()).isdisjoint(self.words[where])
+        return suggests(hint, self.words[where])
 
     def unusable(self, what: str) -> TableError:
         return TableError(

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pydantic import Field as Constraint
 
 from duosynth.recipe.columns import Resolution
@@ -176,7 +177,7 @@ def weekday(seconds: Floats) -> Codes:
     return ((seconds // DAY + _THURSDAY) % 7).astype(np.int64)
 
 
-def _starts(seconds: Floats, months: int) -> np.typing.NDArray[np.bool_]:
+def _starts(seconds: Floats, months: int) -> NDArray[np.bool_]:
     times = seconds.astype(np.int64).view("M8[s]")
     return (times == times.astype("M8[M]")) & (times.astype("M8[M]").view(np.int64) % months == 0)
 
@@ -195,7 +196,7 @@ def _resolution(distinct: Floats) -> tuple[Resolution, int]:
     return resolution, next((n for n in coarser if multiples(n * SECONDS[resolution])), 1)
 
 
-def _placeholders(distinct: Floats) -> np.typing.NDArray[np.bool_]:
+def _placeholders(distinct: Floats) -> NDArray[np.bool_]:
     """Marks a first or last date decades from all others, such as 9999-12-31 for "never"."""
     far = np.zeros(len(distinct), bool)
     if len(distinct) > CROWD + 2:

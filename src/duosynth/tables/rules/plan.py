@@ -39,6 +39,9 @@ class Plan:
     def sets(self, name: str) -> bool:
         return bool(self._by_target.get(name))
 
+    def makes(self, name: str) -> bool:
+        return any(rule.replaces for rule in self._by_target.get(name, ()))
+
     def rules(self) -> tuple[Rule, ...]:
         """Every rule, after those that set its sources."""
         graph = {

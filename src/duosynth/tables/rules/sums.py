@@ -77,7 +77,9 @@ class Sum(Rule):
 
 
 def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator) -> None:
-    names = [name for name, column in columns.items() if is_numeric(column) and not plan.sets(name)]
+    names = [
+        name for name, column in columns.items() if is_numeric(column) and not plan.makes(name)
+    ]
     if len(names) < 2:
         return
     rows = rng.choice(len(frame), min(len(frame), 2 * len(names) + _SPARE_ROWS), replace=False)

@@ -1,0 +1,217 @@
+"""Identifiers are recognised by content, and invented in the same shape."""
+
+import copy
+import ipaddress
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from faker import Faker
+from hypothesis import given
+from hypothesis import strategies as st
+from schemas import finished, kinds, learned, round_trip
+
+from duosynth import Synthesizer
+from duosynth.tables.invention.serials import Serials, shuffled
+from duosynth.tables.schema import Schema
+
+ROWS = 400
+
+
+def passes_luhn(number):
+    digits = [int(c) for c in reversed(str(number)) if c.isdigit()]
+    return sum(sum(divmod(d * (1 + at % 2), 10)) for at, d in enumerate(digits)) % 10 == 0
+
+
+def passes_iban_check(iban):
+    return int("".join(str(int(c, 36)) for c in iban[4:] + iban[:4])) % 97 == 1
+
+
+# How to make a real value, the shape of an invented one, and a further check on it.
+PERSONAL = {
+    "name": (lambda f: f"{f.first_name()} {f.last_name()}", r"[A-Z][a-z]+ [A-Z][a-z]+", bool),
+    "email": (lambda f: f.email(), r"[a-z.]+@example\.(com|org|net)", bool),
+    "phone": (lambda f: f.numerify("+44 7### ######"), r"\+44 7\d{3} \d{6}", bool),
+    "card": (lambda f: f.credit_card_number("visa16"), r"4\d{15}", passes_luhn),
+    "card as integer": (lambda f: int(f.credit_card_number("visa16")), r"4\d{15}", passes_luhn),
+    "iban": (lambda f: f.iban(), r"GB\d\d[A-Z]{4}\d{14}", passes_iban_check),
+    "ipv4": (lambda f: f.ipv4(), r"[\d.]+", ipaddress.IPv4Address),
+    "ipv6": (lambda f: f.ipv6(), r"2001:db8:.*", ipaddress.IPv6Address),
+    "uuid": (lambda f: f.uuid4(), r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab].{16}", bool),
+    "device": (lambda f: f.lexify("?" * 13).upper(), r"[A-Z]{13}", bool),
+    "ssn": (lambda f: f.ssn(), r"\d{3}-\d\d-\d{4}", bool),
+    "account": (lambda f: f.numerify("AC-0#######"), r"AC-0\d{7}", bool),
+    "two prefixes": (
+        lambda f: f.random_element(["CUS", "MER"]) + f.numerify("######"),
+        r"(CUS|MER)\d{6}",
+        bool,
+    ),
+    "very long": (lambda f: f.numerify("9" + "#" * 24), r"9\d{24}", bool),
+    "address": (lambda f: f"{f.building_number()} {f.last_name()} Road", r"\d+ \w+ \w+", bool),
+    "free text": (lambda f: f.sentence(9), r"[A-Z][a-z]+( [a-z]+){3,}\.", bool),
+}
+
+
+@pytest.fixture(scope="module")
+def people():
+    fake = Faker()
+    fake.seed_instance(0)
+    values = {
+        name: dict.fromkeys(make(fake) for _ in range(ROWS + 30))
+        for name, (make, *_) in PERSONAL.items()
+    }
+    return pd.DataFrame({name: list(cells)[:ROWS] for name, cells in values.items()})
+
+
+@pytest.mark.parametrize("what", PERSONAL)
+def test_personal_data_is_recognised_without_its_name_and_invented(people, what):
+    real = people[what].rename("c1").to_frame()
+    schema = learned(real)
+    made = finished(schema, np.zeros((5 * ROWS, 1)), batch=700)["c1"]
+    _, shape, check = PERSONAL[what]
+    assert kinds(schema) == {"c1": "identifier"}
+    assert made.dtype == real["c1"].dtype and made.is_unique and set(made).isdisjoint(real["c1"])
+    assert made.astype(str).str.fullmatch(shape).all() and all(map(check, made))
+
+
+def test_no_identifier_is_in_the_model_file(people, tmp_path):
+    real = pd.concat([people] * 6)  # repeated, so that none is spared merely for being rare
+    model = Synthesizer(seed=0).fit(real)
+    model.save(tmp_path / "m.duosynth")
+    with zipfile.ZipFile(tmp_path / "m.duosynth") as archive:
+        stored = b"".join(map(archive.read, archive.namelist())).decode("latin-1")
+    assert not [cell for cell in people.to_numpy().ravel() if str(cell) in stored]
+    assert not model.sample().isin(people.to_dict("list")).any(axis=None)
+
+
+@pytest.mark.parametrize("spell", [int, "TX{:06d}".format, "user_{}".format, "{:04d}-K".format])
+def test_dense_keys_move_clear_of_rows_that_were_never_seen(spell):
+    every = pd.Series(map(spell, range(1, 1301)), name="c1")
+    schema, made = round_trip(every[:900].to_frame(), batch=250)
+    assert kinds(schema) == {"c1": "identifier"}
+    assert made["c1"].is_unique and set(made["c1"]).isdisjoint(every)
+
+
+def test_keys_that_outgrow_their_type_widen_it():
+    made = round_trip(pd.DataFrame({"id": np.arange(250, dtype="uint8")}))[1]["id"]
+    assert made.is_unique and made.min() > 250
+
+
+@pytest.mark.parametrize("spell", ["{:06d}".format, "{:05X}".format])
+def test_a_release_can_avoid_held_out_values_in_a_crowded_range(spell):
+    numbers = np.random.default_rng(0).choice(10**6, 6000, replace=False)
+    every = pd.DataFrame({"id": [spell(number) for number in numbers]})
+    schema, rows = learned(every[:4000]), np.zeros((6000, 1))
+    assert finished(schema, rows)["id"].isin(every["id"]).any()
+    made = finished(schema.avoiding(every), rows)["id"]
+    assert not made.isin(every["id"]).any() and set(made.str.len()) == {len(spell(0))}
+
+
+def test_a_sample_far_larger_than_the_supply_stays_unique():
+    real = pd.DataFrame({"id": [f"{a}{b}-{c}" for a in "ABCDEF" for b in "0123" for c in "xyz"]})
+    made = finished(learned(real), np.zeros((60_000, 1)), batch=25_000)["id"]
+    assert made.is_unique and not made.isin(real["id"]).any()
+
+
+def test_frauds_still_cluster_on_a_few_terminals_that_also_serve_honest_rows():
+    rng = np.random.default_rng(0)
+    fraud = rng.random(8000) < 0.05
+    terminal = np.where(
+        fraud & (rng.random(8000) < 0.8), rng.integers(0, 10, 8000), rng.integers(0, 500, 8000)
+    )
+    real = pd.DataFrame({"terminal_id": terminal})
+    made = round_trip(real, fraud, batch=3000)[1]["terminal_id"]
+
+    def profile(keys):
+        hot = keys[fraud].value_counts().head(10)
+        shared = keys[~fraud].isin(hot.index).mean()
+        return hot.sum() / fraud.sum(), shared, keys.nunique(), keys[~fraud].value_counts().std()
+
+    assert profile(made) == pytest.approx(profile(real["terminal_id"]), rel=0.15)
+    assert not made.isin(terminal).any()
+
+
+def test_a_repeating_key_is_recognised_by_content_and_measurements_are_not():
+    rng, rows = np.random.default_rng(0), 20_000
+    activity = rng.gamma(2, 1, 1000)
+    real = pd.DataFrame(
+        {
+            "key": rng.choice(1000, rows, p=activity / activity.sum()),
+            "uniform": rng.integers(0, 1000, rows),
+            "weight": rng.lognormal(12, 0.5, rows).astype(int),
+            "unix": rng.integers(1_600_000_000, 1_700_000_000, rows),
+            "num_cards": rng.poisson(300, rows),
+            "logins_per_user": rng.poisson(300, rows),
+        }
+    )
+    found = kinds(learned(real.rename(columns={"key": "c1"})))
+    assert found.pop("c1") == "key" and set(found.values()) == {"number"}
+
+
+@given(st.integers(1, 3000), st.integers(0, 2**63 - 1))
+def test_shuffling_is_a_permutation(size, seed):
+    assert sorted(shuffled(np.arange(size), size, seed)) == list(range(size))
+
+
+@given(st.sets(st.integers(0, 49_999), min_size=1, max_size=500))
+def test_serial_numbers_rule_out_few_values_and_none_that_is_taken(taken):
+    serials = Serials.avoiding(np.array(list(taken)), 50_000, len(taken), np.random.default_rng(0))
+    supply = set(serials.pick(np.arange(serials.capacity), 3)[0].tolist())
+    assert len(supply) == serials.capacity <= 50_000 / 8 and supply.isdisjoint(taken)
+
+
+def leaves(node, path=()):
+    """The path of every entry, taking only the first of a list of plain values."""
+    yield path
+    if isinstance(node, list):
+        node = dict(enumerate(node if node and isinstance(node[0], dict) else node[:1]))
+    for key, child in node.items() if isinstance(node, dict) else ():
+        yield from leaves(child, (*path, key))
+
+
+@pytest.mark.parametrize(
+    ("name", "spell", "kind"),
+    [
+        ("c1", "C{:05d}", "key"),
+        ("c1", "user_{}", "key"),
+        ("c1", "shade_{:03d}", "category"),
+        ("product", "P{:05d}", "category"),
+        ("c1", "{:05d}", "category"),
+        ("customer_name", None, "key"),
+        ("river_name", None, "category"),
+    ],
+)
+def test_keys_are_told_from_categories_with_as_many_values(name, spell, kind):
+    words = [f"Q{a}{b}{'x' * n}" for a in "aeiouy" for b in "bcdfg" for n in range(5)]
+    values = words if spell is None else [spell.format(number) for number in range(150)]
+    assert kinds(learned(pd.DataFrame({name: values * 6}))) == {name: kind}
+
+
+def test_an_altered_schema_is_refused_or_still_samples(people):
+    rng = np.random.default_rng(0)
+    start = pd.Series(rng.integers(10**9, 11 * 10**8, ROWS).view("M8[s]"))
+    city = rng.integers(0, 6, ROWS)
+    real = people[["card", "email"]].assign(
+        user_id=rng.integers(0, 99, ROWS),
+        start=start,
+        end=start + rng.integers(0, 10**6, ROWS).view("m8[s]"),
+        city=city.astype(str),
+        land=(city // 3).astype(str),
+        price=rng.random(ROWS).round(2),
+    )
+    data = learned(real).model_dump(mode="json")
+    refused = 0
+    for at, path in enumerate(list(leaves(data))[1:]):
+        altered = node = copy.deepcopy(data)
+        for key in path[:-1]:
+            node = node[key]
+        node[path[-1]] = (10**15, -1, "S999999999", [], None, "start")[at % 6]
+        try:
+            schema = Schema.model_validate(altered)
+        except (ValueError, TypeError, LookupError, ArithmeticError):  # what loading refuses
+            refused += 1
+            continue
+        values = [np.arange(9) % (field.levels or 9) for field in schema.fields()]
+        assert len(finished(schema, np.column_stack(values).astype(float), np.arange(9) % 2)) == 9
+    assert refused > 100

@@ -1,0 +1,178 @@
+"""Rules are found on strong evidence, and hold whatever the engine draws."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from schemas import learned, round_trip, scrambled_trip
+
+from duosynth import DuosynthError, DuosynthWarning, Synthesizer
+
+
+def orders(rows=800, seed=0):
+    rng = np.random.default_rng(seed)
+    placed = pd.Series(rng.integers(17 * 10**8, 17 * 10**8 + 3 * 10**7, rows).view("M8[s]"))
+    shipped = placed + rng.integers(1, 5 * 86_400, rows).view("m8[s]")
+    city, limit = rng.integers(0, 12, rows), rng.integers(1, 60, rows) * 500
+    net, tax = rng.lognormal(4, 1, rows).round(2), rng.lognormal(1, 1, rows).round(2)
+    return pd.DataFrame(
+        {
+            "total": (net + tax).round(2),
+            "net": net,
+            "tax": tax,
+            "delivered": (shipped + rng.integers(0, 10**6, rows).view("m8[s]")).mask(city == 3),
+            "placed": placed,
+            "shipped": shipped,
+            "hour": placed.dt.hour,
+            "weekend": placed.dt.day_of_week >= 5,
+            "day": placed.dt.normalize(),
+            "days to ship": (shipped - placed).dt.days,
+            "country": [f"land {c // 4}" for c in city],
+            "city": [f"city {c}" for c in city],
+            "limit": limit,
+            "used": (limit * rng.random(rows)).round(),
+        }
+    )
+
+
+def rules(schema):
+    return {str(rule) for rule in schema.rules}
+
+
+def test_rules_are_found():
+    assert rules(learned(orders())) >= {
+        "total = tax + net",
+        "placed < shipped",
+        "shipped < delivered",
+        "placed -> hour",
+        "placed -> weekend",
+        "placed -> day",
+        "placed, shipped -> days to ship",
+        "city -> country",
+        "used < limit",
+    }
+
+
+@settings(max_examples=8)
+@given(st.integers(300, 600), st.integers(0, 2**32))
+def test_rules_hold_even_if_the_engine_ignores_them(rows, seed):
+    real = orders(rows, seed)
+    made = scrambled_trip(real)[1]
+    assert made.dtypes.equals(real.dtypes)
+    assert np.allclose(made["total"], made["net"] + made["tax"], rtol=0, atol=1e-9)
+    assert (made["placed"] < made["shipped"]).all() and not (
+        made["delivered"] < made["shipped"]
+    ).any()
+    assert made["hour"].equals(made["placed"].dt.hour)
+    assert made["weekend"].equals(made["placed"].dt.day_of_week >= 5)
+    assert made["day"].equals(made["placed"].dt.normalize())
+    assert made["days to ship"].equals((made["shipped"] - made["placed"]).dt.days)
+    assert (made.groupby("city")["country"].nunique() == 1).all()
+    assert (made["used"] <= made["limit"]).all() and (made["limit"] % 500 == 0).all()
+
+
+def test_a_perfect_engine_loses_only_the_extremes_to_rules():
+    real = orders()
+    made = round_trip(real)[1]
+    assert ((made == real) | real.isna()).mean().min() > 0.95
+
+
+def test_unrelated_columns_and_weak_evidence_give_no_rule():
+    rng, rows = np.random.default_rng(0), 2000
+    age = rng.integers(18, 90, rows)
+    real = pd.DataFrame(
+        {
+            "age": age,
+            "income": rng.integers(10_000, 90_000, rows),
+            "children": rng.poisson(1, rows),
+            "nearly": np.append(age[:-1] + rng.integers(0, 9, rows - 1), 1),
+            "seldom": np.arange(rows) < 6,
+            "group": np.where(np.arange(rows) < 6, "a", rng.choice(["b", "c"], rows)),
+            "user_id": (user := rng.integers(0, 150, rows)),
+            "home": [f"town {u % 7}" for u in user],
+            "born": rng.integers(0, 10**8, rows).view("M8[s]"),
+            "seen": rng.integers(10**9, 11 * 10**8, rows).view("M8[s]"),
+        }
+    )
+    assert rules(learned(real)) == set()
+
+
+def test_a_difference_never_goes_negative():
+    rng = np.random.default_rng(0)
+    before, paid_in = rng.integers(0, 900, 900), rng.integers(0, 300, 900)
+    paid_out = ((before + paid_in) * rng.random(900)).astype(int)
+    real = pd.DataFrame(
+        {"a": before, "b": paid_in, "c": paid_out, "d": before + paid_in - paid_out}
+    )
+    made = scrambled_trip(real)[1]
+    assert (made["d"] == made["a"] + made["b"] - made["c"]).all() and (made >= 0).all(axis=None)
+
+
+def test_invented_categories_obey_a_lookup_too():
+    rng = np.random.default_rng(0)
+    code = np.append(rng.integers(0, 20, 1500), rng.integers(20, 9000, 500))
+    real = pd.DataFrame({"zip": [f"{c:05d}" for c in code], "state": [f"S{c % 4}" for c in code]})
+    made = round_trip(real, batch=700)[1]
+    assert (made.groupby("zip")["state"].nunique() == 1).all()
+
+
+def test_gaps_their_signal_and_the_later_times_hours_survive():
+    rng, rows = np.random.default_rng(0), 3000
+    fraud = rng.random(rows) < 0.1
+    signup = pd.Series(rng.integers(17 * 10**8, 17 * 10**8 + 10**7, rows).view("M8[s]"))
+    evening = rng.integers(2, 90, rows) * 86_400 + rng.integers(18 * 3600, 22 * 3600, rows)
+    quick = signup + rng.integers(1, 60, rows).view("m8[s]")
+    purchase = quick.where(fraud, signup.dt.normalize() + evening.view("m8[s]"))
+    real = pd.DataFrame({"signup": signup, "purchase": purchase, "fraud": fraud})
+    made = Synthesizer(target="fraud", seed=0).fit(real).sample()
+    gap = (made["purchase"] - made["signup"]).dt.total_seconds()
+    assert gap.min() > 0 and ((gap <= 60) == made["fraud"]).mean() > 0.99
+    assert made["purchase"][~made["fraud"]].dt.hour.between(18, 21).mean() > 0.98
+
+
+def test_times_that_are_close_either_way_round_stay_close():
+    rng = np.random.default_rng(0)
+    planned = pd.Series(rng.integers(10**9, 11 * 10**8, 500).view("M8[s]"))
+    real = pd.DataFrame({"a": planned, "b": planned + rng.integers(-300, 900, 500).view("m8[s]")})
+    schema, made = scrambled_trip(real)
+    assert rules(schema) == {"a ~ b"}
+    assert (made["b"] - made["a"]).dt.total_seconds().between(-300, 900).mean() > 0.95
+
+
+def test_the_recipe_drops_and_adds_rules():
+    real = orders()[["total", "net", "tax", "city", "country"]].rename(columns={"tax": "a+b"})
+    options = {"drop": ["city -> country"], "add": ["NET >= `a+b`"]}
+    with pytest.warns(DuosynthWarning, match="Some real rows break"):
+        schema, made = scrambled_trip(real, rules=options)
+    assert rules(schema) == {"`a+b` <= net", "total = `a+b` + net"}
+    assert (made["net"] >= made["a+b"]).all() and np.allclose(
+        made["total"], made["net"] + made["a+b"]
+    )
+    assert rules(learned(real, rules={"discover": False})) == set()
+
+
+def test_every_rule_that_is_found_can_be_declared():
+    real = orders()
+    found = rules(learned(real))
+    assert rules(learned(real, rules={"discover": False, "add": sorted(found)})) == found
+
+
+@pytest.mark.parametrize(
+    ("added", "message"),
+    [
+        (["net * 2"], "not understood"),
+        (["nett < tax"], "Did you mean 'net'"),
+        (["net < net"], "twice"),
+        (["city < net"], "two number columns"),
+        (["total = net + city"], "all of numbers"),
+        (["net -> city"], "no table or calendar"),
+        (["id < net"], "invented"),
+        (["net < tax", "tax < net"], "another rule"),
+        (["net < tax", "tax < total", "total < net"], "another rule"),
+    ],
+)
+def test_a_rule_that_cannot_be_kept_is_refused(added, message):
+    real = orders(100)[["total", "net", "tax", "city"]].assign(id=range(100))
+    with pytest.raises(DuosynthError, match=message):
+        learned(real, rules={"add": added})

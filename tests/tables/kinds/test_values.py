@@ -1,0 +1,187 @@
+"""Numbers, money, categories and timestamps keep their form, and give no one row away."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from schemas import kinds, learned, round_trip, scrambled_trip
+
+from duosynth import DuosynthError, Synthesizer
+from duosynth.tables.matrix import MAX_LEVELS
+
+ROWS = 3000
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("wild", [1, 2])
+def test_a_lone_extreme_neither_survives_nor_shows_in_the_bound(rng, wild):
+    values = rng.lognormal(3, 1, ROWS).round(1)
+    real = pd.DataFrame({"x": np.append(values, [987_654_321.0] * wild)})
+    schema, made = round_trip(real)
+    assert np.quantile(values, 0.998) < made["x"].max() < 2 * values.max()
+    assert not {schema.column("x").low, schema.column("x").high} & set(
+        real["x"].drop_duplicates(keep=False)
+    )
+
+
+def test_one_customers_repeated_extreme_is_not_kept(rng):
+    income = np.append(rng.integers(10_000, 90_000, ROWS), [5_432_109] * 12)
+    assert round_trip(pd.DataFrame({"income": income}))[1]["income"].max() < 200_000
+
+
+def test_a_bound_that_many_rows_share_is_exact(rng):
+    real = pd.DataFrame({"x": np.append(rng.normal(50, 40, ROWS).clip(0, 100).round(1), -7.5)})
+    assert round_trip(real)[1]["x"].agg(["min", "max"]).tolist() == [0, 100]
+
+
+@pytest.mark.parametrize("step", [0.25, 10, 50, 1000])
+def test_numbers_stay_on_a_coarse_grid_despite_an_odd_row(rng, step):
+    real = pd.DataFrame({"x": np.append(rng.integers(1, 400, ROWS) * step, 77.01 * step)})
+    schema, made = scrambled_trip(real)
+    assert [field.step for field in schema.fields()] == [step]
+    assert (made["x"] % step == 0).all()
+
+
+def test_numeric_codes_stay_within_their_set(rng):
+    codes = rng.choice(np.arange(1000, 9999), 60, replace=False)
+    made = scrambled_trip(pd.DataFrame({"x": rng.choice(codes, ROWS)}))[1]
+    assert set(made["x"]) <= set(codes)
+
+
+def test_money_keeps_cents_zeros_round_prices_and_its_tail(rng):
+    plain = rng.lognormal(5, 1.3, ROWS)
+    style = rng.choice(4, ROWS, p=[0.4, 0.1, 0.25, 0.25])
+    amount = np.choose(style, [plain, 0 * plain, plain.round(-1), np.ceil(plain) - 0.01]).round(2)
+    real = pd.DataFrame({"amount": amount})
+    made = Synthesizer(seed=0).fit(real).sample(10_000)["amount"]
+
+    def shares(values):
+        cents = np.rint(values * 100)
+        return [np.mean(cents == 0), np.mean(cents % 1000 == 0), np.mean(cents % 100 == 99)]
+
+    assert made.min() == 0 and made.equals(made.round(2))
+    assert shares(made) == pytest.approx(shares(amount), abs=0.025)
+    assert made.quantile(0.99) == pytest.approx(np.quantile(amount, 0.99), rel=0.2)
+
+
+@pytest.mark.parametrize("dtype", ["str", "category"])
+def test_a_few_rare_categories_become_common_ones(rng, dtype):
+    cities = [*rng.choice(["Leeds", "York"], 500), "Secretville", *["Hiddenham"] * 4]
+    schema, made = round_trip(pd.DataFrame({"city": pd.Series(cities, dtype=dtype)}))
+    assert set(made["city"]) == {"Leeds", "York"}
+    assert "Secret" not in schema.model_dump_json() + repr(made["city"].dtype)
+    assert "Hidden" not in schema.model_dump_json() + repr(made["city"].dtype)
+
+
+def test_rare_categories_with_many_rows_are_replaced_by_invented_ones(rng):
+    rare = [f"{v:05d}" for v in rng.choice(99_000, 600, replace=False)]
+    real = pd.DataFrame({"zip": [*rng.choice(["99001", "99002"], 1400), *rare]})
+    schema, made = round_trip(real)
+    assert kinds(schema) == {"zip": "category"}
+    assert made["zip"].str.fullmatch(r"\d{5}").all() and made["zip"].str.startswith("0").any()
+    assert set(made["zip"]).isdisjoint(rare)
+    assert made["zip"].isin(["99001", "99002"]).sum() == 1400
+
+
+@pytest.mark.parametrize("count", [MAX_LEVELS, MAX_LEVELS + 1, 1003])
+def test_many_categories_spread_over_fields_and_come_back(rng, count):
+    codes = rng.permutation(np.append(np.repeat(np.arange(count), 5), rng.integers(0, 40, 500)))
+    real = pd.DataFrame({"postal_code": [f"{code:04d}" for code in codes]})
+    schema, made = round_trip(real)
+    assert len(schema.fields()) == 1 + (count > MAX_LEVELS)
+    assert made.equals(real)
+    assert set(scrambled_trip(real)[1]["postal_code"]) <= set(real["postal_code"])
+
+
+def test_timestamps_keep_hours_weekdays_and_resolution(rng):
+    days = pd.bdate_range("2024-01-03", "2024-09-05")
+    minutes = rng.integers(9 * 4, 17 * 4, ROWS) * 15
+    real = pd.DataFrame({"at": rng.choice(days, ROWS) + minutes.view("m8[m]")})
+    made = Synthesizer(seed=0).fit(real).sample()["at"]
+    assert made.dt.day_of_week.max() == 4 and made.dt.hour.between(9, 16).all()
+    assert made.equals(made.dt.floor("15min")) and made.nunique() > 2000
+    assert real["at"].min() < made.min() and made.max() < real["at"].max()
+
+
+def test_missingness_follows_the_class(rng):
+    fraud = rng.random(ROWS) < 0.2
+    gone = rng.random(ROWS) < np.where(fraud, 0.7, 0.05)
+    real = pd.DataFrame(
+        {
+            "number": rng.random(ROWS),
+            "label": rng.choice(["a", "b"], ROWS),
+            "when": rng.integers(0, 10**8, ROWS).view("M8[s]"),
+            "email": [f"p{i}@mail.test" for i in range(ROWS)],
+        }
+    )
+    real = real.mask(pd.Series(gone), axis=0).assign(fraud=fraud)
+    made = Synthesizer(target="fraud", seed=0).fit(real).sample()
+    shares = made.isna().groupby(made["fraud"]).mean().drop(columns="fraud")
+    assert np.allclose(shares, [[0.05], [0.7]], atol=0.07)
+
+
+def test_the_recipe_overrides_kinds_bounds_and_categories(rng):
+    real = pd.DataFrame(
+        {
+            "Age": rng.integers(10, 90, 500),
+            "branch": rng.integers(0, 9, 500),
+            "row_id": np.arange(500),
+            "rate": rng.random(500),
+            "tier": rng.choice(["a", "b", "c"], 500),
+            "day": rng.integers(0, 10**8, 500).view("M8[s]"),
+        }
+    )
+    columns = {
+        "age": {"min": 18, "max": 65},
+        "branch": {"kind": "key"},
+        "row_id": {"kind": "number"},
+        "rate": {"decimals": 2},
+        "tier": {"categories": ["a", "b"]},
+        "day": {"resolution": "day", "min": "1971-01-01"},
+    }
+    schema, made = scrambled_trip(real, columns=columns)
+    assert (kinds(schema)["branch"], kinds(schema)["row_id"]) == ("key", "number")
+    assert made["Age"].agg(["min", "max"]).tolist() == [18, 65]
+    assert made["rate"].equals(made["rate"].round(2)) and set(made["tier"]) == {"a", "b"}
+    assert made["day"].equals(made["day"].dt.normalize()) and made["day"].dt.year.min() == 1971
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"nmber": {}}, "Did you mean 'number'"),
+        ({"word": {"kind": "number"}}, "cells are numbers"),
+        ({"word": {"kind": "timestamp"}}, "not read as dates"),
+        ({"number": {"kind": "key"}}, "neither text nor whole numbers"),
+        ({"number": {"min": 5}}, "outside min and max"),
+        ({"number": {"min": 1, "max": 0}}, "Swap them"),
+        ({"number": {"max": "soon"}}, "must be a number"),
+        ({"number": {"kind": "category", "decimals": 2}}, "no one kind"),
+        ({"word": {"categories": ["other"]}}, "no cell holds"),
+    ],
+)
+def test_a_wrong_override_is_refused_without_quoting_a_cell(rng, columns, message):
+    real = pd.DataFrame({"number": rng.random(50), "word": ["private", "secret"] * 25})
+    with pytest.raises(DuosynthError, match=message) as refusal:
+        learned(real, columns=columns)
+    assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("cell", [[1], 1j, (1, 2)])
+def test_cells_that_cannot_be_modelled_are_refused(cell):
+    with pytest.raises(DuosynthError, match="Convert it to text"):
+        learned(pd.DataFrame({"x": [cell] * 20}))
+
+
+def test_the_schema_says_which_values_are_possible(rng):
+    real = pd.DataFrame({"x": rng.integers(1, 60, ROWS) * 10, "c": rng.choice(["a", "b"], ROWS)})
+    schema = learned(real)
+    assert schema.possible("x").tolist() == [10, 590] and schema.possible("c").tolist() == [
+        "a",
+        "b",
+    ]
+    assert [schema.allows("x", value) for value in (20, 25, 600, np.nan)] == [1, 0, 0, 0]
+    assert [schema.allows("c", value) for value in ("a", "z")] == [1, 0]
