@@ -69,7 +69,7 @@ def _as_text(value: object) -> str:
     """Every value is escaped, since a sentence may quote a column's name."""
     if isinstance(value, _Markdown):
         return value
-    special = r"[\\`*\[\]<>|~&$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
+    special = r"[\\`*\[\]<|~&$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
     return re.sub(special, r"\\\g<0>", " ".join(str(value).split()))
 
 

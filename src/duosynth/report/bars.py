@@ -37,12 +37,12 @@ class Bars:
 
 
 def histogram(found: Histogram, rare_label: str | None) -> Bars:
-    panels = [
-        Panel(
-            shorten(one.label, 14) + " (rare)" * (one.label == rare_label), one.real, one.synthetic
-        )
-        for one in selection.classes(found, rare_label)
-    ]
+    panels = []
+    for shares in selection.classes(found, rare_label):
+        heading = shorten(shares.label, 14)
+        if rare_label is not None:
+            heading = f"{'Rare' if shares.label == rare_label else 'Class'}: {heading}"
+        panels.append(Panel(heading, shares.real, shares.synthetic))
     return Bars(found.bins, panels)
 
 

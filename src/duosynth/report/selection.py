@@ -65,8 +65,10 @@ def label_correlations(found: Sequence[LabelCorrelation]) -> list[LabelCorrelati
 
 
 def reappearances(found: Sequence[Reappearance]) -> list[Reappearance]:
+    """Those most surely beyond chance."""
+
     def excess(row: Reappearance) -> float:
-        return row.train.value - (row.holdout.value if row.holdout else 0)
+        return row.train.low - (row.holdout.high if row.holdout else 1)
 
     return sorted(found, key=excess, reverse=True)[:BARS]
 

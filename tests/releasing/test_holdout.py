@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from duosynth import DuosynthError, DuosynthWarning
+from duosynth.recipe.model import load_recipe
+from duosynth.releasing.holdout import split_by_coin, split_table
+from duosynth.tables.io.api import load_table
+
+
+def split(frame, seed=0, **options):
+    recipe = load_recipe(target="y", **options)
+    return split_table(load_table(frame, recipe), recipe, seed)
+
+
+def classes_of(sizes):
+    labels = np.repeat([f"c{i}" for i in range(len(sizes))], sizes)
+    return pd.DataFrame({"row": np.arange(len(labels)) / 7, "y": labels})
+
+
+def payments(rows=3000, customers=400, terminals=300):
+    rng = np.random.default_rng(0)
+    customer = rng.integers(0, customers, rows)
+    return pd.DataFrame(
+        {
+            "terminal_id": [f"T{n:06d}" for n in rng.integers(0, terminals, rows)],
+            "customer_id": [f"C{n:06d}" for n in customer],
+            "age": 18 + customer % 60,
+            "y": (rng.random(rows) < 0.05).astype(int),
+        }
+    )
+
+
+@given(st.lists(st.integers(5, 60), min_size=2, max_size=4), st.floats(0.01, 0.99), st.integers(0))
+def test_each_class_gives_its_share_and_keeps_a_crowd_for_training(sizes, share, seed):
+    frame = classes_of(sizes)
+    parts = split(frame, seed, holdout_share=share, audit={"key": False})
+    assert sorted([*parts.train.frame["row"], *parts.holdout["row"]]) == list(frame["row"])
+    for label, size in enumerate(sizes):
+        held = (parts.holdout["y"] == f"c{label}").sum()
+        assert abs(held - min(max(share * size, 1), size - 5)) <= 0.5
+
+
+def test_the_seed_alone_picks_the_rows():
+    frame = classes_of([200, 40])
+    assert split(frame, 1).holdout.equals(split(frame, 1).holdout)
+    assert not split(frame, 1).holdout.equals(split(frame, 2).holdout)
+
+
+def test_whole_customers_are_held_out_and_each_class_gets_its_share():
+    frame = payments()
+    parts = split(frame)
+    assert parts.key == "customer_id"
+    assert set(parts.holdout["customer_id"]).isdisjoint(parts.train.frame["customer_id"])
+    shares = parts.holdout["y"].value_counts() / frame["y"].value_counts()
+    assert shares.between(0.28, 0.32).all()
+
+
+def test_without_a_telling_name_the_key_that_fixes_other_columns_is_the_customer():
+    frame = payments().rename(columns={"terminal_id": "a_id", "customer_id": "b_id"})
+    assert split(frame).key == "b_id"
+
+
+def test_the_recipe_names_the_key_or_switches_it_off():
+    named = split(payments(), audit={"key": "TERMINAL_ID"})
+    assert set(named.holdout["terminal_id"]).isdisjoint(named.train.frame["terminal_id"])
+    off = split(payments(), audit={"key": False})
+    assert off.key is None
+    assert set(off.holdout["customer_id"]) & set(off.train.frame["customer_id"])
+
+
+def test_rows_with_no_key_fall_on_both_sides():
+    frame = payments()
+    frame.loc[:999, "customer_id"] = None
+    parts = split(frame, audit={"key": "customer_id"})
+    assert 230 < parts.holdout["customer_id"].isna().sum() < 370
+
+
+def test_a_key_that_would_put_a_class_on_one_side_is_passed_over_or_refused():
+    frame = payments().drop(columns="terminal_id")
+    frame.loc[frame["y"] == 1, "customer_id"] = "C999999"
+    with pytest.warns(DuosynthWarning, match="Held out single rows"):
+        assert split(frame).holdout["y"].sum() == round(0.3 * frame["y"].sum())
+    with pytest.raises(DuosynthError, match="key = false"):
+        split(frame, audit={"key": "customer_id"})
+
+
+def test_coin_flips_fix_no_count():
+    table = load_table(classes_of([900, 100]), load_recipe())
+    counts = [len(split_by_coin(table, 0.3).holdout) for _ in range(30)]
+    assert len(set(counts)) > 5
+    assert 280 < np.mean(counts) < 320
