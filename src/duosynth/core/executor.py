@@ -48,6 +48,15 @@ def thread_count() -> int:
 
 
 @contextmanager
+def serial_blas() -> Iterator[None]:
+    """Linear algebra on one thread, so that its rounding does not depend on the machine's size."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+@contextmanager
 def running_on(workers: Workers) -> Iterator[None]:
     token = _remote.set(workers)
     try:
@@ -81,7 +90,7 @@ def _on_threads(function: Callable[[Task], Result], tasks: Iterable[Task]) -> It
         context.run(abandoned.set, stop)
         return pool.submit(lambda: context.run(_as_task, function, task))
 
-    with ThreadPoolExecutor(threads, thread_name_prefix="duosynth") as pool:
+    with serial_blas(), ThreadPoolExecutor(threads, thread_name_prefix="duosynth") as pool:
         try:
             yield from _in_order(submit, tasks, 2 * threads)
         finally:

@@ -22,15 +22,20 @@ def showing(display: Display | None) -> Iterator[None]:
         _display.reset(token)
 
 
+def stop_if_abandoned() -> None:
+    """End a task whose caller has failed or been interrupted."""
+    if (stop := abandoned.get()) is not None and stop.is_set():
+        raise CancelledError
+
+
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Advance]:
-    """Yield `advance(steps)`. It also stops a task whose caller has failed or been interrupted."""
-    display, stop = _display.get(), abandoned.get()
+    """Yield `advance(steps)`. It also calls `stop_if_abandoned`."""
+    display = _display.get()
     with display(description, total) if display else nullcontext(None) as show:
 
         def advance(steps: int) -> None:
-            if stop is not None and stop.is_set():
-                raise CancelledError
+            stop_if_abandoned()
             if show is not None:
                 show(steps)
 
