@@ -31,7 +31,7 @@ class Bins:
 def safe_bins(feature: Feature, real: Floats) -> Bins:
     if not feature.ordered:
         shown = feature.levels[: MOST_BINS - 1]
-        return Bins((*shown, _OTHER, _MISSING), np.arange(len(shown)) + 1.0)
+        return Bins((*shown, _OTHER, _MISSING), np.arange(1, len(shown) + 1, dtype=float))
     real = np.sort(real[~np.isnan(real)])
     moments = feature.kind == "moment"
     edges = _edges(real, moments)

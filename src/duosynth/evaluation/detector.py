@@ -7,7 +7,7 @@ from duosynth.evaluation.boosting import predict, tell_apart
 from duosynth.evaluation.features import Rows, Tables
 from duosynth.evaluation.intervals import Auc, rounded
 from duosynth.evaluation.results import Detector, Estimate, Giveaway
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Codes, Floats
 
 _MOST_ROWS, _FEWEST_ROWS, _CELLS = 6000, 12, 500_000
 _FOLDS, _ROUNDS = 3, 50
@@ -53,7 +53,7 @@ def _cross_validated(tables: Tables, suspects: Rows, seed: int) -> tuple[Estimat
     return Auc.of(scores, is_suspect, people).interval(), gains
 
 
-def _folds(rows: Rows, rng: np.random.Generator) -> Floats:
+def _folds(rows: Rows, rng: np.random.Generator) -> Codes:
     """A customer stays within one fold, or the trees would learn customers by heart."""
     people, person = np.unique(rows.people, return_inverse=True)
     return (rng.permutation(len(people)) % _FOLDS)[person]

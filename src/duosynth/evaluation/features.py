@@ -67,7 +67,7 @@ class Rows:
 
     def matrix(self, positions: Sequence[int] | None = None, dtype: type = np.float64) -> Array:
         chosen = range(len(self.features)) if positions is None else positions
-        values = np.empty((len(self), len(chosen)), dtype, order="F")
+        values: Array = np.empty((len(self), len(chosen)), dtype, order="F")
         for place, position in enumerate(chosen):
             values[:, place] = self.at(self.features[position])
         return values

@@ -24,7 +24,8 @@ def measure_fidelity(tables: Tables, seed: int, *, detector: bool = True) -> Fid
     measure = partial(_resemblance, seed=seed, detector=detector)
     with progress("Comparing columns"):
         resemblance = tuple(run_tasks(measure, samples.items(), local=True))
-        with_label, signs = (), mean_distance(())
+        with_label: tuple[LabelCorrelation, ...] = ()
+        signs = mean_distance(())
         if "rare" in samples:
             with_label, signs = label_correlations(tables, samples["all"], samples["rare"])
         return Fidelity(

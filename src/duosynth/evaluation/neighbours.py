@@ -112,7 +112,7 @@ def _padded(points: Array) -> Array:
 def _scan(
     queries: Array,
     tile: Array,
-    tolerance: float,
+    tolerance: np.float32,
     totals: Array,
     first: int,
     distances: Array,
@@ -143,6 +143,6 @@ def _scan(
 
 
 @numba.njit
-def _gap(a: float, b: float, tolerance: float) -> float:
+def _gap(a: np.float32, b: np.float32, tolerance: np.float32) -> np.float32:
     gap, zero, one = abs(a - b), np.float32(0), np.float32(1)
     return one if gap > tolerance else (gap if tolerance == one else zero)

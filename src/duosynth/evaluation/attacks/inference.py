@@ -19,34 +19,28 @@ _MOST_SECRETS = 16
 
 Guesses = tuple[Mask, Codes]
 """Which guesses were right, and whom each was about."""
+Round = list[Guesses]
+"""Guesses about training rows, and then about held-out ones."""
 
 
 def infer_attributes(trial: Trial) -> Findings:
     tables, positions = trial.tables, trial.space.positions
     if len(positions) < 2 or not len(tables.synthetic):
         return Findings()
-    options = tables.recipe.audit
+    names = {position: tables.features[position].name for position in positions}
+    sensitive, rows = tables.recipe.audit.sensitive, tables.recipe.audit.attack_rows
     secrets = some(positions, _MOST_SECRETS, trial.rng("secrets"))
-    rows_each = 2 * options.attack_rows // len(secrets)
-    guesses = {secret: _guess_column(trial, secret, rows_each) for secret in secrets}
-    contests = [Contest("all columns together", *map(_rate, zip(*guesses.values(), strict=True)))]
-    sensitive = [i for i in positions if tables.features[i].name in options.sensitive]
-    guesses |= {
-        secret: _guess_column(trial, secret, 4 * options.attack_rows) for secret in sensitive
-    }
-    for secret, (attack, control) in guesses.items():
-        name, rates = f"column {tables.features[secret].name!r}", (attack, control)
-        contests.append(
-            Contest(name, *(Rate.of(*r) for r in rates), must_clear=secret in sensitive)
-        )
-    if tables.target in options.sensitive and trial.scope == "all":
-        sides = trial.targets("label", most=4 * options.attack_rows)
-        attack, control = (_guess_label(trial, rows) for rows in sides)
-        contests.append(Contest(f"column {tables.target!r}", Rate.of(*attack), Rate.of(*control)))
-    return Findings(tuple(contests))
+    rounds = {names[i]: _guess_column(trial, i, 2 * rows // len(secrets)) for i in secrets}
+    together = _contest("all columns together", list(rounds.values()), must_clear=True)
+    # A column that must pass by itself needs more rows than its share.
+    rounds |= {names[i]: _guess_column(trial, i, 4 * rows) for i in names if names[i] in sensitive}
+    if tables.target is not None and tables.target in sensitive and trial.scope == "all":
+        rounds[tables.target] = _guess_label(trial, 4 * rows)
+    each = (_contest(f"column {name!r}", [one], name in sensitive) for name, one in rounds.items())
+    return Findings((together, *each))
 
 
-def _guess_column(trial: Trial, secret: int, most: int) -> list[Guesses]:
+def _guess_column(trial: Trial, secret: int, most: int) -> Round:
     known = trial.space.only([i for i in trial.space.positions if i != secret])
     hidden = trial.space.only([secret]).ranked
     guesses = []
@@ -56,8 +50,11 @@ def _guess_column(trial: Trial, secret: int, most: int) -> list[Guesses]:
     return guesses
 
 
-def _guess_label(trial: Trial, rows: Rows) -> Guesses:
-    return _lookalikes(trial, trial.space, rows).labels == rows.labels, rows.people
+def _guess_label(trial: Trial, most: int) -> Round:
+    return [
+        (_lookalikes(trial, trial.space, rows).labels == rows.labels, rows.people)
+        for rows in trial.targets("label", most=most)
+    ]
 
 
 def _lookalikes(trial: Trial, known: Space, rows: Rows) -> Rows:
@@ -65,5 +62,8 @@ def _lookalikes(trial: Trial, known: Space, rows: Rows) -> Rows:
     return synthetic.take(known.nearest(known.points(rows), synthetic)[1][:, 0])
 
 
-def _rate(guesses: tuple[Guesses, ...]) -> Rate:
-    return Rate.of(*map(np.concatenate, zip(*guesses, strict=True)))
+def _contest(name: str, rounds: list[Round], must_clear: bool) -> Contest:
+    attack, control = (
+        Rate.of(*map(np.concatenate, zip(*side, strict=True))) for side in zip(*rounds, strict=True)
+    )
+    return Contest(name, attack, control, must_clear=must_clear)
