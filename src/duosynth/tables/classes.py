@@ -1,5 +1,6 @@
 """The target column: its labels, their counts, and which one is rare."""
 
+import math
 from typing import Self
 
 import numpy as np
@@ -9,12 +10,15 @@ from pydantic import Field, model_validator
 from duosynth.core.errors import SettingError, TableError, notify
 from duosynth.core.records import Record
 from duosynth.recipe.model import MAX_ROWS, Label, Recipe
-from duosynth.tables.io.api import find_column
 from duosynth.tables.io.layout import Table
+from duosynth.tables.io.limits import MAX_CLASSES, too_many_classes
+from duosynth.tables.io.names import find_column, folded
+from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD
 
-MAX_CLASSES = 100
+__all__ = ["MAX_CLASSES", "SMALL_CLASS", "Classes", "labelled_rows"]
+
 SMALL_CLASS = 50
 
 
@@ -23,6 +27,8 @@ class Classes(Record):
 
     target: str | None = None
     dtype: str = "object"
+    ordered: bool = False
+    """Whether the target is an ordered categorical. Its categories are the labels, in turn."""
     labels: tuple[Label, ...] = ()
     counts: tuple[int, ...] = Field(min_length=1, max_length=MAX_CLASSES)
     rare: int = 0
@@ -34,6 +40,10 @@ class Classes(Record):
             raise ValueError("the classes and their counts do not agree")
         if min(self.counts) < 0 or not 0 < sum(self.counts) <= MAX_ROWS:
             raise ValueError("the class counts are out of range")
+        if not pd.Index(self.labels, dtype=object).is_unique:
+            raise ValueError("a class is listed twice")
+        if self.dtype != "category":
+            Storage(dtype=self.dtype)  # refuses any name but a column type's
         return self
 
     def encode(self, frame: pd.DataFrame) -> Codes:
@@ -43,8 +53,12 @@ class Classes(Record):
         return pd.Index(self.labels).get_indexer(frame[self.target]).astype(np.int64)
 
     def decode(self, codes: Codes) -> pd.Series:
-        labels = pd.Series(self.labels, dtype=self.dtype, name=self.target)
-        return labels.take(codes).reset_index(drop=True)
+        if self.dtype == "category":
+            kind = pd.CategoricalDtype(list(self.labels), self.ordered)
+            labels = pd.Series(self.labels, dtype=kind)
+        else:
+            labels = Storage(dtype=self.dtype).restore(pd.Series(self.labels, dtype=object))
+        return labels.take(codes).reset_index(drop=True).rename(self.target)
 
     def find(self, wanted: Label) -> int:
         """The class that a user means, who may type `1` for 1.0 or `yes` for "Yes"."""
@@ -67,13 +81,21 @@ def labelled_rows(table: Table, recipe: Recipe) -> tuple[pd.DataFrame, Classes]:
         total = len(frame) if table.label_totals is None else int(table.label_totals.sum())
         return frame, Classes(counts=(total,))
     target = find_column(recipe.target, frame.columns, "the target")
-    if unlabelled := int(frame[target].isna().sum()):
+    cells = frame[target]
+    totals = cells.value_counts() if table.label_totals is None else table.label_totals
+    if unlabelled := int(cells.isna().sum()):
+        unlabelled = unlabelled if table.source_rows is None else table.source_rows - totals.sum()
         notify(f"Left out {unlabelled:,} rows that have no {target!r}.")
-    totals = frame[target].value_counts() if table.label_totals is None else table.label_totals
     counts = _usable_counts(totals[totals > 0], target, recipe.drop_tiny_classes)
+    storage = Storage.of(cells)
+    if storage.categorical:
+        counts = {
+            label: counts[label] for label in cells.cat.categories.tolist() if label in counts
+        }
     classes = Classes(
         target=target,
-        dtype=str(frame[target].dtype),
+        dtype="category" if storage.categorical else storage.dtype,
+        ordered=storage.categorical == "ordered",
         labels=tuple(counts),
         counts=tuple(counts.values()),
         rare=int(np.argmin(list(counts.values()))),
@@ -86,14 +108,16 @@ def labelled_rows(table: Table, recipe: Recipe) -> tuple[pd.DataFrame, Classes]:
 
 def _usable_counts(totals: pd.Series, target: str, drop_tiny: bool) -> dict[Label, int]:
     if len(totals) > MAX_CLASSES:
-        raise TableError(
-            f"{target!r} has {len(totals):,} different values, and a target may have "
-            f"{MAX_CLASSES}. Name the column that holds the class."
-        )
+        raise too_many_classes(target)
     pairs = zip(totals.index.tolist(), totals.tolist(), strict=True)
     counts = {label: n for label, n in sorted(pairs, key=lambda p: str(p[0])) if n >= CROWD}
-    if not all(isinstance(label, Label) for label in counts):
-        raise TableError(f"The labels in {target!r} must be text, numbers or booleans.")
+    if not all(map(_is_label, counts)):
+        raise TableError(
+            f"The labels in {target!r} must be text, finite numbers or booleans. "
+            f"If they only look like dates or times, pass --text {target!r}."
+        )
+    if len({folded(str(label)) for label in totals.index}) < len(totals):
+        notify(f"Some labels in {target!r} differ only in case or spacing: each is its own class.")
     if tiny := len(totals) - len(counts):
         problem = f"{tiny} of the classes in {target!r} {'has' if tiny == 1 else 'have'}"
         problem += f" fewer than {CROWD} rows, too few to hide anyone among"
@@ -109,6 +133,10 @@ def _usable_counts(totals: pd.Series, target: str, drop_tiny: bool) -> dict[Labe
         if rows < SMALL_CLASS:
             notify(f"Class {label!r} has only {rows} rows: expect a rough model and a weak audit.")
     return counts
+
+
+def _is_label(label: object) -> bool:
+    return math.isfinite(label) if isinstance(label, float) else isinstance(label, Label)
 
 
 def _loosely(label: Label) -> str | float:

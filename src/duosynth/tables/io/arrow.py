@@ -86,9 +86,14 @@ def to_arrow_column(name: str, cells: pd.Series, layout: Layout, speller: Spelle
 def _natural(cells: pd.Series) -> pa.Array:
     if cells.dtype == object or isinstance(cells.dtype, pd.SparseDtype):
         cells = plain_values(cells)
+    if isinstance(cells.dtype, pd.CategoricalDtype) and family_of(cells) == "text":
+        cells = cells.cat.rename_categories(str)  # such as the intervals that `pd.cut` makes
     if family_of(cells) == "text" and not isinstance(cells.dtype, pd.CategoricalDtype):
         return pa.chunked_array(pa.array(cells.astype("str"))).combine_chunks().cast(pa.string())
-    return pa.chunked_array([pa.array(cells, from_pandas=True)]).combine_chunks()
+    values = pa.chunked_array([pa.array(cells, from_pandas=True)]).combine_chunks()
+    if pa.types.is_dictionary(kind := values.type):  # a later batch may have more categories
+        return values.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
+    return values
 
 
 def _cast(cells: pd.Series, kind: pa.DataType) -> pa.Array:

@@ -139,10 +139,8 @@ def _assumption(spelling: Spelling | None) -> str | None:
 
 def _as_read(text: TextColumn, reading: Reading, stored: str | None) -> tuple[pd.Series, Form]:
     cells, missing = text.typed(reading)
-    spelling = reading.spelling
-    if stored is None and isinstance(spelling, MomentSpelling):
-        stored = "date32" if not spelling.clock else None if spelling.calendar else "time64[us]"
-    return cells, Form(family=family_of(cells), spelling=spelling, missing=missing, stored=stored)
+    form = Form(family=family_of(cells), spelling=reading.spelling, missing=missing, stored=stored)
+    return cells, form
 
 
 def _check_cell_sizes(name: str, column: pa.ChunkedArray) -> None:

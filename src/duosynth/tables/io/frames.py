@@ -20,7 +20,7 @@ from duosynth.tables.io.columns import ColumnTyper, Expectation, Typed
 from duosynth.tables.io.formats.source import Source
 from duosynth.tables.io.layout import DateLabel, Form, Layout, Table
 from duosynth.tables.io.names import check_names
-from duosynth.tables.io.values import NESTED, nested_column
+from duosynth.tables.io.values import NESTED, column_of, nested_column
 
 _LAYOUT_KEY = "duosynth.layout"
 """Where a pandas frame carries the layout of the file that it was read from."""
@@ -86,7 +86,9 @@ def _needing_conversion(name: str, cells: pd.Series) -> pa.ChunkedArray | None:
         held = pd.api.types.infer_dtype(cells)
         if held in ("mixed", "mixed-integer", "bytes") and set(map(type, cells)) & NESTED:
             raise nested_column(name)
-        if held not in ("string", "date", "time", "decimal"):
+        if held in ("date", "time", "decimal"):
+            return pa.chunked_array([column_of(name, cells.where(cells.notna(), None).tolist())])
+        if held != "string":
             return None
     elif not isinstance(cells.dtype, pd.StringDtype):
         return None

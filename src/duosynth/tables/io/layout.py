@@ -77,11 +77,20 @@ class Form(Record):
             raise ValueError("a column's spelling does not fit its type")
         if isinstance(spelling, MomentSpelling) and not (spelling.calendar or spelling.clock):
             raise ValueError("a moment's spelling has neither a date nor a time")
+        if self.family != "duration" and pa.types.is_time(self.stored_type or pa.null()):
+            raise ValueError("only a duration can be stored as a time of day")
         return self
 
     @property
     def stored_type(self) -> pa.DataType | None:
-        return None if self.stored is None else arrow_type(self.stored)
+        """The type that it had, or else the one that a date or a time alone calls for."""
+        if self.stored is not None:
+            return arrow_type(self.stored)
+        if not isinstance(self.spelling, MomentSpelling):
+            return None
+        if self.family == "duration":
+            return pa.time64("us")
+        return None if self.spelling.clock else pa.date32()
 
     @property
     def kept_as_text(self) -> bool:

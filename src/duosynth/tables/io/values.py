@@ -45,10 +45,17 @@ def column_of(name: str, values: Sequence[Any]) -> pa.Array:
         )
     if kinds == {int, float} or (len(kinds) <= 1 and kinds <= _PLAIN):
         try:
-            return pa.array(values, from_pandas=True)
-        except (OverflowError, pa.ArrowInvalid, pa.ArrowTypeError):
+            return _roomy(pa.array(values, from_pandas=True))
+        except (OverflowError, TypeError, pa.ArrowInvalid):
             pass  # numbers too long for any Arrow type keep their digits as text
     return pa.array([None if value is None else as_text(value) for value in values], pa.string())
+
+
+def _roomy(column: pa.Array) -> pa.Array:
+    """Arrow fits a decimal type to the largest value, which the model file must not hint at."""
+    if pa.types.is_decimal128(column.type):
+        return column.cast(pa.decimal128(38, column.type.scale))
+    return column
 
 
 def as_text(value: Any) -> str:

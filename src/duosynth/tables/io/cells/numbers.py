@@ -42,7 +42,7 @@ _EXACT_INTEGERS = 1e15
 
 def read_numbers(words: Words, *, expected: bool) -> list[Reading]:
     """No reading for text and codes, and two for a column of values such as `1.250`."""
-    if all_match(words.text, _PLAIN):
+    if unadorned := all_match(words.text, _PLAIN):
         digits = pc.ascii_ltrim(words.text, "-")
         negative, ornaments = as_numpy(pc.starts_with(words.text, "-")), {}
     elif (parts := split(words.text, NUMBER)) and _ornaments_agree(words, parts, expected):
@@ -52,7 +52,7 @@ def read_numbers(words: Words, *, expected: bool) -> list[Reading]:
     else:
         return []
     readings = []
-    for decimal, thousands in _conventions(digits):
+    for decimal, thousands in _conventions(digits, unadorned):
         plain = pc.replace_substring(digits, thousands, "") if thousands else digits
         plain = pc.replace_substring(plain, ",", ".") if decimal == "," else plain
         if expected or not _is_code(digits, plain, thousands):
@@ -83,7 +83,7 @@ def _ornaments(parts: dict[str, pa.Array]) -> dict[str, Any]:
     }
 
 
-def _conventions(digits: pa.Array) -> Iterator[tuple[str | None, str]]:
+def _conventions(digits: pa.Array, unadorned: bool) -> Iterator[tuple[str | None, str]]:
     """Each pair of a decimal mark and a thousands mark under which every word is a number."""
     everything = pc.binary_join(pa.ListArray.from_arrays([0, len(digits)], digits), "")[0].as_py()
     marks = {mark for mark in GROUP_MARKS if mark in everything}
@@ -93,13 +93,14 @@ def _conventions(digits: pa.Array) -> Iterator[tuple[str | None, str]]:
             continue
         thousands = "".join(grouping)
         whole = rf"\d*|[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+" if thousands else r"\d*"
-        if all_match(digits, rf"(?:{whole})(?:[{decimal or '.'}]\d*)?{_EXPONENT}|{_INFINITY}"):
+        pattern = rf"(?:{whole})(?:[{decimal or '.'}]\d*)?{_EXPONENT}|{_INFINITY}"
+        if (unadorned and decimal != ",") or all_match(digits, pattern):
             yield decimal, thousands
 
 
 def _is_code(digits: pa.Array, plain: pa.Array, thousands: str) -> bool:
     """Whether these digits name something, so that reading them as a quantity would harm them."""
-    if pc.any(pc.match_substring_regex(plain, r"^0\d")).as_py():
+    if matches(plain.filter(pc.starts_with(plain, "0")), r"0\d.*").any():
         return True
     if contains(plain, ".").any():
         return False
@@ -123,6 +124,7 @@ def _reading(
         style["decimals"] = min(int(decimals.max()), MAX_DECIMALS)
     elif (point[power < 0] < 0).all() and _are_whole(values):
         values = values.astype(np.int64)
+        assumes = assumes if style["thousands"] else None  # `5.00E+05` is no sign of a locale
     else:
         style["decimals"] = _padding(words, plain, decimals, finite & (power < 0))
     return Reading(pd.Series(values), NumberSpelling(**style), assumes)

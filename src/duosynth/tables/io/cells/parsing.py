@@ -31,7 +31,8 @@ as in JSON, it is not a whole number. With strict ones, as in Parquet, it may on
 
 _MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
 """Unlike `NA` or `None`, these are never a country or an answer."""
-_NEARLY_ALL = 0.9
+_STRAYS_AMONG = (("dates", MOMENT), ("numbers", NUMBER))
+_NEARLY_ALL, _ALL_BUT_A_FEW = 0.9, 0.98
 _MANY_WORDS = 10
 
 
@@ -39,7 +40,7 @@ _MANY_WORDS = 10
 class Strays:
     """The few cells that keep a column from being numbers or dates."""
 
-    among: Literal["numbers", "dates"]
+    among: str
     rows: NDArray[np.int64]
 
 
@@ -51,8 +52,9 @@ class TextColumn:
         self._text = _tidied(words) if typing == "none" else words
         self._codes = as_numpy(encoded.indices.fill_null(-1))
         self._counts = np.bincount(self._codes + 1, minlength=len(words) + 1)[1:]
-        self._marks = _among(pc.ascii_lower(self._text), MISSING_MARKS)
-        self._marks |= _among(self._text, self._declared)
+        short = lengths(self._text) <= max(map(len, MISSING_MARKS))
+        self._marks = _among(self._text, self._declared)
+        self._marks[short] |= _among(pc.ascii_lower(self._text.filter(short)), MISSING_MARKS)
         self.words = Words(self._text.filter(~self._marks), self._counts[~self._marks])
 
     def readings(self, expected: Family | None) -> list[Reading]:
@@ -85,15 +87,17 @@ class TextColumn:
         return self._spread(pd.Series(self._text.filter(~missing), dtype="str"), missing)
 
     def strays(self) -> Strays | None:
-        if self._typing == "strict" or len(self.words) < _MANY_WORDS:
+        if self._typing == "strict" or not len(self.words):
             return None
-        for among, pattern in (("dates", MOMENT), ("numbers", NUMBER)):
+        # Among a few labels, such as 0, 1, 2 and "3+", only a very rare word is out of place.
+        enough = _NEARLY_ALL if len(self.words) >= _MANY_WORDS else _ALL_BUT_A_FEW
+        for among, pattern in _STRAYS_AMONG:
             if matches(self.words.text[:_MANY_WORDS], pattern).mean() < 0.5:
                 continue
             fitting = matches(self.words.text, pattern)
             odd = np.flatnonzero(~self._marks)[~fitting]
-            if self.words.share(fitting) >= _NEARLY_ALL and (len(odd) or among == "dates"):
-                return Strays(among, np.flatnonzero(np.isin(self._codes, odd)))  # type: ignore[arg-type]
+            if self.words.share(fitting) >= enough and (len(odd) or _has_year(self.words, among)):
+                return Strays(among, np.flatnonzero(np.isin(self._codes, odd)))
         return None
 
     def _spread(
@@ -103,10 +107,15 @@ class TextColumn:
         places = np.append(np.where(missing, -1, np.cumsum(~missing) - 1), -1)[self._codes]
         if (places < 0).any() and values.dtype.kind in "ib":
             values = values.astype("Int64" if values.dtype.kind == "i" else "boolean")
-        column = pd.Series(values.array.take(places, allow_fill=True), dtype=values.dtype)
+        column = pd.Series(values.array.take(places, allow_fill=True), copy=False)
         if not missing.any():
             return column, None
         return column, self._text[int((self._counts * missing).argmax())].as_py()
+
+
+def _has_year(words: Words, among: str) -> bool:
+    """Tells dates in mixed formats from sort codes and versions, which have a date's shape too."""
+    return among == "dates" and all_match(words.text, r"(?:.*\D)?(?:19|20|00)\d\d(?:\D.*)?")
 
 
 def _tidied(words: pa.Array) -> pa.Array:
@@ -118,6 +127,8 @@ def _tidied(words: pa.Array) -> pa.Array:
 
 
 def _among(words: pa.Array, choices: Collection[str]) -> NDArray[np.bool_]:
+    if not choices:
+        return np.zeros(len(words), bool)
     return as_numpy(pc.is_in(words, pa.array(choices, pa.string())))
 
 

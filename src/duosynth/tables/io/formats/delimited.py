@@ -171,9 +171,9 @@ def _rows(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterato
                     yield row
                 elif any(map(str.strip, row)):
                     raise TableError(
-                        f"Line {line:,} of {path} has {len(row):,} cells, and the table has "
-                        f"{width:,} columns. Mend or delete that line, quote any cell that holds "
-                        f"{dialect.separator!r}, or pass --separator."
+                        f"Line {line:,} of {path} has too {'few' if len(row) < width else 'many'} "
+                        f"cells: {len(row):,} for {width:,} columns. Mend or delete that line, "
+                        f"quote any cell that holds {dialect.separator!r}, or pass --separator."
                     )
                 line = above + reader.line_num + 1
         except csv.Error:

@@ -44,11 +44,13 @@ def find_heading(
     wanted = {folded(name) for name in known}
     for place, row in enumerate(rows if wanted else ()):
         if 2 * len(wanted & {folded(cell) for cell in row}) > len(wanted):
-            return _named(row, width, place + 1)
+            return _named(rows, place, width)
     start = options.skip_rows or 0
     if not any(map(any, rows[start:])):
         raise TableError("The table is empty. Give one with a header and some rows.")
     if options.header is False:
+        if options.skip_rows is None:
+            start = _first_data_row(rows, width)
         return Heading([_numbered(i) for i in range(width)], start, False, {})
     if options.skip_rows is None:
         place = _header_row(rows, width)
@@ -62,21 +64,33 @@ def find_heading(
         )
     if any(map(any, rows[start:place])):
         notify(f"Took row {place + 1} as the header; if it is not, pass --skip-rows.")
-    return _named(rows[place], width, place + 1)
+    return _named(rows, place, width)
 
 
 def _numbered(place: int) -> str:
     return f"column_{place + 1}"
 
 
-def _named(row: Sequence[str], width: int, first_row: int) -> Heading:
+def _named(rows: _Rows, header: int, width: int) -> Heading:
+    row, first_row = rows[header], header + 1
     if any(row[width:]):
         width = len(row)
     cells = [unicodedata.normalize("NFC", cell) for cell in [*row, *[""] * width][:width]]
     names = [cell or _numbered(place) for place, cell in enumerate(cells)]
     check_names(names)
     unnamed = {name: "" for name, cell in zip(names, cells, strict=True) if not cell}
+    if rows[first_row:] and _holds_units(rows[first_row], rows[first_row + 1 :]):
+        notify(f"Left out row {first_row + 1}, under the header, which holds units and no data.")
+        first_row += 1
     return Heading(names, first_row, True, unnamed)
+
+
+def _first_data_row(rows: _Rows, width: int) -> int:
+    """With no header, only a row that has a single cell of several is surely a title."""
+    start = next((i for i, row in enumerate(rows) if sum(map(bool, row)) > (width > 2)), 0)
+    if any(map(any, rows[:start])):
+        notify(f"Took row {start + 1} as the first of the table; if it is not, pass --skip-rows.")
+    return start
 
 
 def _header_row(rows: _Rows, width: int) -> int:
@@ -101,15 +115,30 @@ def _has_values(rows: _Rows) -> bool:
     return any(_is_value(cell) for row in rows[:_ROWS_COMPARED] for cell in row)
 
 
-def _is_data(row: Sequence[str], below: _Rows) -> bool:
-    """Whether a row is like those under it: values above values, or words that come again."""
+def _columns_under(row: Sequence[str], below: _Rows) -> Iterator[tuple[str, list[str], bool]]:
+    """Each cell, the first few known cells under it, and whether those are numbers or dates."""
     body = [other for other in below[:_ROWS_COMPARED] if len(other) == len(row)]
-    above_values, repeated = [], 0
     for cell, column in zip(row, zip(*body, strict=True), strict=False):
         known = [other for other in column if other.lower() not in MISSING_MARKS]
-        repeated += cell in known
-        if known and all(map(_is_value, known)):
-            above_values.append(cell)
+        yield cell, known, bool(known) and all(map(_is_value, known))
+
+
+def _holds_units(row: Sequence[str], below: _Rows) -> bool:
+    """Whether a row has only dashes, and words such as `kg` above columns of numbers."""
+    if not any(row) or any(map(_is_value, row)) or len(row) < 2:
+        return False
+    columns = list(_columns_under(row, below))
+    return any(of_values for _, _, of_values in columns) and all(
+        cell in ("", "-") or (of_values and cell.lower() not in MISSING_MARKS)
+        for cell, _, of_values in columns
+    )
+
+
+def _is_data(row: Sequence[str], below: _Rows) -> bool:
+    """Whether a row is like those under it: values above values, or words that come again."""
+    columns = list(_columns_under(row, below))
+    above_values = [cell for cell, _, of_values in columns if of_values]
+    repeated = sum(cell in known for cell, known, _ in columns)
     named = [cell for cell in above_values if cell.lower() not in MISSING_MARKS]
     if not named:
         return len(row) > 1 and 2 * repeated > len(row)
@@ -126,15 +155,17 @@ def _counts_up(cells: Sequence[str]) -> bool:
 
 def data_rows(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """The batches without their empty rows, and without a last row of totals."""
-    last = None
+    last, ending = None, []
     for batch in batches:
         empty = blank_rows(batch.columns)
         if not empty.all():
             if last is not None:
                 yield last
             last = batch.filter(~empty) if empty.any() else batch
+            ending = [*ending[-1:], *(last[row : row + 1] for row in range(len(last))[-2:])]
     if last is not None:
-        yield last.slice(0, len(last) - _ends_in_total(last))
+        rows = [[column[0].as_py() for column in row.columns] for row in ending]
+        yield last.slice(0, len(last) - ends_in_total(rows))
 
 
 def blank_rows(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
@@ -149,17 +180,13 @@ def blank_rows(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
     return blank
 
 
-def _ends_in_total(batch: pa.Table) -> bool:
-    for column in batch.columns:
-        cell = column[-1].as_py()
-        if cell not in (None, ""):
-            once = is_text(column.type) and pc.sum(pc.equal(column, cell)).as_py() == 1
-            return once and is_total(cell)
-    return False
-
-
-def is_total(cell: object) -> bool:
-    """Whether this first cell of the last row makes it a row of totals, which is then announced."""
-    if total := isinstance(cell, str) and bool(_TOTAL.fullmatch(cell.strip())):
+def ends_in_total(rows: _Rows) -> bool:
+    """Whether the last row says "Total" where a value belongs, or says it and leaves gaps."""
+    if len(rows) < 2:
+        return False
+    pairs = [(cell.strip(), above.strip()) for cell, above in zip(rows[-1], rows[-2], strict=True)]
+    label, above = next((pair for pair in pairs if pair[0]), ("", ""))
+    gaps = any(other and not cell for cell, other in pairs)
+    if total := bool(_TOTAL.fullmatch(label)) and (gaps or _is_value(above)):
         notify("Left out the last row, which holds totals.")
     return total

@@ -46,7 +46,7 @@ def _write_delimited(
                     file.write(between.join(names.to_pylist()) + dialect.line_end)
                 cells = [_cells(name, frame, layout, dialect, speller) for name in frame]
                 _write_lines(file, pc.binary_join_element_wise(*cells, between), dialect.line_end)
-    except UnicodeEncodeError:
+    except UnicodeError:
         raise OutputError(
             f"A cell has a character that {dialect.encoding}, the real table's encoding, lacks. "
             "Write to .parquet, .jsonl or .xlsx, or save the real table as UTF-8."

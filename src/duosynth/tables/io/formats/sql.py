@@ -124,7 +124,7 @@ def _column_type(kind: pa.DataType) -> sa.types.TypeEngine[Any]:
     if pa.types.is_timestamp(kind):
         return sa.DateTime(timezone=kind.tz is not None)
     if pa.types.is_decimal(kind):
-        return sa.Numeric(max(kind.precision, 38), kind.scale)
+        return sa.Numeric(kind.precision, kind.scale)
     return next((make() for test, make in _COLUMN_TYPES if test(kind)), sa.Text())
 
 

@@ -1,0 +1,71 @@
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from imblearn.pipeline import make_pipeline
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import StandardScaler
+
+from duosynth import DuosynthError, Resampler
+
+RNG = np.random.default_rng(0)
+Y = np.repeat([0, 1], [240, 60])
+X = RNG.normal(2 * Y[:, None], 1, (300, 2))
+
+
+def test_real_rows_stay_and_new_ones_resemble_their_class():
+    grown, labels = Resampler(random_state=0).fit_resample(X.astype("float32"), Y)
+    assert (grown.dtype, labels.dtype) == (np.float32, Y.dtype)
+    assert np.array_equal(grown[:300], X.astype("float32"))
+    assert labels.tolist() == [*Y, *[1] * 180]
+    assert np.abs(grown[300:].mean(axis=0) - 2).max() < 0.5
+
+
+def test_a_clone_gives_the_same_rows():
+    resampler = Resampler(sampling_strategy=0.5, random_state=3)
+    first, second = (
+        each.fit_resample(X.tolist(), Y.tolist()) for each in (resampler, clone(resampler))
+    )
+    assert first == second
+    assert Counter(first[1]) == {0: 240, 1: 120}
+
+
+def test_it_works_in_a_pipeline():
+    pipeline = make_pipeline(StandardScaler(), Resampler(random_state=0), LogisticRegression())
+    assert cross_val_score(pipeline, X, Y, cv=2, scoring="recall", error_score="raise").min() > 0.8
+
+
+def test_frames_keep_their_labels_and_dtypes():
+    kinds = pd.Categorical(np.where(X[:, 1] > 1, "web", "shop"), ["web", "unused", "shop"])
+    frame = pd.DataFrame({"y": X[:, 0], 5: kinds}, index=np.arange(300) * 2)
+    labels = pd.Series(np.array(["ok", "fraud"])[Y], frame.index, "category", "label")
+    grown, more = Resampler(sampling_strategy={"fraud": 70}).fit_resample(frame, labels)
+    pd.testing.assert_series_equal(grown.dtypes, frame.dtypes)
+    assert (more.name, more.dtype) == ("label", labels.dtype)
+    assert more.value_counts().to_dict() == {"ok": 240, "fraud": 70}
+    assert grown.notna().all(axis=None)
+
+
+def test_polars_stays_polars():
+    frame, labels = pl.DataFrame(X, ["a", "b"]), pl.Series("y", Y, pl.Int8)
+    grown, more = Resampler(sampling_strategy="minority").fit_resample(frame, labels)
+    assert (grown.schema, grown.height, more.dtype, more.sum()) == (frame.schema, 480, pl.Int8, 240)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "labels", "message"),
+    [
+        ("auto", Y[:-1], "one label for each row"),
+        ("auto", 0 * Y, "two classes"),
+        ("majority", Y, "sampling_strategy must be"),
+        ({7: 100}, Y, "sampling_strategy must be"),
+        (0.1, Y, "fewer rows"),
+    ],
+)
+def test_bad_input_is_refused(strategy, labels, message):
+    with pytest.raises(DuosynthError, match=message):
+        Resampler(sampling_strategy=strategy).fit_resample(X, labels)

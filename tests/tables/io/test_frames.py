@@ -1,0 +1,116 @@
+"""Through a model and back: the same library, labels, dtypes and spellings."""
+
+import datetime as dt
+import re
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from duosynth import DuosynthError, Synthesizer, read_table
+
+ROWS = 120
+RNG = np.random.default_rng(0)
+N = RNG.integers(0, 28, ROWS)
+DAYS = [dt.date(2024, 1, 1 + int(n)) for n in N]
+CENTS = [Decimal(int(n)) / 100 + Decimal("0.00") for n in RNG.integers(100, 9999, ROWS)]
+LABELS = np.where(np.arange(ROWS) % 3, "no", "yes")
+
+
+def resampled(frame, tmp_path, target="y"):
+    Synthesizer(target=target, seed=0).fit(frame).save(tmp_path / "model")
+    return Synthesizer.load(tmp_path / "model").sample(60, seed=0)
+
+
+def test_pandas_dtypes_come_back(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "dates": DAYS,
+            "times": [dt.time(int(n) % 24, 30) for n in N],
+            "decimals": CENTS,
+            "date text": [f"1/{day.day}/24" for day in DAYS],
+            "date objects": pd.Series([str(day) for day in DAYS], dtype=object),
+            "arrow dates": pd.Series(DAYS, dtype=pd.ArrowDtype(pa.date32())),
+            "arrow decimals": pd.Series(CENTS, dtype=pd.ArrowDtype(pa.decimal128(8, 2))),
+            "nullable": pd.array([None if n < 8 else n for n in N], "Int16"),
+            "zoned": pd.to_datetime(DAYS).tz_localize("Europe/Berlin"),
+            "y": pd.Categorical(LABELS, ["yes", "no"], ordered=True),
+        }
+    ).set_axis([7] * ROWS)
+    before = frame.copy()
+    rows = resampled(frame, tmp_path)
+    pd.testing.assert_series_equal(rows.dtypes, frame.dtypes)
+    assert [type(cell) for cell in rows.iloc[0, :7]] == [type(cell) for cell in frame.iloc[0, :7]]
+    assert rows["date text"].str.fullmatch(r"1/\d\d?/24").all()
+    assert {cell.as_tuple().exponent for cell in rows["decimals"]} == {-2}
+    pd.testing.assert_frame_equal(frame, before)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.RangeIndex(3),
+        pd.Index([" a ", 1.5, True]),
+        pd.MultiIndex.from_tuples([("a", "x"), ("a", "y"), ("b", "x")]),
+        pd.to_datetime(["2024-01-01", "2024-02-01", "2024-03-01"]),
+    ],
+)
+def test_column_labels_come_back(labels, tmp_path):
+    frame = pd.DataFrame({"a": N, "b": N % 2, "y": LABELS}).set_axis(labels, axis="columns")
+    rows = resampled(frame, tmp_path, target=labels.tolist()[-1])
+    assert rows.columns.equals(labels)
+    assert set(rows[labels[-1]]) == {"yes", "no"}
+
+
+ARROW = pa.table(
+    {
+        "n": pa.array([None if n < 8 else n for n in N], pa.int16()),
+        "day": DAYS,
+        "at": pa.array(pd.to_datetime(DAYS), pa.timestamp("ms", "UTC")),
+        "money": pa.array(CENTS, pa.decimal128(8, 2)),
+        "kind": pa.array(np.where(N % 2, "a", "b")).dictionary_encode(),
+        "y": LABELS,
+    }
+)
+
+
+def test_arrow_comes_back_as_arrow_and_as_parquet(tmp_path):
+    assert resampled(ARROW, tmp_path).schema == ARROW.schema
+    Synthesizer.load(tmp_path / "model").sample_to(tmp_path / "out.parquet", 50)
+    assert pq.read_table(tmp_path / "out.parquet").schema == ARROW.schema
+
+
+def test_polars_comes_back_as_polars(tmp_path):
+    frame = pl.from_arrow(ARROW).with_columns(pl.col("y").cast(pl.Enum(["yes", "no"])))
+    assert resampled(frame.lazy(), tmp_path).schema == frame.schema
+
+
+def test_spellings_pass_from_read_table_through_a_model_to_write_table(saved, written, tmp_path):
+    lines = [
+        f"{day:%d.%m.%Y};{str(cents).replace('.', ',')} €;{n if n > 8 else '?'};{label}\r\n"
+        for day, cents, n, label in zip(DAYS, CENTS, N, LABELS, strict=True)
+    ]
+    rows = resampled(read_table(saved("day;paid;n;y\r\n" + "".join(lines))), tmp_path)
+    line = r"\d\d\.01\.2024;\d+,\d\d €;(\d+|\?);(yes|no)\r\n"
+    assert re.fullmatch(f"day;paid;n;y\r\n({line}){{60}}", written(rows))
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (pd.DataFrame(), "empty"),
+        (pd.DataFrame([[1, 2]], columns=[1, "1"]), "Duplicate column name '1'"),
+        (pd.DataFrame({"a": [[1], [2]]}), "'a' holds lists"),
+        (pl.DataFrame({"a": [[1], [2]]}), "'a' holds lists"),
+        (pd.DataFrame({"a": ["01/02/2024"]}), "date_order"),
+        ({"a": [1]}, "from a dict"),
+        (pd.Series([1]), "from a Series"),
+    ],
+)
+def test_a_bad_frame_is_refused(frame, message):
+    with pytest.raises(DuosynthError, match=message):
+        Synthesizer().fit(frame)
