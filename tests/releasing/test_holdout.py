@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from duosynth import DuosynthError, DuosynthWarning
@@ -35,12 +35,18 @@ def payments(rows=3000, customers=400, terminals=300):
 
 @given(st.lists(st.integers(5, 60), min_size=2, max_size=4), st.floats(0.01, 0.99), st.integers(0))
 def test_each_class_gives_its_share_and_keeps_a_crowd_for_training(sizes, share, seed):
+    assume(max(sizes) > 5)
     frame = classes_of(sizes)
     parts = split(frame, seed, holdout_share=share, audit={"key": False})
     assert sorted([*parts.train.frame["row"], *parts.holdout["row"]]) == list(frame["row"])
     for label, size in enumerate(sizes):
         held = (parts.holdout["y"] == f"c{label}").sum()
         assert abs(held - min(max(share * size, 1), size - 5)) <= 0.5
+
+
+def test_a_table_with_no_row_to_spare_is_refused():
+    with pytest.raises(DuosynthError, match="larger table"):
+        split(classes_of([5, 5]))
 
 
 def test_the_seed_alone_picks_the_rows():

@@ -3,7 +3,7 @@
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,7 @@ class Release:
     """What `release` wrote. On `fail`, `share` and `synthetic` are None."""
 
     verdict: Verdict
-    report: Report
+    report: Report = field(repr=False)
     private: Path
     share: Path | None
     synthetic: Path | None

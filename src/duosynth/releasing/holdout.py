@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from duosynth.core.errors import SettingError, notify
+from duosynth.core.errors import SettingError, TableError, notify
 from duosynth.core.seeds import stream
 from duosynth.recipe.model import Recipe
 from duosynth.releasing.customers import customer_keys
@@ -42,6 +42,11 @@ def split_table(table: Table, recipe: Recipe, seed: int) -> Split:
     """A random split within each class, of whole customers where a key repeats."""
     frame, classes = labelled_rows(table, recipe)
     held, key = _held_rows(frame, classes, recipe, seed)
+    if not held.any():
+        raise TableError(
+            f"No row is left for the audit once each class keeps {CROWD} for training. "
+            "Use a larger table."
+        )
     totals = pd.Series(classes.counts, index=list(classes.labels) or None)
     return Split(
         whole=replace(table, frame=frame),

@@ -24,7 +24,7 @@ FORMAT_VERSION = 1
 FILES = ("report.html", "report.json")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Report:
     """An audit's findings. It is computed from real rows, so keep it private."""
 
