@@ -29,7 +29,7 @@ PLAIN = {
 }
 ANONYMISING = {
     "prepare": {
-        "select": {"trials": 6, "best_models": 5, "top_features": 20},
+        "select": {"trials": 5, "best_models": 3, "top_features": 20},
         "bins": {"customer_age": {"width": 10}, "income": {"quantiles": 10}},
         "label_encode": ["payment_type", "employment_status", "housing_status"],
     },
@@ -73,7 +73,7 @@ def whole(table: Path, recipe: Recipe, folder: Path) -> dict[str, Any]:
     run("tune", table, "--recipe", start, "--out", tuned.parent)
     figures = released(table, tuned, folder)
     model = folder / "private" / "model.duosynth"
-    run("bias-variants", model, "--recipe", tuned, "--out", folder / "bias")
+    run("bias-variants", model, "--recipe", tuned, "--rows", 10_000, "--out", folder / "bias")
     return figures
 
 

@@ -12,7 +12,8 @@ import pandas as pd
 
 from duosynth.core.seeds import derive, stream
 from duosynth.synthesizer.model import Model
-from duosynth.synthesizer.quotas import Quotas
+from duosynth.synthesizer.quotas import Quotas, Strata
+from duosynth.synthesizer.screening import draw
 from duosynth.tables.conditions import Mask
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import FREQUENT
@@ -60,20 +61,6 @@ def batch_rows(model: Model) -> int:
     return min(_MOST_ROWS, max(_MOST_CELLS // len(model.description.columns), _FEWEST_ROWS))
 
 
-def draw(
-    model: Model, label: int, rows: int, seed: int, *, time_from: int | None = None
-) -> pd.DataFrame:
-    """Rows of one class in the output's form: fewer only if a `--single` model will not oblige."""
-    table = model.description
-    values = model.engine.sample(label, rows, derive(seed, "values"))
-    if time_from is not None and table.periods:
-        times = model.engine.sample(time_from, len(values), derive(seed, "times"))
-        fields = _fields_behind(table.periods.column, table.codec)
-        values = np.where(fields, times, values[: len(times)])
-    frame = table.codec.decode(values, stream(seed, "decode"))
-    return table.preparation.finish(frame) if table.preparation else frame
-
-
 def fill(model: Model, quotas: Quotas, order: tuple[Codes, int]) -> Rows:
     """The rows counted in `order`, with its seed, or as many as bounded draws will give."""
     needed, seed = order
@@ -96,17 +83,18 @@ def _collect(
     size = int(left.sum())
     for attempt in count():
         size = min(size, batch_rows(model))
-        frame = draw(model, label, size, derive(seed, attempt), time_from=time_from)
-        strata = quotas.strata.locate(frame, model.description.codec)
-        kept = _first_of_each(strata, left)
-        retimed = 0 if time_from is None else len(kept)
-        parts.append(Rows(frame, np.full(len(frame), label), strata, retimed).take(kept))
-        left -= np.bincount(strata[kept], minlength=len(left))
-        seen += np.bincount(strata[strata >= 0], minlength=len(left))
+        pick = _Pick(quotas.strata, model.description.codec, left)
+        frame = draw(
+            model, label, size, derive(seed, attempt), quotas.strata.columns, pick, time_from
+        )
+        retimed = 0 if time_from is None else len(frame)
+        parts.append(Rows(frame, np.full(len(frame), label), pick.kept, retimed))
+        left -= np.bincount(pick.kept, minlength=len(left))
+        seen += np.bincount(pick.offered[pick.offered >= 0], minlength=len(left))
         drawn += size
-        useless = 0 if len(kept) else useless + size
-        short += len(frame) < size
-        if not left.any() or frame.index.empty or short >= _SHORT_DRAWS:
+        useless = 0 if len(frame) else useless + size
+        short += len(pick.offered) < size
+        if not left.any() or not len(pick.offered) or short >= _SHORT_DRAWS:
             break
         if useless >= quotas.patience:
             break
@@ -114,20 +102,20 @@ def _collect(
     return parts
 
 
-def _fields_behind(column: str, schema: Schema) -> Mask:
-    """The column's own fields, and those of the columns from which rules make it."""
-    names = {column}
-    for rule in reversed(schema.rules):
-        if rule.target in names:
-            names.update(rule.sources())
-    return np.array([source in names for source in schema.sources()])
+class _Pick:
+    """Chooses the first rows of each stratum, up to what is wanted, and notes the strata it saw."""
 
+    def __init__(self, strata: Strata, schema: Schema, wanted: Codes) -> None:
+        self._strata, self._schema, self._wanted = strata, schema, wanted
 
-def _first_of_each(strata: Codes, wanted: Codes) -> Codes:
-    rows = np.flatnonzero(strata >= 0)
-    rows = rows[np.argsort(strata[rows], kind="stable")]
-    ranks = np.arange(len(rows)) - np.searchsorted(strata[rows], strata[rows])
-    return rows[ranks < wanted[strata[rows]]]
+    def __call__(self, frame: pd.DataFrame) -> Codes:
+        self.offered = found = self._strata.locate(frame, self._schema)
+        rows = np.flatnonzero(found >= 0)
+        rows = rows[np.argsort(found[rows], kind="stable")]
+        ranks = np.arange(len(rows)) - np.searchsorted(found[rows], found[rows])
+        rows = rows[ranks < self._wanted[found[rows]]]
+        self.kept = found[rows]
+        return rows
 
 
 def _too_thin_to_learn(model: Model, quotas: Quotas, label: int, left: Codes) -> bool:

@@ -28,6 +28,10 @@ class Strata:
         return (len(self.periods.names) if self.periods else 1) * self._sides
 
     @property
+    def columns(self) -> set[str]:
+        return {part.column for part in (self.periods, self.group, *self.conditions) if part}
+
+    @property
     def _sides(self) -> int:
         return 2 if self.group else 1
 

@@ -13,12 +13,13 @@ from duosynth.core.executor import run_tasks
 from duosynth.core.seeds import derive, stream
 from duosynth.recipe.model import Recipe
 from duosynth.studies.bias.design import Variant
-from duosynth.synthesizer.drawing import batch_rows, draw
+from duosynth.synthesizer.drawing import batch_rows
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.periods import Periods, learn_periods
 from duosynth.synthesizer.planning import read_condition, with_effort
 from duosynth.synthesizer.quotas import Quotas, Strata, class_counts, spread
 from duosynth.synthesizer.sampling import fill_quotas
+from duosynth.synthesizer.screening import peek
 from duosynth.tables.conditions import Mask
 from duosynth.tables.io.api import find_column
 from duosynth.tables.matrix import Codes
@@ -52,7 +53,7 @@ class Source:
         if {time, group.column} & {table.classes.target, *table.codec.invented()}:
             raise SettingError("--group and --time cannot name the target or an identifier.")
         classes = range(len(table.classes.counts))
-        frames = list(run_tasks(partial(_trial_rows, model, seed), classes))
+        frames = list(run_tasks(partial(_trial_rows, model, {time, group.column}, seed), classes))
         periods = _periods(model, frames, time, recipe)
         strata = Strata(periods, group)
         found = [strata.locate(frame, table.codec) for frame in frames]
@@ -80,8 +81,8 @@ class Source:
             yield frame
 
 
-def _trial_rows(model: Model, seed: int, label: int) -> pd.DataFrame:
-    return draw(model, label, batch_rows(model), derive(seed, "trial", label))
+def _trial_rows(model: Model, columns: set[str], seed: int, label: int) -> pd.DataFrame:
+    return peek(model, label, batch_rows(model), derive(seed, "trial", label), columns)
 
 
 def _periods(model: Model, frames: list[pd.DataFrame], time: str, recipe: Recipe) -> Periods:

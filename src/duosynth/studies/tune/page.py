@@ -55,12 +55,11 @@ def _trials_chart(search: Search, scored: dict[int, list[float | None]]) -> Mark
         (ks, correlation, "Mean KS distance", _CORRELATION),
     ]
     for axes, (x, y, across, up) in zip(panels, plots, strict=True):
-        axes.scatter(x[~won], y[~won], 22, REAL, label="Other trials")
-        axes.scatter(x[won], y[won], 60, SERIES[2], marker="D", label="Winner")
+        axes.scatter(x[~won], y[~won], 22, REAL)
+        axes.scatter(x[won], y[won], 60, SERIES[2], marker="D")
         axes.set(xlabel=across, ylabel=up)
         if y is rate:
             axes.yaxis.set_major_formatter(PercentFormatter(1))
-    legend(panels[0])
     return embed(figure, "Each trial's TPR against its statistical similarity")
 
 
@@ -76,7 +75,7 @@ def _noise_chart(sweep: Sweep) -> Markup:
     axes.axhline(floor, color=LIMIT, linestyle=":", linewidth=1, label="Accepted loss")
     axes.axvline(scales.index(sweep.chosen), color=SERIES[2], linewidth=1, label="Chosen")
     axes.set_xticks(steps, [f"{scale:g}" for scale in scales])
-    axes.set(xlabel="Noise, in standard deviations", ylabel="TPR at 5% FPR")
+    axes.set(xlabel="Noise, in standard deviations", ylabel="TPR at 5% FPR", ylim=(0, None))
     axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
     legend(axes, "lower left")
     return embed(figure, "TPR at 5% FPR against the noise")

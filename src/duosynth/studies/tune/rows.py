@@ -29,7 +29,8 @@ class SearchRows:
         training = split_table(table, recipe, seed).train
         split = split_table(replace(training, label_totals=None), recipe, derive(seed, "tune"))
         # Selection does not depend on what is searched, so it runs once and not in every trial.
-        dropped = list(plan_steps(split.train.frame, split.classes, recipe, seed).dropped)
+        quick = recipe.updated(prepare={"select": recipe.prepare.select and {"overlap": False}})
+        dropped = list(plan_steps(split.train.frame, split.classes, quick, seed).dropped)
         split = replace(
             split,
             whole=replace(split.whole, frame=split.whole.frame.drop(columns=dropped)),

@@ -68,7 +68,8 @@ class Preparation(Record):
     def finish(self, sampled: pd.DataFrame) -> pd.DataFrame:
         """The last change to sampled rows before they are handed over."""
         frame = sampled.copy(deep=False)
-        for name, key in self.keys.items():
+        for name in sampled.columns.intersection(list(self.keys)):
+            key = self.keys[name]
             codes = pd.Index(key, dtype="string").get_indexer(frame[name].astype("string"))
             frame[name] = np.where(codes < 0, len(key), codes)
         return frame
