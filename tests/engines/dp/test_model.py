@@ -78,7 +78,9 @@ def test_the_engine_takes_no_rows_from_outside_the_vault():
         blueprint("dp", {}).build(fields).fit(Matrix(fields, np.zeros((9, 1))), FitContext(0))
 
 
-@given(st.lists(st.tuples(st.floats(-1e4, 1e4), st.floats(0.01, 1e4)), min_size=1), st.floats(0.1, 99))
+@given(
+    st.lists(st.tuples(st.floats(-1e4, 1e4), st.floats(0.01, 1e4)), min_size=1), st.floats(0.1, 99)
+)
 def test_shrunk_counts_are_counts_with_the_expected_total(cells, sigma):
     measured, expected = np.array(cells).T
     estimate = shrink(Noisy(measured, sigma), expected)
@@ -88,5 +90,7 @@ def test_shrunk_counts_are_counts_with_the_expected_total(cells, sigma):
 
 def test_shrinking_drops_noise_and_keeps_a_real_difference():
     expected = np.array([5.0, 100, 100, 95])
-    assert shrink(Noisy(expected + np.array([20, -15, 10, -15]), 25), expected) == pytest.approx(expected)
+    assert shrink(Noisy(expected + np.array([20, -15, 10, -15]), 25), expected) == pytest.approx(
+        expected
+    )
     assert shrink(Noisy(np.array([280.0, 20, -10, 10]), 25), expected)[0] > 260

@@ -1,5 +1,7 @@
 """Better estimates from noisy counts. This is post-processing, and costs no privacy."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from duosynth.engines.dp.vault import Noisy
@@ -7,6 +9,7 @@ from duosynth.tables.matrix import Floats
 
 _STANDS_OUT = 2.3
 """Standard deviations beyond which one cell's surprise is believed on its own."""
+_RAKINGS = 20
 _STIFFNESSES = 4.0 ** np.arange(-3, 8)
 
 
@@ -49,6 +52,20 @@ def nearest_counts(counts: Floats, total: float) -> Floats:
     falling = np.sort(positive)[::-1]
     level = ((falling.cumsum() - total) / np.arange(1, len(falling) + 1)).max()
     return (positive - level).clip(min=0)
+
+
+def rake(table: Floats, margins: Sequence[Floats]) -> Floats:
+    """The flat table, rescaled along each axis in turn until it has these margins."""
+    cells = table.reshape([len(margin) for margin in margins]) + 0.01
+    for _ in range(_RAKINGS):
+        for axis, margin in enumerate(margins):
+            lined_up = np.moveaxis(cells, axis, -1)
+            lined_up *= (margin + 0.01) / margin_of(cells, axis)
+    return cells.ravel()
+
+
+def margin_of(cells: Floats, axis: int) -> Floats:
+    return cells.sum(axis=tuple(other for other in range(cells.ndim) if other != axis))
 
 
 def combine(first: Noisy, second: Noisy) -> Noisy:

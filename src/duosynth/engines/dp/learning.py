@@ -12,7 +12,7 @@ import numpy as np
 
 from duosynth.core.progress import progress
 from duosynth.engines.dp.axes import Axis, model_groups
-from duosynth.engines.dp.denoise import combine, shrink
+from duosynth.engines.dp.denoise import combine, margin_of, nearest_counts, rake, shrink
 from duosynth.engines.dp.engine import DpEngine, Marginal
 from duosynth.engines.dp.network import Network, Step
 from duosynth.engines.dp.noise import sigma_for
@@ -22,7 +22,7 @@ from duosynth.engines.dp.vault import Clique, CodedVault, Noisy, tabulate
 from duosynth.tables.matrix import Codes, Floats
 
 SELECTING, MEASURING = "choosing combinations", "combinations of columns"
-_ONE_WAY_SHARE = 0.3
+_ONE_WAY_SHARE = 0.5
 _SELECTION_SHARE = 0.1
 _MOST_CLIQUES = 72
 _MOST_GROUPS = 20
@@ -41,6 +41,16 @@ class ClassModel:
     """What the model predicted for each clique before it was first measured."""
     potentials: dict[Clique, Floats] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
+
+    def margin(self, index: int, groups: dict[int, Codes]) -> Noisy:
+        """One field's counts by group, from every measurement that includes it."""
+        best, sizes = self.one_ways.grouped(index, groups[index]), _sizes(groups)
+        for clique, measured in self.measured.items():
+            if index in clique:
+                cells = measured.counts.reshape([sizes[f] for f in clique])
+                sigma = measured.sigma * math.sqrt(cells.size / sizes[index])
+                best = combine(best, Noisy(margin_of(cells, clique.index(index)), sigma))
+        return Noisy(nearest_counts(best.counts, self.one_ways.rows), best.sigma)
 
     def network(self, groups: dict[int, Codes]) -> Network:
         """The distribution of the groups. A field that is in no clique stands alone."""
@@ -91,7 +101,7 @@ def learn(
 def _plan(rows: Floats, rho: float, fields: int, rounds: int) -> _Plan:
     """How many marginals, and how fine, the rows can carry above the noise."""
     signal = max(rows.max(), 0) / sigma_for(rho)
-    picks = int(min(signal / 25, 2.5 * fields, _MOST_CLIQUES)) if rounds and fields > 1 else 0
+    picks = int(min(signal / 25, 2 * fields, _MOST_CLIQUES)) if rounds and fields > 1 else 0
     sigma = sigma_for(rho / max(picks, 1))
     groups = int(np.clip(math.sqrt(max(rows.max(), 0) / (7 * sigma)), 2, _MOST_GROUPS))
     largest_first = np.argsort(-rows, kind="stable").tolist()
@@ -180,16 +190,17 @@ def _refit(groups: dict[int, Codes], models: list[ClassModel], largest: ClassMod
     graph = graph_of(_sizes(groups), tuple(sorted(largest.measured)))
     for model in sorted(models, key=lambda model: model is not largest):
         rows = model.one_ways.rows
-        singles = {
-            c: model.one_ways.grouped(c[0], groups[c[0]]) for c in graph.cliques if len(c) == 1
-        }
+        singles = {c: model.margin(c[0], groups) for c in graph.cliques if len(c) == 1}
         logs = {clique: np.log(single.counts + 0.01) for clique, single in singles.items()}
         if model is largest:
             start, expected = logs | model.potentials, model.expected
         else:
             start = graph.fit(largest.potentials, singles, rows)
             expected = {c: shares * rows for c, shares in graph.marginals(start).items()}
-        joint = {c: Noisy(shrink(m, expected[c]), m.sigma) for c, m in model.measured.items()}
+        joint = {
+            c: Noisy(rake(shrink(m, expected[c]), [singles[f,].counts for f in c]), m.sigma)
+            for c, m in model.measured.items()
+        }
         model.potentials = graph.fit(start, singles | joint, rows) if joint else start
         model.steps = graph.steps(model.potentials)
 

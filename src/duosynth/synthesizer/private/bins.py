@@ -22,7 +22,7 @@ _POWERS = 2.0 ** np.arange(104)
 _OCTAVES = np.concatenate([1 - _POWERS[::-1], _POWERS])
 """Edges of the bins ..., -3 to -2, -1, 0, 1, 2 to 3, 4 to 7, ..."""
 _MOST_POINTS = 48
-_MOST_PIECES = 48
+_MOST_PIECES = 64
 _MOST_BINS = 200
 _FEW_VALUES = 100
 
@@ -177,7 +177,9 @@ def _with_points(
 def _split(edges: Floats, counts: Floats, sigma: float) -> tuple[Floats, Floats]:
     """Equal pieces of each bin, and the rows that each would hold if they were evenly spread."""
     wide = np.where(np.diff(edges) > 1, counts, 0)
-    pieces = (wide // max(2 * sigma, wide.sum() / _MOST_PIECES)).astype(int)
+    # Finer bins fit better, but each brings noise of its own. The root balances the two.
+    most = np.clip(np.sqrt(counts.sum() / sigma), 1, _MOST_PIECES)
+    pieces = (wide // max(2 * sigma, wide.sum() / most)).astype(int)
     # The ends set the bounds, and a crowded bin is seldom evenly filled.
     ends = np.flatnonzero(counts > 0)[[0, -1]]
     pieces[ends] = np.maximum(pieces[ends], np.where(counts[ends] > 4 * sigma, 6, 2))

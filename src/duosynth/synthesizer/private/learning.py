@@ -20,9 +20,12 @@ from duosynth.synthesizer.private.columns import find_columns, kind_of
 from duosynth.synthesizer.private.findings import Reading
 from duosynth.synthesizer.private.headings import PUBLIC, Heading, public_part
 from duosynth.synthesizer.private.options import refuse_unaccounted
+from duosynth.synthesizer.private.views import Everything
 from duosynth.tables.classes import Classes
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.layout import Layout, Table
+from duosynth.tables.rules.declared import declared_rules
+from duosynth.tables.rules.syntax import parse_rule
 from duosynth.tables.schema import Schema
 
 _COUNT_SHARE = 0.015
@@ -42,10 +45,12 @@ def learn_privately(table: Table, recipe: Recipe, plan: Blueprint) -> Model:
         raise SettingError("A private fit needs the whole table, and this is a sample of one.")
     settings = cast(DpSettings, plan.settings)
     headings, layout = public_part(table, recipe)
-    # A slip in a name or a kind is caught here, before it can cost anything.
+    # A slip in a name, a kind or a rule is caught here, before it can cost anything.
     target = None if recipe.target is None else find_column(recipe.target, headings, "the target")
     for heading in headings.values():
         kind_of(heading)
+    for rule in recipe.rules.add:
+        parse_rule(rule, headings)
     ledger.charge(recipe.budget, settings.epsilon, settings.delta)
     vault = Vault(table.frame, Accountant(settings.epsilon, settings.delta))
     return _learn(vault, headings, target, layout, recipe, plan)
@@ -63,9 +68,13 @@ def _learn(
     target = None if target_name is None else find_target(vault, headings[target_name], rows)
     features = [heading for heading in headings.values() if heading.name != target_name]
     findings = find_columns(vault, features, max(float(rows.counts[0]), 1.0))
-    schema = Schema(columns=tuple(finding.record for finding in findings))
+    records = tuple(finding.record for finding in findings)
+    schema = Schema.model_validate({"columns": records, "rules": declared_rules(records, recipe)})
     engine = labelled_engine(plan, schema.fields(), 1 if target is None else target.sorter.size)
-    readings = [reading for finding in findings for reading in finding.readings]
+    # A column that a rule computes has no fields.
+    modelled = set(schema.sources())
+    readings = [r for found in findings if found.record.name in modelled for r in found.readings]
+    readings = readings or [Reading(Axis.of(1, None), Everything(next(iter(headings))))]
     sizes = _fit(engine, vault, readings, target, rows)
     unsupported = [finding.unsupported for finding in findings if finding.unsupported]
     for column in unsupported:

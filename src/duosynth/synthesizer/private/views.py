@@ -55,6 +55,17 @@ class Listed:
 
 
 @dataclass(frozen=True)
+class Everything:
+    """One cell for all rows, for a table with no column to model."""
+
+    column: str
+    size: int = 1
+
+    def __call__(self, cells: pd.Series) -> Codes:
+        return np.zeros(len(cells), np.int64)
+
+
+@dataclass(frozen=True)
 class Missing:
     column: str
     size: int = 1
