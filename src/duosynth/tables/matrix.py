@@ -33,9 +33,12 @@ class Matrix:
     fields: tuple[Field, ...]
     values: Floats
     """One row for each table row, one column for each field."""
+    owners: Codes | None = None
+    """Where a customer key repeats, a code for the person whom each row belongs to."""
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: NDArray[Any]) -> Self:
-        return type(self)(self.fields, self.values[rows])
+        owners = None if self.owners is None else self.owners[rows]
+        return type(self)(self.fields, self.values[rows], owners)

@@ -14,8 +14,9 @@ from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
 from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
-from duosynth.tables.kinds.detect import AnyColumn, declared_columns, learn_column
+from duosynth.tables.kinds.detect import AnyColumn, declared_columns, find_kind, learn_column
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
+from duosynth.tables.kinds.owners import owner_codes, owner_key
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Field, Floats, Matrix
@@ -33,6 +34,8 @@ class Schema(Record):
     columns: tuple[AnyColumn, ...]
     rules: tuple[AnyRule, ...] = ()
     """In the order in which they are applied."""
+    owner: str | None = None
+    """The repeating key that stands for a person."""
 
     @model_validator(mode="after")
     def _decodes(self) -> Self:
@@ -66,7 +69,9 @@ class Schema(Record):
                 values[:, place] = makers[name].encode(frame, columns, rng)
             elif isinstance(column := columns[name], ModelledColumn):
                 values[:, place] = column.encode(frame[name], rng)
-        return Matrix(fields, values)
+        return Matrix(
+            fields, values, owner_codes(frame[self.owner]) if self.owner in frame else None
+        )
 
     def decode(self, values: Floats, rng: np.random.Generator) -> pd.DataFrame:
         """The modelled columns, with every rule holding. Rows may still be dropped after this."""
@@ -171,12 +176,25 @@ class Schema(Record):
 
 def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int) -> Schema:
     declared = declared_columns(recipe, features.columns)
-    columns = {}
-    with progress("Studying the columns", len(features.columns)) as advance:
-        for name, cells in features.items():
-            profile = Profile(cells, declared.get(name, ColumnOptions()))
-            columns[name] = learn_column(profile, labels, stream(seed, "column", name))
+    profiles = {
+        name: Profile(cells, declared.get(name, ColumnOptions()))
+        for name, cells in features.items()
+    }
+    findings, columns = {}, {}
+    with progress("Studying the columns", 2 * len(profiles)) as advance:
+        for name, profile in profiles.items():
+            findings[name] = find_kind(profile)
+            profile.forget()
+            advance(1)
+        keys = [name for name, finding in findings.items() if finding.kind == "key"]
+        owner = owner_key(features, keys, recipe)
+        owners = None if owner is None else owner_codes(features[owner])
+        for name, finding in findings.items():
+            rng = stream(seed, "column", name)
+            columns[name] = learn_column(profiles.pop(name), finding, labels, owners, rng)
             advance(1)
     bounded = frozenset(name for name, options in declared.items() if options.limits_values())
     rules = learn_rules(features, columns, recipe, bounded, stream(seed, "rules"))
-    return Schema.model_validate({"columns": tuple(columns.values()), "rules": rules})
+    return Schema.model_validate(
+        {"columns": tuple(columns.values()), "rules": rules, "owner": owner}
+    )

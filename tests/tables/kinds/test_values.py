@@ -185,3 +185,21 @@ def test_the_schema_says_which_values_are_possible(rng):
     ]
     assert [schema.allows("x", value) for value in (20, 25, 600, np.nan)] == [1, 0, 0, 0]
     assert [schema.allows("c", value) for value in ("a", "z")] == [1, 0]
+
+
+def test_protection_counts_people_where_a_customer_key_repeats(rng):
+    customer = np.append(rng.integers(1, 300, ROWS), [0] * 60)
+    real = pd.DataFrame(
+        {
+            "terminal_id": rng.integers(0, 200, len(customer)),
+            "customer_id": customer,
+            "income": np.where(customer == 0, 9_000_000, 20_000 + customer * 137),
+            "job": np.where(customer == 0, "astronaut", np.where(customer % 2, "clerk", "cook")),
+            "note": np.where(customer == 0, 4321.5, np.nan),
+        }
+    )
+    schema, made = round_trip(real)
+    assert made["income"].max() < 70_000 and set(made["job"]) == {"clerk", "cook"}
+    assert made["note"].isna().all()
+    owners = schema.encode(real, rng).take(np.arange(100)).owners
+    assert (owners == pd.factorize(customer)[0][:100]).all()

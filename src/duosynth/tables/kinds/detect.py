@@ -85,7 +85,19 @@ def find_kind(profile: Profile) -> Finding:
     return Finding(open_kinds[-1], _DECLARED)
 
 
-def learn_column(profile: Profile, labels: Codes, rng: np.random.Generator) -> AnyColumn:
-    finding = find_kind(profile)
+def learn_column(
+    profile: Profile,
+    finding: Finding,
+    labels: Codes,
+    owners: Codes | None,
+    rng: np.random.Generator,
+) -> AnyColumn:
+    if owners is not None and finding.kind not in ("identifier", "key"):
+        profile = profile.once_for_each(owners)
+        scaled = finding.kind in ("number", "money", "timestamp")
+        if profile.known < CROWD and finding.kind != "empty":
+            finding = Finding("empty", f"fewer than {CROWD} people have a value")
+        elif scaled and 0 < profile.spread[1].sum() < CROWD:
+            finding = Finding("category", f"fewer than {CROWD} people have a number")
     column = _KINDS.get(finding.kind, CategoryColumn).learn(profile, finding.reason, labels, rng)
     return column.model_copy(update={"kind": finding.kind})

@@ -136,6 +136,19 @@ class Profile:
         """Whether a word of the column's name suggests `hint`."""
         return suggests(hint, self.words[where])
 
+    def once_for_each(self, owners: Codes) -> "Profile":
+        """This column without each owner's repeats, so that its counts are of people."""
+        values = pd.factorize(self.cells)[0] + 1
+        repeats = pd.Series(owners * (values.max() + 1) + values).duplicated().to_numpy()
+        thinned = Profile(self.cells[~repeats], self.options)
+        thinned.storage = self.storage
+        return thinned
+
+    def forget(self) -> None:
+        """Free what is as long as the column, while the other columns are judged."""
+        for fact in ("numbers", "spread", "_frequencies"):
+            vars(self).pop(fact, None)
+
     def unusable(self, what: str) -> TableError:
         return TableError(
             f"The column {self.name!r} holds {what}, which cannot be modelled. "
