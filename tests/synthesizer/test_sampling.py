@@ -114,3 +114,8 @@ def test_a_single_model_reports_its_shortfall():
     model = Synthesizer(target="y", single=True, seed=0).fit(frame)
     with pytest.warns(DuosynthWarning, match=r"only \d+ of the 5,000 rows of class True"):
         assert len(model.sample(5000, rate=1)) < 5000
+
+
+def test_fit_resample_balances_the_classes(real):
+    features, labels = Synthesizer(seed=0).fit_resample(real[["age"]], real["is_fraud"])
+    assert len(features) == 5100 and labels.sum() == 2550

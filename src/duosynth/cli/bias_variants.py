@@ -3,18 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from duosynth.cli.options import (
-    CLUSTER,
-    RECIPE,
-    SEED,
-    SIZE,
-    TIME,
-    Flags,
-    Force,
-    OutFolder,
-    flag,
-    with_recipe,
-)
+from duosynth.cli import options
+from duosynth.cli.options import Flags, Force, OutFolder, flag, with_recipe
 from duosynth.core.errors import notify
 
 if TYPE_CHECKING:
@@ -31,7 +21,7 @@ _BIAS: Flags = {
 }
 
 
-@with_recipe(_BIAS, TIME, SIZE, RECIPE, SEED, CLUSTER)
+@with_recipe(_BIAS, options.TIME, options.SIZE, options.RECIPE, options.SEED, options.CLUSTER)
 def command(
     recipe: "Recipe",
     model: Annotated[Path, Argument(help="A model file from `fit` or `release`.")],

@@ -1,18 +1,7 @@
 from typing import TYPE_CHECKING
 
-from duosynth.cli.options import (
-    CLUSTER,
-    RECIPE,
-    SEED,
-    TARGET,
-    TIME,
-    Data,
-    Flags,
-    Force,
-    OutFolder,
-    flag,
-    with_recipe,
-)
+from duosynth.cli import options
+from duosynth.cli.options import Data, Flags, Force, OutFolder, flag, with_recipe
 from duosynth.cli.reading import READ
 
 if TYPE_CHECKING:
@@ -23,7 +12,9 @@ _LOSS: Flags = {
 }
 
 
-@with_recipe(_LOSS, TARGET, TIME, RECIPE, SEED, CLUSTER, READ)
+@with_recipe(
+    _LOSS, options.TARGET, options.TIME, options.RECIPE, options.SEED, options.CLUSTER, READ
+)
 def command(recipe: "Recipe", data: Data, out: OutFolder, force: Force = False) -> None:
     """Find the most noise that the rows can take, and write it into a recipe."""
     from duosynth.studies.tune.api import choose_noise

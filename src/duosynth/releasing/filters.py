@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from duosynth.core.errors import SettingError, notify
+from duosynth.core.errors import notify
 from duosynth.recipe.filters import FilterOptions
 from duosynth.recipe.model import Recipe
 from duosynth.synthesizer.drawing import Rows
@@ -52,10 +52,6 @@ def draw_release(model: Model, real: Table, recipe: Recipe, seed: int) -> Drawn:
 
 def _draw_privately(model: Model, recipe: Recipe, seed: int) -> Drawn:
     """It is not handed the real table, so nothing of it can reach the output."""
-    if recipe.filters.drop_copies:
-        raise SettingError(
-            "filters.drop_copies looks at real rows, which voids differential privacy. Remove it."
-        )
     noised_training_rows = sum(model.description.classes.counts)
     rows = recipe.rows or round(noised_training_rows / (1 - recipe.holdout_share))
     return Drawn(sample_batches(model, seed, rows=rows, rate=recipe.rate), rows)

@@ -95,6 +95,12 @@ class Synthesizer:
             )
             write_batches(batches, destination, self._model.description.layout, force=force)
 
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """`X` and `y` with synthetic rows added until the classes balance. See `Resampler`."""
+        from duosynth.synthesizer.resampler import Resampler  # it loads scikit-learn
+
+        return Resampler(recipe=self._recipe, random_state=self._seed).fit_resample(X, y)
+
     def details(self) -> dict[str, Any]:
         """The engine, its settings, what each generator reports, and the preparation steps."""
         steps = self._model.description.preparation

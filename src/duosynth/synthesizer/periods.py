@@ -19,6 +19,7 @@ from duosynth.tables.protection import CROWD
 
 MAX_PERIODS = 120
 _PARTS = 8
+_STRAY = 5000
 _UNITS = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _DATES = ("datetime64", "datetime", "date")
 _MONTHS = {name.casefold(): f"{number:02}" for number, name in enumerate(calendar.month_abbr)}
@@ -119,8 +120,9 @@ def _in_time_order(name: str) -> list[Any]:
 
 
 def _crowded(cells: pd.Series) -> pd.Index:
+    """A stray period would give its few rows away, and take too many draws to fill."""
     counts = cells.value_counts()
-    return counts.index[counts >= CROWD]
+    return counts.index[counts >= max(CROWD, len(cells) // _STRAY)]
 
 
 def _moments(cells: pd.Series) -> pd.Series:

@@ -54,7 +54,7 @@ def run_trial(rows: SearchRows, trial: Trial) -> Trial:
         try:
             model = fit_model(split.train, recipe, seed)
             drawn = draw_release(model, split.whole, recipe, derive(seed, "sample"))
-            synthetic = pd.concat(drawn.batches, ignore_index=True)
+            synthetic = model.description.codec.join(drawn.batches)
         except (FitError, SamplingError) as error:
             return trial.model_copy(update={"discarded": str(error)})
         if len(synthetic) < drawn.rows:

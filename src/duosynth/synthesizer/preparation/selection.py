@@ -127,7 +127,8 @@ def _regression(task: _Task, parameters: dict[str, Any], seed: int) -> tuple[Flo
     model = LogisticRegression(**parameters, solver="newton-cholesky", tol=1e-3)
     model.fit(values[~task.held], task.rare[~task.held])
     owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-    return model.decision_function(values[task.held]), np.bincount(owners, model.coef_[0] ** 2)
+    importances = np.bincount(owners, model.coef_[0] ** 2).astype(float)
+    return model.decision_function(values[task.held]), importances
 
 
 def _jaccard(a: set[str], b: set[str]) -> float:
