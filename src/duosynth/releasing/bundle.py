@@ -38,7 +38,7 @@ def new_bundle(out: Path, source: Path | None, *, force: bool) -> Iterator[Path]
 
 def contents(folder: Path) -> dict[str, Path]:
     """Every entry of a bundle's two folders, by the name that a manifest gives it."""
-    found = {}
+    found: dict[str, Path] = {}
     for name in FOLDERS:
         inner = folder / name
         if inner.is_dir() and not inner.is_symlink():

@@ -50,7 +50,7 @@ def title(axes: Axes, text: str) -> None:
     axes.set_title(text, loc="left", y=1, color=_INK, fontsize=_FONT_SIZE + 1, fontweight="bold")
 
 
-def legend(axes: Axes, place: str = "best") -> None:
+def legend(axes: Axes, place: Any = "best") -> None:
     axes.legend(loc=place, frameon=False, fontsize=_FONT_SIZE, labelcolor=_INK)
 
 

@@ -24,7 +24,7 @@ GATE_REVEALS = (
     "That it was handed over therefore reveals one fact outside the guarantee: it did not fail. "
     "Every attempt spends the budget again, whether or not it is handed over."
 )
-_MOST_REASONS = 3
+_MOST_REASONS = 2
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,18 @@ def usefulness(found: Evaluation) -> Usefulness | None:
     return Usefulness(CLASSIFIERS[real.classifier], made.pr_auc, real.pr_auc, kept)
 
 
-def first_few(sentences: tuple[str, ...]) -> list[str]:
-    more = len(sentences) - _MOST_REASONS
-    return [*sentences[:_MOST_REASONS], *([f"And {more} more in the report."] if more > 0 else [])]
+def chief_reasons(found: Evaluation) -> list[str]:
+    reasons = list(found.privacy.reasons)
+    if more := len(reasons[_MOST_REASONS:]):
+        reasons[_MOST_REASONS - 1] += f" The Privacy section of the report lists {more} more."
+    return reasons[:_MOST_REASONS]
 
 
 def summary(verdict: Verdict, found: Evaluation) -> str:
     """A few lines for a terminal."""
     lines = [f"Privacy verdict: {verdict}. {headline(verdict, found)}"]
     if verdict != "pass":
-        said = [*first_few(found.privacy.reasons), *first_few(found.privacy.remedies)]
+        said = [*chief_reasons(found), *found.privacy.remedies[:1]]
         lines += [f"  - {sentence}" for sentence in said]
     if useful := usefulness(found):
         lines.append(
