@@ -91,7 +91,7 @@ def compare(
     routines = routines_for(features, pca="pca" in asked.compare.experiments)
     folder = Path(out).absolute()
     check_new_folder(Path(out), _REPORTS, force=force)
-    table = load_table(data, asked)
+    table = load_table(data, asked, capped=True)
     labelled_rows(table, asked)  # a wrong target is refused before anything is written
     work = Workspace(folder / "work")
     seed = work.seed() if asked.seed is None else asked.seed

@@ -3,7 +3,16 @@
 from typing import Any, Literal
 
 from duosynth.core.records import Record
-from duosynth.evaluation.results import Check, Divergence, Estimate, Fidelity, Scope, Size, Verdict
+from duosynth.evaluation.results import (
+    Check,
+    ClassScore,
+    Divergence,
+    Estimate,
+    Fidelity,
+    Scope,
+    Size,
+    Verdict,
+)
 from duosynth.recipe.audit import Classifier
 from duosynth.studies.experiments.prediction import Prediction
 from duosynth.studies.workspace import Failure
@@ -16,6 +25,7 @@ class Skill(Record):
     classifier: Classifier
     f1: Estimate
     pr_auc: Estimate
+    classes: tuple[ClassScore, ...]
 
 
 class Usefulness(Record):
@@ -36,7 +46,7 @@ class Findings(Record):
     usefulness: Usefulness
     verdict: Verdict
     reasons: tuple[str, ...]
-    checks: tuple[Check, ...]
+    checks: tuple[Check, ClassScore, ...]
     divergence: tuple[Divergence, ...]
     fidelity: Fidelity
     pairing: PairedFeatures | None

@@ -58,5 +58,8 @@ def size_of(frame: pd.DataFrame, classes: Classes) -> Size:
 
 def _usefulness(tables: Tables, size: Size, seed: int) -> Usefulness:
     utility = measure_utility(tables, derive(seed, "utility"), pairings=["synthetic-real"])
-    skills = (Skill(classifier=s.classifier, f1=s.f1, pr_auc=s.pr_auc) for s in utility.scores)
+    skills = (
+        Skill(classifier=s.classifier, f1=s.f1, pr_auc=s.pr_auc, classes=s.classes)
+        for s in utility.scores
+    )
     return Usefulness(size=size, skills=tuple(skills), notes=utility.notes)
