@@ -68,7 +68,7 @@ class Single(LabelledEngine):
 
     def fit(self, table: Matrix, labels: Codes, context: FitContext) -> Self:
         (member,) = self.members
-        whole = Matrix(member.outer_fields, np.column_stack([table.values, labels]))
+        whole = Matrix(member.outer_fields, np.column_stack([table.values, labels]), table.owners)
         findings = member.survey(whole, None, context)
         return self._fitted([(member, whole, replace(context, findings=findings))])
 

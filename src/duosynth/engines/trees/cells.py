@@ -5,60 +5,172 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
-from duosynth.tables.matrix import Field, Floats
+from duosynth.core.archive import State, ensure
+from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
 from duosynth.tables.protection import CROWD, FREQUENT
 
-MAX_CELLS = 255
-_MAX_ATOMS = 80
+Bytes = NDArray[np.uint8]
+
+_MAX_ATOMS = 75
+_MAX_SPIKES = 2_000
 _QUANTILES = 64
+_CELL_ROWS = 12
+_TAIL_CUTS = 8
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What the whole table, every class together, makes safe to say of one column."""
+
+    frequent: Floats
+    average: float
+
+    @classmethod
+    def learn(cls, values: Floats, owners: Codes) -> Self:
+        values, _ = _one_per_person(values, np.ones(len(values)), owners)
+        distinct, people = np.unique(values, return_counts=True)
+        return cls(distinct[people >= FREQUENT], float(np.sum(values / max(len(values), 1))))
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Ordered intervals; one of no width is a frequent value. The code after the last is NaN."""
+    """Ordered intervals, of which those with no width are atoms: values drawn exactly.
+
+    The code after the last cell means missing.
+    """
 
     low: Floats
     high: Floats
+    score: Floats
+    """Each cell's middle rank, as a standard normal deviate."""
+    spikes: Floats
+    """Frequent values that lie within intervals, in order."""
+    spike_ends: Floats
+    """A spike's cell number, plus the share of that cell which it and the earlier spikes hold."""
 
     @classmethod
-    def learn(cls, values: Floats, field: Field) -> Self:
+    def learn(
+        cls, values: Floats, weights: Floats, owners: Codes, field: Field, shared: Shared
+    ) -> Self:
+        values, weights = _one_per_person(values, weights, owners)
+        frequent = shared.frequent
         if field.levels is not None:
-            codes = np.arange(field.levels, dtype=float)
-            return cls(codes, codes)
-        known = np.sort(values[~np.isnan(values)])
-        if len(known) < CROWD:
-            return cls(np.empty(0), np.empty(0))
-        distinct, counts = np.unique(known, return_counts=True)
-        commonest = np.argsort(-counts, kind="stable")[:_MAX_ATOMS]
-        atoms = distinct[commonest[counts[commonest] >= FREQUENT]]
-        knots = _knots(known[~np.isin(known, atoms)])
-        if len(knots):
-            knots = np.union1d(knots, atoms[(atoms > knots[0]) & (atoms < knots[-1])])
-        if len(knots) == 1:
-            atoms = np.union1d(atoms, knots)
-        low, high = np.append(atoms, knots[:-1]), np.append(atoms, knots[1:])
-        order = np.lexsort((high, low))
-        return cls(low[order], high[order])
+            low = high = np.arange(field.levels, dtype=float)
+        elif len(values) >= CROWD:
+            low, high = _intervals(values, weights, field.step, frequent)
+        else:
+            low = high = np.array([] if field.nullable else [shared.average])
+        codes = _encode(values, low, high)
+        mass = np.bincount(codes, weights, len(low))[: len(low)]
+        rank = (mass.cumsum() - mass / 2 + 0.5) / (mass.sum() + 1)
+        spikes = _atoms(values[~np.isin(values, low[low == high])], frequent, _MAX_SPIKES)
+        spiked = np.isin(values, spikes)
+        held = np.bincount(np.searchsorted(spikes, values[spiked]), weights[spiked], len(spikes))
+        homes = _encode(spikes, low, high)
+        shares = (held / mass[homes]).cumsum()
+        before = np.append(0, shares)[np.searchsorted(homes, homes)]
+        return cls(low, high, ndtri(rank), spikes, homes + (shares - before).clip(max=1 - 1e-9))
 
-    def encode(self, values: Floats) -> NDArray[np.uint8]:
-        if not len(self.low):
-            return np.zeros(len(values), np.uint8)
-        codes = np.searchsorted(self.high, values).clip(max=len(self.low) - 1)
-        after = (codes + 1).clip(max=len(self.low) - 1)
-        codes = np.where(self.high[after] == values, after, codes)
-        return np.where(np.isnan(values), len(self.low), codes).astype(np.uint8)
+    def arrays(self) -> dict[str, Floats]:
+        return vars(self).copy()
 
-    def draw(self, codes: NDArray[np.uint8], rng: np.random.Generator) -> Floats:
-        low, high = np.append(self.low, np.nan)[codes], np.append(self.high, np.nan)[codes]
-        return low + (high - low) * rng.random(len(codes))
+    @classmethod
+    def checked(cls, state: State) -> Self:
+        low, spikes = (state.array(name, np.float64, None) for name in ("low", "spikes"))
+        ensure(len(low) <= MAX_LEVELS, "a column has too many cells")
+        high, score = (state.array(name, np.float64, len(low)) for name in ("high", "score"))
+        return cls(low, high, score, spikes, state.array("spike_ends", np.float64, len(spikes)))
+
+    @property
+    def missing(self) -> int:
+        return len(self.low)
+
+    def encode(self, values: Floats) -> Bytes:
+        return _encode(values, self.low, self.high)
+
+    def draw(self, codes: Bytes, step: float | None, rng: np.random.Generator) -> Floats:
+        """A value from each cell; NaN for any later code."""
+        at = np.minimum(codes, self.missing)
+        values = np.append(self.low, np.nan)[at]
+        smooth = np.flatnonzero(np.append(self.high > self.low, False)[at])
+        at, share = at[smooth], rng.random(len(smooth))
+        drawn = self.low[at] * (1 - share) + self.high[at] * share
+        if step is not None:
+            drawn = np.round(drawn / step) * step
+        if len(self.spikes):
+            nearest = np.searchsorted(self.spike_ends, at + rng.random(len(at)), "right")
+            hit = np.append(self.spike_ends, np.inf)[nearest] < at + 1.0
+            drawn[hit] = self.spikes[nearest[hit]]
+        values[smooth] = drawn
+        return values
 
 
-def _knots(ordered: Floats) -> Floats:
-    groups = len(ordered) // CROWD
-    if not groups:
-        return np.empty(0)
-    means = np.array([part.mean() for part in np.array_split(ordered, groups)])
-    tail = 2 ** np.arange(int(np.log2(max(groups / _QUANTILES, 1))) + 1)
-    picks = np.r_[np.linspace(0, groups - 1, _QUANTILES).astype(int), tail - 1, groups - tail]
-    return np.unique(means[picks])
+def _one_per_person(values: Floats, weights: Floats, owners: Codes) -> tuple[Floats, Floats]:
+    """The known values in order, with one person's repeats of a value merged into one entry."""
+    known = np.flatnonzero(~np.isnan(values))
+    if not len(known):
+        return values[known], weights[known]
+    order = known[np.lexsort((owners[known], values[known]))]
+    values, owners = values[order], owners[order]
+    starts = np.flatnonzero(np.r_[True, (values[1:] != values[:-1]) | (owners[1:] != owners[:-1])])
+    return values[starts], np.add.reduceat(weights[order], starts)
+
+
+def _encode(values: Floats, low: Floats, high: Floats) -> Bytes:
+    atoms, spans = np.flatnonzero(low == high), np.flatnonzero(low < high)
+    codes = np.zeros(len(values), np.intp)
+    if len(spans):
+        codes = spans[np.searchsorted(high[spans], values).clip(max=len(spans) - 1)]
+    if len(atoms):
+        nearest = atoms[np.searchsorted(low[atoms][:-1] / 2 + low[atoms][1:] / 2, values)]
+        codes = np.where(low[nearest] == values, nearest, codes) if len(spans) else nearest
+    return np.where(np.isnan(values), len(low), codes).astype(np.uint8)
+
+
+def _intervals(
+    values: Floats, weights: Floats, step: float | None, frequent: Floats
+) -> tuple[Floats, Floats]:
+    atoms = _atoms(values, frequent, _MAX_ATOMS)
+    others = ~np.isin(values, atoms)
+    if others.sum() < CROWD:
+        return atoms, atoms
+    knots = _knots(values[others], weights[others], max(_QUANTILES * others.mean(), 8))
+    half = 0.0
+    if step is not None and np.abs(knots).max() < step * 2**50:
+        # Edges halfway between grid points give each point in a cell an equal share.
+        half = step / 2
+        first = np.round(knots[0] / step) * step - half
+        knots = np.unique(np.append(np.round(knots[1:] / step) * step + half, first))
+    if len(knots) == 1:
+        return np.union1d(atoms, knots), np.union1d(atoms, knots)
+    inner = atoms[(atoms >= knots[0]) & (atoms <= knots[-1])]
+    edges = np.unique(np.concatenate([knots, inner - half, inner + half]))
+    low, high = edges[:-1], edges[1:]
+    around_atom = np.searchsorted(inner, low, "right") < np.searchsorted(inner, high)
+    kept = ~around_atom & (high - low > half)
+    low, high = np.append(atoms, low[kept]), np.append(atoms, high[kept])
+    order = np.lexsort((high, low))
+    return low[order], high[order]
+
+
+def _atoms(values: Floats, frequent: Floats, most: int) -> Floats:
+    distinct, counts = np.unique(values, return_counts=True)
+    counts = np.where(np.isin(distinct, frequent), counts, 0)
+    commonest = np.argsort(-counts, kind="stable")[:most]
+    return np.sort(distinct[commonest[counts[commonest] >= CROWD]])
+
+
+def _knots(values: Floats, weights: Floats, quantiles: float) -> Floats:
+    """Averages of neighbouring rows, at even steps of weight and closer together in the tails."""
+    groups = len(values) // CROWD
+    starts = np.arange(groups) * len(values) // groups
+    sizes = np.diff(starts, append=len(values))
+    means = np.add.reduceat(values / np.repeat(sizes, sizes), starts)
+    mass = np.add.reduceat(weights, starts).cumsum()
+    cuts = int(np.clip(len(values) / _CELL_ROWS, 1, quantiles))
+    even = np.searchsorted(mass, np.arange(1, cuts) / cuts * mass[-1])
+    tail = np.geomspace(1, max(groups / cuts / 2, 1), _TAIL_CUTS).astype(int)
+    picks = np.concatenate([[0, groups - 1], even, tail, groups - 1 - tail])
+    return np.unique(means[picks.clip(0, groups - 1)])

@@ -1,84 +1,96 @@
-"""The `trees` engine: a chain of columns, each drawn given the ones before it."""
+"""The `trees` engine."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import Field as Constraint
 
-from duosynth.core.archive import State, ensure
-from duosynth.core.executor import run_tasks
-from duosynth.core.progress import progress
-from duosynth.core.records import Record
-from duosynth.core.seeds import stream
+from duosynth.core.archive import State
+from duosynth.core.executor import run_tasks, serial_blas
+from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import Engine, FitContext, Traits
 from duosynth.engines.search import Dimension, Range
-from duosynth.engines.trees.cells import MAX_CELLS, Cells
-from duosynth.engines.trees.forest import Forest
-from duosynth.tables.matrix import Floats, Matrix
-from duosynth.tables.protection import CROWD
+from duosynth.engines.trees.cells import Shared
+from duosynth.engines.trees.chain import Chain, ChainFitter
+from duosynth.engines.trees.critic import fit_critic, keep_chance
+from duosynth.engines.trees.ensemble import Ensemble
+from duosynth.engines.trees.lending import borrowers, lend
+from duosynth.engines.trees.settings import TreesSettings
+from duosynth.tables.matrix import Codes, Floats, Matrix
+
+_BLOCK_CELLS = 1_000_000
+_LEAST_BLOCK_ROWS = 4_096
 
 
-class TreesSettings(Record):
-    leaf_rows: int = Constraint(default=20, ge=CROWD, le=10**6)
+@dataclass(frozen=True)
+class _Findings:
+    shared: list[Shared]
+    loans: dict[int | None, tuple[Matrix, Floats]]
+    """For each class that borrows: the rows to learn from, and their weights."""
 
 
 class TreesEngine(Engine[TreesSettings]):
     settings_type = TreesSettings
     traits = Traits(takes_missing=True, splits_own_work=True)
-    search_space: ClassVar[Mapping[str, Dimension]] = {"leaf_rows": Range(10, 200, log=True)}
+    search_space: ClassVar[Mapping[str, Dimension]] = {
+        "leaf_rows": Range(10, 200, log=True),
+        "learning_rate": Range(0.1, 0.5),
+        "rounds": Range(20, 150),
+    }
+
+    def details(self) -> dict[str, Any]:
+        if not self.fields:
+            return {}
+        order = [self.fields[i].name for i in self._chain.order if i < len(self.fields)]
+        return {"column_order": order, "critic": self._critic is not None}
+
+    def _survey(self, table: Matrix, labels: Codes | None, context: FitContext) -> _Findings:
+        owners = _owners(table)
+        columns = table.values.T
+        shared = list(run_tasks(lambda line: Shared.learn(line, owners), columns, local=True))
+        loans: dict[int | None, tuple[Matrix, Floats]] = {}
+        for label in [] if labels is None else borrowers(labels):
+            loan = lend(table, owners, labels == label, shared, derive(context.seed, label))
+            loans[label] = table.take(loan.rows), loan.weights
+        return _Findings(shared, loans)
 
     def _fit(self, table: Matrix, context: FitContext) -> None:
-        distinct = [len(np.unique(column)) for column in table.values.T]
-        self._order = np.argsort(distinct, kind="stable").tolist()
-        self._cells = [Cells.learn(table.values[:, i], self.fields[i]) for i in self._order]
-        pairs = zip(self._cells, self._order, strict=True)
-        codes = np.column_stack([cells.encode(table.values[:, i]) for cells, i in pairs])
-        categorical = [at for at, i in enumerate(self._order) if self.fields[i].levels]
-        tasks = (
-            (
-                codes[:, :at],
-                [c for c in categorical if c < at],
-                codes[:, at],
-                self.settings.leaf_rows,
-                stream(context.seed, at),
+        findings: _Findings = context.findings
+        if len(table) > self.settings.max_rows:
+            chosen = stream(context.seed, "rows").permutation(len(table))[: self.settings.max_rows]
+            table = table.take(np.sort(chosen))
+        taught, weights = findings.loans.get(context.label, (table, np.ones(len(table))))
+        with serial_blas():
+            fitter = ChainFitter(taught, _owners(taught), weights, findings.shared, context.seed)
+        self._chain, self._critic = fitter.fit(self.settings, context), None
+        if self.settings.critic:
+            self._critic = fit_critic(
+                self._chain, table.values, _owners(table), self.settings, context.seed
             )
-            for at in range(len(self._order))
-        )
-        self._forests = []
-        with progress(f"Fitting {context.name}", len(self._order)) as advance:
-            for forest in run_tasks(_fit_column, tasks):
-                self._forests.append(forest)
-                advance(1)
 
     def _sample(self, rows: int, rng: np.random.Generator) -> Floats:
-        codes = np.zeros((rows, len(self.fields)), np.uint8)
-        values = np.empty(codes.shape)
-        for at, index in enumerate(self._order):
-            codes[:, at] = self._forests[at].sample(codes, rng)
-            values[:, index] = self._cells[at].draw(codes[:, at], rng)
-        return values
+        most = max(_BLOCK_CELLS // len(self.fields), _LEAST_BLOCK_ROWS)
+        blocks, kept_share = [], 1.0
+        while rows > 0:
+            values, codes = self._chain.sample(min(int(np.ceil(rows / kept_share)), most), rng)
+            if self._critic is not None:
+                chance = keep_chance(self._critic, codes)
+                values, kept_share = values[rng.random(len(values)) < chance], 0.95 * chance.mean()
+            blocks.append(values[:rows])
+            rows -= len(values)
+        return np.vstack(blocks)
 
     def _state(self) -> State:
-        parts = {
-            str(at): State(arrays={"low": cells.low, "high": cells.high, **forest.arrays()})
-            for at, (cells, forest) in enumerate(zip(self._cells, self._forests, strict=True))
-        }
-        return State({"order": self._order}, parts=parts)
+        critic = {} if self._critic is None else {"critic": State(arrays=self._critic.arrays())}
+        return State(parts={"chain": self._chain.state(), **critic})
 
     def _restore(self, state: State) -> None:
-        self._order = state.data["order"]
-        ensure(sorted(self._order) == list(range(len(self.fields))), "the column order is broken")
-        self._cells, self._forests = [], []
-        for at in range(len(self._order)):
-            part = state.parts[str(at)]
-            low = part.array("low", np.float64, None)
-            ensure(len(low) <= MAX_CELLS, "a column has too many cells")
-            self._cells.append(Cells(low, part.array("high", np.float64, len(low))))
-            self._forests.append(Forest.checked(part, at, len(low) + 1))
+        self._chain = Chain.checked(state.parts["chain"], self.fields)
+        critic = state.parts.get("critic")
+        self._critic = None if critic is None else Ensemble.checked(critic, len(self.fields))
 
 
-def _fit_column(task: tuple[Any, ...]) -> Forest:
-    from duosynth.engines.trees.boosting import fit_forest  # sampling never loads LightGBM
-
-    return fit_forest(*task)
+def _owners(table: Matrix) -> Codes:
+    """Whose row each is. Without a key that repeats, every row is another person's."""
+    return np.arange(len(table)) if table.owners is None else table.owners

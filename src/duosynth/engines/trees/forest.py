@@ -1,6 +1,6 @@
-"""One column's model as flat arrays, and the compiled walk that samples from them."""
+"""The odds of each of a column's outcomes, as a binary tree of small models."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numba
@@ -8,87 +8,78 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duosynth.core.archive import State, ensure
+from duosynth.engines.trees.cells import Bytes
+from duosynth.engines.trees.ensemble import Ensemble, Indices, Singles, add_leaves, are_offsets
 from duosynth.tables.matrix import Floats
+
+BEND = 4.0
+"""Distances from a fork's centre count linearly while small, and level off at this."""
 
 
 @dataclass(frozen=True)
 class Forest:
-    """A binary tree of forks that ends in cells; boosted trees give the odds at each fork.
+    """At each fork, the log-odds of going right are a bent line in the guide, plus some trees."""
 
-    In `forks`, `roots` and `children`, a negative entry `~i` is an end: cell or leaf number `i`.
-    """
-
-    forks: NDArray[np.int32]
-    bias: NDArray[np.float32]
-    first_tree: NDArray[np.int32]
-    roots: NDArray[np.int32]
-    feature: NDArray[np.int32]
-    goes_left: NDArray[np.uint8]
-    children: NDArray[np.int32]
-    leaves: NDArray[np.float32]
+    forks: Indices
+    """Left and right: a later fork, or `~outcome`."""
+    lines: Singles
+    """For each fork: the bias, the slope, and the guide's value at the centre."""
+    first_tree: Indices
+    """Fork `f` has trees `first_tree[f]` up to `first_tree[f + 1]`."""
+    trees: Ensemble
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        own = {"forks": self.forks, "lines": self.lines, "first_tree": self.first_tree}
+        return own | self.trees.arrays()
 
-    def sample(self, features: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
-        return _walk(features, rng.random(len(features)), *self.arrays().values())
+    def sample(self, features: Bytes, guide: Floats, uniforms: Floats) -> Bytes:
+        """One outcome for each row. It uses up `uniforms`."""
+        outcomes = np.empty(len(uniforms), np.uint8)
+        trees = self.trees.arrays().values()
+        waiting = [(0, np.arange(len(uniforms)))]
+        while waiting:
+            fork, rows = waiting.pop()
+            if fork < 0:
+                outcomes[rows] = ~fork
+            elif len(rows):
+                odds = np.zeros(len(rows))
+                first, last = self.first_tree[fork : fork + 2].tolist()
+                if first < last:
+                    add_leaves(odds, features, rows, first, last, *trees)
+                lefts = _partition(rows, odds, self.lines[fork], guide, uniforms)
+                left, right = self.forks[fork].tolist()
+                waiting += [(left, rows[:lefts]), (right, rows[lefts:])]
+        return outcomes
 
     @classmethod
-    def checked(cls, state: State, features: int, cells: int) -> Self:
+    def checked(cls, state: State, features: int, outcomes: int) -> Self:
         forks = state.array("forks", np.int32, None, 2)
-        children = state.array("children", np.int32, None, 2)
-        forest = cls(
-            forks,
-            state.array("bias", np.float32, len(forks)),
-            state.array("first_tree", np.int32, len(forks) + 1),
-            state.array("roots", np.int32, None),
-            state.array("feature", np.int32, len(children)),
-            state.array("goes_left", np.uint8, len(children), 32),
-            children,
-            state.array("leaves", np.float32, None),
-        )
-        for links, ends in ((forks, cells), (children, len(forest.leaves))):
-            onward = (links > np.arange(len(links))[:, None]) & (links < len(links))
-            ensure(np.where(links < 0, ~links < ends, onward).all(), "a tree is broken")
-        ensure(len(forks), "a column has no fork")
-        ensure(_within(forest.feature, features), "a tree reads an unknown column")
-        ensure(_within(forest.roots, len(children)), "a tree has no root")
-        ensure(_within(forest.first_tree, len(forest.roots) + 1), "a fork has unknown trees")
-        return forest
+        ensure(0 < len(forks) <= outcomes, "a column has the wrong number of forks")
+        onward = forks > np.arange(len(forks))[:, None]
+        ensure(np.where(forks < 0, ~forks < outcomes, onward).all(), "a fork leads nowhere")
+        ensure(np.sort(forks[forks >= 0]).tolist() == [*range(1, len(forks))], "forks are joined")
+        trees = Ensemble.checked(state, features)
+        first_tree = state.array("first_tree", np.int32, len(forks) + 1)
+        ensure(are_offsets(first_tree, len(trees), len(trees)), "a fork has unknown trees")
+        return cls(forks, state.array("lines", np.float32, len(forks), 3), first_tree, trees)
 
 
-def _within(indices: NDArray[np.int32], size: int) -> bool:
-    return bool(((indices >= 0) & (indices < size)).all())
-
-
-@numba.njit(nogil=True, cache=True)
-def _walk(
-    features: NDArray[np.uint8],
-    uniforms: Floats,
-    forks: NDArray[np.int32],
-    bias: NDArray[np.float32],
-    first_tree: NDArray[np.int32],
-    roots: NDArray[np.int32],
-    feature: NDArray[np.int32],
-    goes_left: NDArray[np.uint8],
-    children: NDArray[np.int32],
-    leaves: NDArray[np.float32],
-) -> NDArray[np.uint8]:
-    cells = np.empty(len(features), np.uint8)
-    for row in range(len(features)):
-        fork, uniform = 0, uniforms[row]
-        while fork >= 0:
-            score = bias[fork]
-            for tree in range(first_tree[fork], first_tree[fork + 1]):
-                node = roots[tree]
-                while node >= 0:
-                    code = features[row, feature[node]]
-                    node = children[node, 1 - (goes_left[node, code >> 3] >> (code & 7) & 1)]
-                score += leaves[~node]
-            left = 1 / (1 + np.exp(score))
-            if uniform < left or left == 1:
-                fork, uniform = forks[fork, 0], uniform / left
-            else:
-                fork, uniform = forks[fork, 1], (uniform - left) / (1 - left)
-        cells[row] = ~fork
-    return cells
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def _partition(
+    rows: NDArray[np.int64], odds: Floats, line: Singles, guide: Floats, uniforms: Floats
+) -> int:
+    """Send each row left or right, move those going left to the front, and count them."""
+    lefts = 0
+    for at in range(len(rows)):
+        row = rows[at]
+        distance = guide[row] - line[2]
+        log_odds = odds[at] + line[0] + line[1] * distance / (1 + abs(distance) / BEND)
+        left = 1 / (1 + np.exp(log_odds))
+        # What remains of a uniform after one choice is uniform again.
+        if uniforms[row] < left:
+            uniforms[row] /= left
+            rows[at], rows[lefts] = rows[lefts], row
+            lefts += 1
+        else:
+            uniforms[row] = (uniforms[row] - left) / (1 - left)
+    return lefts

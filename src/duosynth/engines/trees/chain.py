@@ -1,0 +1,162 @@
+"""A table's columns in order, each drawn given the ones before it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from duosynth.core.archive import State, ensure
+from duosynth.core.executor import run_tasks
+from duosynth.core.progress import progress
+from duosynth.core.seeds import derive, stream
+from duosynth.engines.base import FitContext
+from duosynth.engines.trees.cells import Bytes, Cells, Shared
+from duosynth.engines.trees.guide import basis
+from duosynth.engines.trees.link import Link, LinkTask, fit_link
+from duosynth.engines.trees.planning import (
+    MAX_PARENTS,
+    choose_parents,
+    distinct_values,
+    find_copies,
+)
+from duosynth.engines.trees.segments import find_segments
+from duosynth.engines.trees.settings import TreesSettings
+from duosynth.tables.matrix import Codes, Field, Floats, Matrix
+
+K = dict(guide_hi=10**9)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Columns are numbered as the fields are; one past the last is the segment, if there is one."""
+
+    fields: tuple[Field, ...]
+    order: list[int]
+    parents: list[list[int]]
+    links: list[Link]
+
+    def sample(self, rows: int, rng: np.random.Generator) -> tuple[Floats, Bytes]:
+        """Values, with a row for each row, and their cells, with a line for each field."""
+        values = np.empty((len(self.order), rows))
+        codes = np.empty(values.shape, np.uint8)
+        copied: dict[int, Bytes] = {}
+        steps = [field.step for field in self.fields] + [None]
+        for column, parents, link in zip(self.order, self.parents, self.links, strict=True):
+            outcomes = link.draw_outcomes(_features(codes, copied, parents), rng)
+            codes[column], values[column] = outcomes, link.cells.draw(outcomes, steps[column], rng)
+            if link.sources:
+                copied[column] = np.maximum(outcomes, link.cells.missing) - link.cells.missing
+                at = np.flatnonzero(copied[column])
+                values[column, at] = values[np.take(link.sources, copied[column][at] - 1), at]
+                values[column, at] = _allowed(values[column, at], self.fields[column], link.cells)
+                codes[column, at] = link.cells.encode(values[column, at])
+        return values[: len(self.fields)].T, codes[: len(self.fields)]
+
+    def encode(self, values: Floats) -> Bytes:
+        cells = {column: link.cells for column, link in zip(self.order, self.links, strict=True)}
+        return np.array([cells[column].encode(line) for column, line in enumerate(values.T)])
+
+    def state(self) -> State:
+        parts = {str(place): link.state() for place, link in enumerate(self.links)}
+        return State({"order": self.order, "parents": self.parents}, parts=parts)
+
+    @classmethod
+    def checked(cls, state: State, fields: tuple[Field, ...]) -> Self:
+        order = list(map(int, state.data["order"]))
+        complete = sorted(order) == [*range(len(order))] and 0 <= len(order) - len(fields) <= 1
+        ensure(complete, "the column order is broken")
+        parents = [list(map(int, columns)) for columns in state.data["parents"]]
+        ensure(len(parents) == len(order), "a column has no parents listed")
+        links: dict[int, Link] = {}
+        for place, (column, seen) in enumerate(zip(order, parents, strict=True)):
+            ensure(len(seen) <= MAX_PARENTS + 1 and set(seen) <= set(links), "a parent is unknown")
+            features = len(seen) + sum(bool(links[parent].sources) for parent in seen)
+            earlier = set(seen) if column < len(fields) else set()
+            links[column] = Link.checked(state.parts[str(place)], features, earlier)
+        return cls(fields, order, parents, list(links.values()))
+
+
+class ChainFitter:
+    def __init__(
+        self, table: Matrix, owners: Codes, weights: Floats, shared: list[Shared], seed: int
+    ) -> None:
+        self._table, self._weights, self._seed = table, weights, seed
+        self._values = np.asfortranarray(table.values)
+        self._owners = np.unique(owners, return_inverse=True)[1]
+        columns = list(zip(self._values.T, table.fields, shared, strict=True))
+        self._cells = [Cells.learn(line, weights, owners, *facts) for line, *facts in columns]
+        self._codes = np.array(list(map(Cells.encode, self._cells, self._values.T)))
+        self._unordered = np.array([(field.levels or 0) > 2 for field in table.fields])
+        self._order = np.argsort(distinct_values(table), kind="stable").tolist()
+        self._parents = choose_parents(
+            self._order, self._codes, self._cells, self._unordered, stream(seed, "parents")
+        )
+        self._sources: dict[int, list[int]] = {}
+        self._copied: dict[int, Bytes] = {}
+        self._find_copies()
+        self._add_segments()
+
+    def fit(self, settings: TreesSettings, context: FitContext) -> Chain:
+        links: list[Link] = []
+        with progress(f"Fitting {context.name}", len(self._order)) as advance:
+            for link in run_tasks(fit_link, self._tasks_last_first(settings)):
+                links.insert(0, link)
+                advance(1)
+        return Chain(self._table.fields, self._order, self._parents, links)
+
+    def _find_copies(self) -> None:
+        numbers = {i for i, field in enumerate(self._table.fields) if field.levels is None}
+        for column, parents in zip(self._order, self._parents, strict=True):
+            if column in numbers and self._cells[column].missing:
+                candidates = [parent for parent in parents if parent in numbers]
+                sources, copied = find_copies(self._values, column, candidates)
+                if sources:
+                    self._sources[column], self._copied[column] = sources, copied
+
+    def _add_segments(self) -> None:
+        people = int(self._owners.max()) + 1
+        segments = find_segments(self._codes, self._cells, people, derive(self._seed, "segments"))
+        if segments is None:
+            return
+        column, field = len(self._order), Field(name="segment", levels=int(segments.max()) + 1)
+        nothing = Shared(np.empty(0), 0)
+        self._cells.append(Cells.learn(segments * 1.0, self._weights, self._owners, field, nothing))
+        self._codes = np.vstack([self._codes, segments.astype(np.uint8)])
+        self._unordered = np.append(self._unordered, True)
+        self._order = [column, *self._order]
+        self._parents = [[], *([column, *parents] for parents in self._parents)]
+
+    def _tasks_last_first(self, settings: TreesSettings) -> Iterator[LinkTask]:
+        """The last columns take longest; starting with them keeps every core busy to the end."""
+        columns = zip(self._cells, self._codes, self._unordered, strict=True)
+        bases = [basis(cells, codes, unordered=unordered) for cells, codes, unordered in columns]
+        for column, parents in reversed(list(zip(self._order, self._parents, strict=True))):
+            cells, outcomes = self._cells[column], self._codes[column]
+            if (copied := self._copied.get(column)) is not None:
+                outcomes = np.where(copied, cells.missing + copied, outcomes)
+            guided = (
+                not self._unordered[column] and cells.missing > 2 and len(outcomes) < K["guide_hi"]
+            )
+            yield LinkTask(
+                cells=cells,
+                sources=self._sources.get(column, []),
+                outcomes=outcomes,
+                features=_features(self._codes, self._copied, parents),
+                unordered=np.flatnonzero(self._unordered[parents]).tolist(),
+                bases=[bases[parent] for parent in parents if guided],
+                weights=self._weights,
+                owners=self._owners,
+                settings=settings,
+                seed=derive(self._seed, "column", column),
+            )
+
+
+def _features(codes: Bytes, copied: dict[int, Bytes], parents: list[int]) -> Bytes:
+    """The parents' cells, then what each parent that can be a copy copied."""
+    return np.vstack([codes[parents], *(copied[parent] for parent in parents if parent in copied)])
+
+
+def _allowed(copies: Floats, field: Field, cells: Cells) -> Floats:
+    """A source may be missing where its copy may not be."""
+    return copies if field.nullable else np.nan_to_num(copies, nan=cells.low[cells.missing // 2])

@@ -1,0 +1,60 @@
+"""A classifier of real against drawn rows. Rows that it finds unlike real ones are redrawn."""
+
+import numpy as np
+
+from duosynth.core.executor import run_tasks, thread_count
+from duosynth.core.seeds import derive, stream
+from duosynth.engines.trees.boosting import EnsembleBuilder, Learner, Question
+from duosynth.engines.trees.cells import Bytes
+from duosynth.engines.trees.chain import Chain
+from duosynth.engines.trees.ensemble import Ensemble
+from duosynth.engines.trees.growing import hold_out
+from duosynth.engines.trees.settings import TreesSettings
+from duosynth.tables.matrix import Codes, Floats
+
+K = dict(odds=1.5, least=0.004, rounds=200, ratio=1.0, lr=0.2)
+_LEAST_ROWS = 2_000
+_MOST_ROWS = 50_000
+_MOST_FIELDS = 100
+_DRAW_ROWS = 8_192
+_LEAST_CHANCE = 0.02
+
+
+def fit_critic(
+    chain: Chain, values: Floats, owners: Codes, settings: TreesSettings, seed: int
+) -> Ensemble | None:
+    """Trees that give a row's log-odds of being real, or None if they can hardly tell."""
+    if len(values) < _LEAST_ROWS or len(chain.fields) > _MOST_FIELDS:
+        return None
+    rng = stream(seed, "critic")
+    real = np.sort(rng.permutation(len(values))[:_MOST_ROWS])
+    codes = np.hstack([chain.encode(values[real]), _draw(chain, len(real), derive(seed, "fakes"))])
+    rows = np.arange(codes.shape[1])
+    question = Question(rows, rows < len(real), np.zeros(len(rows)), np.ones(len(rows)))
+    held = np.append(hold_out(owners[real], rng), hold_out(rows[: len(real)], rng))
+    learner = Learner(
+        codes,
+        [i for i, field in enumerate(chain.fields) if (field.levels or 0) > 2],
+        learning_rate=K["lr"],
+        min_data_in_leaf=4 * settings.leaf_rows,
+        lambda_l2=5,
+        num_threads=thread_count(),
+    )
+    trees = EnsembleBuilder()
+    trees.add(*learner.fit_until_stale(question, held, K["rounds"], patience=8))
+    critic = trees.build()
+    odds = critic.score(np.ascontiguousarray(codes[:, held]))
+    loss = np.logaddexp(0, np.where(question.answers[held], -odds, odds)).mean()
+    return critic if np.log(2) - loss > K["least"] else None
+
+
+def keep_chance(critic: Ensemble, codes: Bytes) -> Floats:
+    """In proportion to the odds of being real, up to a cap that bounds the cost and the leak."""
+    return np.exp((critic.score(codes) - np.log(K["odds"])).clip(np.log(_LEAST_CHANCE), 0))
+
+
+def _draw(chain: Chain, rows: int, seed: int) -> Bytes:
+    def block(start: int) -> Bytes:
+        return chain.sample(min(_DRAW_ROWS, rows - start), stream(seed, start))[1]
+
+    return np.hstack(list(run_tasks(block, range(0, rows, _DRAW_ROWS), local=True)))

@@ -1,0 +1,83 @@
+"""Lend a small class the rows of other classes that look like it.
+
+Weighting every row by its chance of being in the class gives the class's own distribution, from
+many more rows. The small class thus learns how columns go together, which a few hundred rows
+cannot show, and each of its members counts for less. Where classes do not overlap, nothing is lent.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from duosynth.core.seeds import stream
+from duosynth.engines.trees.boosting import EnsembleBuilder, Learner, Mask, Question, Rows
+from duosynth.engines.trees.cells import Bytes, Cells, Shared
+from duosynth.tables.matrix import Codes, Floats, Matrix
+
+K = dict(small=2000, own=0.5, size=5000, leaves=8, power=1.0)
+_MOST_BORROWERS = 5
+_LENDER_RATIO = 4
+_LENDER_ROWS = 30_000
+_FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Loan:
+    """The rows that a class learns from, its own among them."""
+
+    rows: Rows
+    weights: Floats
+
+
+def borrowers(labels: Codes) -> list[int]:
+    counts = np.bincount(labels)
+    small = (counts > 0) & (counts < K["small"]) & (counts * _LENDER_RATIO <= counts.max())
+    return [label for label in np.argsort(counts, kind="stable").tolist() if small[label]][
+        :_MOST_BORROWERS
+    ]
+
+
+def lend(table: Matrix, owners: Codes, member: Mask, shared: list[Shared], seed: int) -> Loan:
+    rng = stream(seed, "loan")
+    lenders = rng.permutation(np.flatnonzero(~member))[:_LENDER_ROWS]
+    rows = np.union1d(lenders, np.flatnonzero(member))
+    member, owners, ones = member[rows], owners[rows], np.ones(len(rows))
+    columns = zip(table.values[rows].T, table.fields, shared, strict=True)
+    codes = np.array([Cells.learn(v, ones, owners, *facts).encode(v) for v, *facts in columns])
+    unordered = [i for i, field in enumerate(table.fields) if (field.levels or 0) > 2]
+    chance = _chance_of_class(codes, unordered, member, owners, rng) ** K["power"]
+    weights = (1 - K["own"]) * chance * member.sum() / chance.sum() + K["own"] * member
+    # Light rows are thinned at random and the survivors made heavier, which keeps the average.
+    lightest = member.sum() / max(K["size"], 2 * member.sum())
+    kept = rng.random(len(rows)) * lightest < weights
+    weights = np.maximum(weights[kept], lightest)
+    # Scaled to sum to the effective number of rows, which is what the penalties assume.
+    return Loan(rows[kept], weights * weights.sum() / (weights**2).sum())
+
+
+def _chance_of_class(
+    codes: Bytes, unordered: list[int], member: Mask, owners: Codes, rng: np.random.Generator
+) -> Floats:
+    """The mean over several classifiers, each stopped early on people that it did not see."""
+    learner = Learner(
+        codes,
+        unordered,
+        learning_rate=0.15,
+        num_leaves=K["leaves"],
+        min_data_in_leaf=30,
+        lambda_l2=5,
+        max_delta_step=2,
+        feature_fraction=0.5,
+    )
+    start = np.full(len(member), np.log(member.sum() / (~member).sum()))
+    question = Question(np.arange(len(member)), member, start, np.ones(len(member)))
+    fold = rng.integers(_FOLDS, size=owners.max() + 1)[owners]
+    odds = []
+    for held in (fold == number for number in range(_FOLDS)):
+        if held.any() and not held.all():
+            booster, rounds = learner.fit_until_stale(question, held, 200, patience=10)
+            trees = EnsembleBuilder()
+            trees.add(booster, rounds)
+            odds.append(trees.build().score(codes))
+    return expit(start + sum(odds) / max(len(odds), 1))

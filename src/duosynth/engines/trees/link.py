@@ -1,0 +1,93 @@
+"""One link of the chain: how a column is drawn from the columns before it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from duosynth.core.archive import State, ensure
+from duosynth.engines.trees.cells import Bytes, Cells
+from duosynth.engines.trees.forest import Forest
+from duosynth.engines.trees.growing import Examples, Grower
+from duosynth.engines.trees.guide import fit_guide, guess_from
+from duosynth.engines.trees.settings import TreesSettings
+from duosynth.tables.matrix import Codes, Floats
+
+MAX_SOURCES = 3
+_GUIDE_STEPS = 20  # codes for each standard deviation of the guess
+_LEAST_ERROR = 0.03
+
+
+@dataclass(frozen=True)
+class LinkTask:
+    """All that fitting a link needs, so that it can run anywhere."""
+
+    cells: Cells
+    sources: list[int]
+    outcomes: Bytes
+    features: Bytes
+    unordered: list[int]
+    bases: list[Floats]
+    """For the first features in turn; empty where no guide is wanted."""
+    weights: Floats
+    owners: Codes
+    settings: TreesSettings
+    seed: int
+
+
+@dataclass(frozen=True)
+class Link:
+    """An outcome is a cell, or missing, or after that "the same as source k"."""
+
+    cells: Cells
+    sources: list[int]
+    guide: Floats
+    """Each parent's term for each code. No lines: no guide."""
+    guide_error: float
+    forest: Forest
+
+    def draw_outcomes(self, features: Bytes, rng: np.random.Generator) -> Bytes:
+        rows = features.shape[1]
+        guess = guess_from(self.guide, features)
+        # One uniform from each of `rows` equal slices keeps a sample's shares near the model's.
+        uniforms = (rng.permutation(rows) + rng.random(rows)) / rows
+        seen = _with_guess(features, guess) if len(self.guide) else features
+        return self.forest.sample(seen, guess / self.guide_error, uniforms)
+
+    def state(self) -> State:
+        arrays = {"guide": self.guide, **self.cells.arrays(), **self.forest.arrays()}
+        return State({"sources": self.sources, "guide_error": self.guide_error}, arrays)
+
+    @classmethod
+    def checked(cls, state: State, features: int, earlier: set[int]) -> Self:
+        cells, guide = Cells.checked(state), state.array("guide", np.float64, None, 256)
+        sources, error = list(map(int, state.data["sources"])), float(state.data["guide_error"])
+        ensure(len(sources) <= MAX_SOURCES and set(sources) <= earlier, "a copy has no source")
+        ensure(len(guide) <= features and error >= _LEAST_ERROR, "a guide is broken")
+        forest = Forest.checked(
+            state, features + bool(len(guide)), cells.missing + 1 + len(sources)
+        )
+        return cls(cells, sources, guide, error, forest)
+
+
+def fit_link(task: LinkTask) -> Link:
+    cells, features = task.cells, task.features
+    usable = task.outcomes < cells.missing
+    scores = np.append(cells.score, 0).take(task.outcomes, mode="clip")
+    guide, guess, error = np.empty((0, 256)), np.zeros(len(scores)), 1.0
+    if found := fit_guide(features[: len(task.bases)], task.bases, scores, usable, task.weights):
+        guide, guess = found
+        # 1.48 times the median error is the standard deviation, were errors normal.
+        error = max(1.48 * float(np.median(np.abs(guess - scores)[usable])), _LEAST_ERROR)
+        features = _with_guess(features, guess)
+    exact = cells.low == cells.high
+    seen = Examples(
+        features, task.unordered, guess / error, task.outcomes, exact, task.weights, task.owners
+    )
+    forest = Grower(seen, task.settings, np.random.default_rng(task.seed)).forest()
+    return Link(cells, task.sources, guide, error, forest)
+
+
+def _with_guess(features: Bytes, guess: Floats) -> Bytes:
+    codes = np.nan_to_num(guess * _GUIDE_STEPS + 128).clip(0, 254).astype(np.uint8)
+    return np.vstack([features, codes])

@@ -1,0 +1,34 @@
+"""A hidden first column that says which broad kind of row this is.
+
+Along many continuous columns, small errors pile up until a row belongs to no real kind. Drawing
+the kind first, and showing it to every column, holds the row together.
+"""
+
+import numpy as np
+from scipy.special import ndtr
+from threadpoolctl import threadpool_limits
+
+from duosynth.engines.trees.cells import Bytes, Cells
+from duosynth.tables.matrix import Codes
+
+K = dict(most=200, per=120)
+_LEAST_SEGMENTS = 8
+_LEAST_COLUMNS = 6
+_MOST_COLUMNS = 64
+_SMOOTH_CELLS = 30
+_FIT_ROWS = 30_000
+
+
+def find_segments(codes: Bytes, cells: list[Cells], people: int, seed: int) -> Codes | None:
+    """Each row's k-means cluster over the ranks of the continuous columns, if there are enough."""
+    smooth = [i for i, c in enumerate(cells) if np.sum(c.low < c.high) >= _SMOOTH_CELLS]
+    count = min(K["most"], people // K["per"])
+    if count < _LEAST_SEGMENTS or not _LEAST_COLUMNS <= len(smooth) <= _MOST_COLUMNS:
+        return None
+    from sklearn.cluster import KMeans
+
+    ranks = [np.append(ndtr(cells[i].score), -0.5).astype(np.float32)[codes[i]] for i in smooth]
+    points = np.column_stack(ranks)
+    means = KMeans(count, init="random", n_init=1, max_iter=15, random_state=seed % 2**32)
+    with threadpool_limits(1):  # its sums round differently on more threads
+        return means.fit(points[:: -(-len(points) // _FIT_ROWS)]).predict(points).astype(np.int64)
