@@ -118,6 +118,16 @@ def test_rows_that_repeat_by_chance_are_not_copies():
     assert found.verdict != "fail"
 
 
+def test_more_of_a_class_that_repeats_by_chance_is_no_leak():
+    def with_alike_frauds(frame):
+        return frame.assign(**{c: frame[c].mask(frame[TARGET] == 1, 1) for c in frame.columns[:4]})
+
+    train, holdout, _ = map(with_alike_frauds, split(rows=700, rate=0.1))
+    found = privacy(with_alike_frauds(mixed_table(700, 9, rate=0.5)), train, holdout)
+    assert check(found, "copies").worst.attack.value > 0.4
+    assert found.verdict != "fail"
+
+
 def test_holes_where_the_members_are_leak_too():
     train, holdout, _ = (coarse(frame, 1) for frame in split())
     plenty = coarse(mixed_table(20_000, 9, 0.02), 1).merge(train, how="left", indicator=True)

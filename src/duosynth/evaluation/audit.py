@@ -10,6 +10,8 @@ from duosynth.evaluation.results import Evaluation, Size, Split
 from duosynth.evaluation.utility import measure_utility
 from duosynth.recipe.model import Recipe
 
+_ALIKE = 1.25
+
 
 def audit(
     synthetic: pd.DataFrame, train: pd.DataFrame, holdout: pd.DataFrame, recipe: Recipe, seed: int
@@ -44,10 +46,15 @@ def _splits(tables: Tables) -> list[Split]:
 
 def _notes(tables: Tables) -> list[str]:
     notes = []
-    if tables.rare is not None and not len(tables.synthetic.of_class(tables.rare)):
-        notes.append(
-            "The synthetic table has no row of the rare class, so it teaches nothing of it."
-        )
+    if tables.rare is not None:
+        real, made = ((t.labels == tables.rare).mean() for t in (tables.train, tables.synthetic))
+        if not made:
+            notes.append("The synthetic table has no row of the rare class.")
+        elif max(made, real) > _ALIKE * min(made, real):
+            notes.append(
+                f"The rare class is {made:.2%} of the synthetic rows and {real:.2%} of the real "
+                "ones. That alone moves F1, and every measure of resemblance over all rows."
+            )
     if unknown := len(tables.synthetic.of_class(-1)):
         notes.append(
             f"{unknown:,} synthetic rows have no label, or one that no real row has. They were "

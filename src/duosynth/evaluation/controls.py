@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from duosynth.core.seeds import stream
-from duosynth.evaluation.attacks.copies import count_twins
+from duosynth.evaluation.attacks.copies import Twins
 from duosynth.evaluation.features import Tables
 from duosynth.evaluation.metrics import ks_distance
 
@@ -29,7 +29,7 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
             "table was not audited.",
             "Remove such columns from the synthetic table, or add them to both real tables.",
         )
-    twins = count_twins(tables)
+    twins = Twins.count(tables, like=tables.train)
     if twins.overlapping:
         yield Doubt(
             f"The holdout overlaps the training table: {twins.holdout.share:.1%} of its rows are "

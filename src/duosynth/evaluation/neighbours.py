@@ -7,6 +7,7 @@ from typing import Self
 import numba
 import numpy as np
 
+from duosynth.core.progress import stop_if_abandoned
 from duosynth.evaluation.features import Array, Rows, Tables
 from duosynth.tables.matrix import Codes, Floats
 
@@ -71,6 +72,7 @@ class Space:
 
     def blocks(self, rows: Rows) -> Iterator[tuple[int, Array]]:
         for start in range(0, len(rows), _BLOCK):
+            stop_if_abandoned()
             yield start, self.points(rows.take(slice(start, start + _BLOCK)))
 
     def nearest(self, queries: Array, reference: Rows, count: int = 1) -> tuple[Array, Codes]:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from duosynth.evaluation.attacks.reappearing import occurrences
 from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
-from duosynth.evaluation.features import Array, Rows, Tables
+from duosynth.evaluation.features import Array, Mask, Rows, Tables
 from duosynth.evaluation.intervals import Rate, curve, difference
 from duosynth.evaluation.results import Closeness, Curve
+from duosynth.tables.classes import MAX_CLASSES
 from duosynth.tables.protection import CROWD
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -36,8 +37,12 @@ class Twins:
     train: Rate
 
     @classmethod
-    def count(cls, train: Array, holdout: Array) -> Self:
-        return cls(Rate.of(occurrences(holdout, train) > 0), Rate.of(occurrences(train, train) > 1))
+    def count(cls, tables: Tables, like: Rows) -> Self:
+        train, holdout = (fingerprints(t, tables.columns) for t in (tables.train, tables.holdout))
+        return cls(
+            _in_class_mix(like, occurrences(holdout, train) > 0, tables.holdout),
+            _in_class_mix(like, occurrences(train, train) > 1, tables.train),
+        )
 
     @property
     def overlapping(self) -> bool:
@@ -53,8 +58,13 @@ class Twins:
         return self.holdout
 
 
-def count_twins(tables: Tables) -> Twins:
-    return Twins.count(*(fingerprints(t, tables.columns) for t in (tables.train, tables.holdout)))
+def _in_class_mix(like: Rows, hits: Mask, rows: Rows) -> Rate:
+    """The share of hits if the rows had another table's class mix, as twins vary by class."""
+    wanted, have = (np.bincount(t.labels + 1, minlength=MAX_CLASSES + 1) for t in (like, rows))
+    weights = (wanted / np.maximum(have, 1))[rows.labels + 1]
+    if not weights.any():
+        return Rate.of(hits)
+    return Rate(np.average(hits, weights=weights), weights.sum() ** 2 / (weights**2).sum())
 
 
 def find_copies(trial: Trial) -> Findings:
@@ -67,7 +77,7 @@ def find_copies(trial: Trial) -> Findings:
     if not len(synthetic):
         return Findings()
     copies = Rate.of(occurrences(synthetic, train) > 0)
-    chance = Twins.count(train, holdout).chance
+    chance = Twins.count(tables, like=tables.synthetic).chance
     evidence = [Contest("synthetic rows that are copies", copies, chance, difference, census=True)]
     if len(synthetic) > len(train):
         copied, control = (Rate.of(occurrences(real, synthetic) > 0) for real in (train, holdout))
@@ -87,7 +97,8 @@ def find_near_copies(trial: Trial) -> Findings:
     synthetic, holdout = (_isolation(found) for found in distances)
     # On coarse tables real rows often come close, so the bar drops until few of them pass it.
     bar = np.quantile(np.r_[holdout[holdout > 0], 1], _CHANCE_NEAR, method="lower")
-    attack, control = (Rate.of(ratios < min(bar, _NEAR_RATIO)) for ratios in (synthetic, holdout))
+    bar = min(bar, _NEAR_RATIO)
+    attack, control = Rate.of(synthetic < bar), _in_class_mix(sides[0], holdout < bar, sides[1])
     nearest = [found[:, 0] / len(space.positions) for found in distances]
     reach = np.linspace(0, max(np.quantile(found, 0.98) for found in nearest), 60)
     exhibit = Closeness(
