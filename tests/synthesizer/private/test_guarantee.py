@@ -47,7 +47,7 @@ def chance_of_passing(scale, threshold):
 
 @pytest.fixture
 def noise_drawn(monkeypatch):
-    """The scale, threshold and classes of every draw, seen at OpenDP's door and not in the books."""
+    """The scale, threshold and classes of every draw, seen at OpenDP and not in the books."""
     made, drawn, labels = {}, [], []
 
     def watch(name, scale_at):

@@ -20,7 +20,7 @@ from duosynth.tables.matrix import Floats, Matrix
 class DpSettings(Record):
     epsilon: float = Field(default=1.0, ge=0.01, le=100)
     delta: float = Field(default=1e-6, ge=1e-10, le=1e-3)
-    rounds: int = Field(default=3, ge=0, le=20)
+    rounds: int = Field(default=2, ge=0, le=20)
 
 
 class Marginal(Record):

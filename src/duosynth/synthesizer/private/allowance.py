@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from duosynth.core.errors import notify
 from duosynth.engines.dp.accountant import Accountant
 from duosynth.engines.dp.noise import sigma_for
 
 SMALL_QUERY = 0.15
 """The part of a column's allowance that a question with a yes or no for an answer gets."""
+_WEAK_SIGNAL = 100
+"""Rows for each standard deviation of noise, were a column to get all of its share."""
 _LABELS_DELTA_SHARE = 0.2
 _COLUMNS_DELTA_SHARE = 0.79
 
@@ -21,6 +24,8 @@ class Allowance:
     rho: float
     delta: float
     """For each threshold."""
+    rows: float
+    """The noisy number of rows that it is planned for."""
 
 
 def labels_delta(accountant: Accountant) -> float:
@@ -35,7 +40,12 @@ def share_out(accountant: Accountant, rows: float, weights: Sequence[float]) -> 
     half is planned, and a column that needs refining takes at most twice its plan.
     """
     units, left = max(1, sum(weights)), accountant.left()
-    signal = max(rows, 1) / sigma_for(left / units)
+    signal = rows / sigma_for(left / units)
+    if signal < _WEAK_SIGNAL and sum(weights) >= 1:
+        notify(
+            "The table is small for this ε and this many columns: expect narrowed ranges and lost "
+            "categories. Declare min, max and categories in the recipe, or raise epsilon."
+        )
     share = np.interp(np.log10(signal), [2, 3, 4], [0.45, 0.22, 0.15])
     delta = accountant.delta * _COLUMNS_DELTA_SHARE / max(1, len(weights))
-    return Allowance(float(share * left / units), delta)
+    return Allowance(float(share * left / units), delta, rows)

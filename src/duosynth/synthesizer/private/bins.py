@@ -59,13 +59,17 @@ def find_bins(vault: Vault, view: View, limits: Limits, allowance: Allowance) ->
     counts, missing, sigma = measured.counts[:-1], measured.counts[-1], _doubt(measured)
     nullable = bool(missing > 4 * sigma) if limits.nullable is None else limits.nullable
     missing = max(missing, 1.0) if nullable else None
-    occupied = _occupied(edges, counts, sigma)
+    occupied = _occupied(edges, counts / sigma - 1.5)
     if few or (limits.declared and not occupied.any()):
         return even_bins(low, high, _FEW_VALUES, nullable=nullable)
     if not occupied.any():
         return None
+    if allowance.rows - counts[occupied].sum() - (missing or 0) > 2 * sigma:
+        # Many rows must be somewhere else, so weaker evidence will do for a long upper tail.
+        top = np.flatnonzero(occupied)[-1] + 1
+        occupied[top : top + _reach(counts[top:] / sigma)] = True
     rough = _rough_bins(edges, counts, occupied)
-    points = _points(vault, view, rough[1].sum(), allowance)
+    points = _points(vault, view, allowance)
     return _refined(vault, view, rough, points, missing, allowance.rho * 0.35)
 
 
@@ -83,10 +87,9 @@ def _doubt(measured: Noisy) -> float:
     return max(measured.sigma, CROWD / 1.5)
 
 
-def _occupied(edges: Floats, counts: Floats, sigma: float) -> NDArray[np.bool_]:
+def _occupied(edges: Floats, gains: Floats) -> NDArray[np.bool_]:
     """Octaves in a run whose counts together stand well clear of the noise."""
-    gains = counts / sigma - 1.5
-    occupied = np.zeros(len(counts), bool)
+    occupied = np.zeros(len(gains), bool)
     for side in (edges[:-1] < 0, edges[:-1] == 0, edges[:-1] > 0):
         left = np.where(side, gains, -1e12)
         # Zero is one likely value, where an octave is one of a hundred places to be fooled in.
@@ -114,14 +117,14 @@ def _rough_bins(
     first, last = np.flatnonzero(occupied)[[0, -1]]
     kept = np.append(occupied, False) | np.insert(occupied, 0, False)
     kept[max(first - 1, 0)] |= edges[first] not in (0, 1)
-    kept[min(last + 2, len(counts))] |= edges[last + 1] not in (0, 1)
+    kept[min(last + 2, len(counts))] |= edges[last + 1] != 0
     rows = np.where(occupied, counts.clip(min=1), 0)
     return edges[kept], rows[np.flatnonzero(kept)[:-1]]
 
 
-def _points(vault: Vault, view: View, rows: float, allowance: Allowance) -> dict[float, float]:
+def _points(vault: Vault, view: View, allowance: Allowance) -> dict[float, float]:
     rho = allowance.rho * 0.25
-    if threshold_for(rho, allowance.delta) > rows / 4:
+    if threshold_for(rho, allowance.delta) > allowance.rows / 4:
         return {}
     found = vault.frequent("frequent numbers", view, rho, allowance.delta, FREQUENT)
     # Past 2⁵³ a float cannot tell a value from the next, and so cannot give it a bin.
@@ -164,6 +167,11 @@ def _with_points(
 ) -> tuple[Floats, Floats]:
     values, rows = np.array([*points], float), np.array([*points.values()], float)
     cut = np.unique([*edges, *values, *(values + 1)])
+    if len(values) >= 5 and rows.sum() > 0.7 * counts.sum():
+        # The few rows beyond the points are likely to be near them, wherever the octave ends.
+        away = np.ceil(np.median(np.diff(np.sort(values)))) * _POWERS[:12]
+        outer = np.concatenate([values.min() - away, values.max() + 1 + away])
+        cut = np.union1d(cut, outer.clip(cut[0], cut[-1]))
     parent = np.searchsorted(edges, cut[:-1], side="right")
     exact = np.zeros(len(parent))
     exact[np.searchsorted(cut[:-1], values).clip(max=len(exact) - 1)] = rows
@@ -194,14 +202,17 @@ def _split(edges: Floats, counts: Floats, sigma: float) -> tuple[Floats, Floats]
 
 def _trimmed(edges: Floats, counts: Floats, evidence: Floats) -> tuple[Floats, Floats]:
     """Without the ends that may be only noise. Rows out there count towards the last bin kept."""
-    # A bin stands on its own evidence, or on less of it where its neighbour has some too.
-    likely = evidence >= 1.5
-    paired = likely & (np.append(likely[1:], False) | np.insert(likely[:-1], 0, False))
-    first, last = np.flatnonzero(paired | (evidence >= min(3, evidence.max())))[[0, -1]]
+    first, last = np.flatnonzero(evidence >= min(4.5, evidence.max()))[[0, -1]]
+    first, last = first - _reach(evidence[:first][::-1]), last + _reach(evidence[last + 1 :])
     kept = counts[first : last + 1] + 1e-3
     kept[0] += counts[:first].sum()
     kept[-1] += counts[last + 1 :].sum()
     return edges[first : last + 2], kept
+
+
+def _reach(evidence: Floats) -> int:
+    """How many bins of a tail hold more, taken together, than noise would put there."""
+    return int(np.argmax(np.append(1.5, np.cumsum(evidence - 0.7))))
 
 
 def _spans(edges: Floats) -> Floats:

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from duosynth.core.errors import SettingError
+from duosynth.core.errors import SettingError, notify
 from duosynth.engines.dp.noise import sigma_for
 from duosynth.engines.dp.vault import Vault
 from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance
 from duosynth.synthesizer.private.findings import REASON, Finding, Reading, empty, unsupported
 from duosynth.synthesizer.private.headings import Heading
 from duosynth.synthesizer.private.views import Labels, Missing, Steps
+from duosynth.tables.invention.forms import learn_form
 from duosynth.tables.kinds.category import MAX_CATEGORIES, CategoryColumn
 from duosynth.tables.kinds.cells import stored
 from duosynth.tables.kinds.identifier import IdentifierColumn, public_form
@@ -20,9 +21,17 @@ from duosynth.tables.matrix import MAX_LEVELS
 from duosynth.tables.protection import CROWD
 
 _MANY_VALUES = 100
+_SPECIMENS = {
+    "name": "Ann Example",
+    "email": "ann@example.com",
+    "ip": "192.0.2.1",
+    "address": "1 Example Street",
+    "text": "A few words of plain text.",
+}
+"""Values that belong to nobody, and lend their shape to a column whose content is declared."""
 
 
-def find_categories(vault: Vault, heading: Heading, rows: float, allowance: Allowance) -> Finding:
+def find_categories(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
     if (declared := declared_categories(heading)) is not None:
         gaps = has_missing(vault, heading, allowance)
         return _finding(listing(heading, [*declared, *[None] * gaps]), None)
@@ -31,8 +40,9 @@ def find_categories(vault: Vault, heading: Heading, rows: float, allowance: Allo
         gaps = found.pop(None, 1.0)
         found |= {None: gaps} if heading.options.missing else {}
     # Doubt counts in the column's favour, so that noise alone does not get it named.
+    rows = allowance.rows
     lost = rows - sum(found.values())
-    share_lost = (lost - 2 * sigma_for(allowance.rho) * np.sqrt(len(found) + 1)) / max(rows, 1)
+    share_lost = (lost - 2 * sigma_for(allowance.rho) * np.sqrt(len(found) + 1)) / rows
     named = sum(count for label, count in found.items() if label is not None)
     if heading.options.kind is None and lost > 9 * named and has_many(vault, heading, allowance):
         outcome = "its values are too varied to be categories, so identifiers are invented for it"
@@ -53,7 +63,8 @@ def frequent_labels(
     vault: Vault, purpose: str, heading: Heading, allowance: Allowance
 ) -> dict[Any, float]:
     """The values that stand out from the noise, in order, with their counts. None is missing."""
-    found = vault.frequent(purpose, Labels(heading.name), allowance.rho, allowance.delta, CROWD)
+    view = Labels(heading.name, as_floats=heading.loose and heading.storage.holds == "numbers")
+    found = vault.frequent(purpose, view, allowance.rho, allowance.delta, CROWD)
     commonest = list(found.items())[: MAX_LEVELS - 1]
     counts = {None if pd.isna(value) else value: count for value, count in commonest}
     place = {value: index for index, value in enumerate(heading.order)}
@@ -99,7 +110,13 @@ def identifier(heading: Heading) -> Finding:
             f"The recipe makes {heading.name!r} an identifier, but it holds neither text nor "
             "numbers. Change its kind."
         )
-    form = public_form(storage)
+    form, content = public_form(storage), heading.options.content
+    if content in _SPECIMENS and storage.holds == "labels":
+        form = learn_form(pd.Series([_SPECIMENS[content]]), content, np.random.default_rng(0))
+    if heading.options.kind == "key":
+        notify(
+            f"How often the keys in {heading.name!r} repeat is not learned: each row gets its own."
+        )
     return Finding(IdentifierColumn(name=heading.name, storage=storage, reason=REASON, form=form))
 
 

@@ -50,7 +50,7 @@ def find_target(vault: Vault, heading: Heading, rows: Noisy) -> Target:
         return target
     # A cheap look finds all but a very small class. Only if one is missed is a dear one taken.
     for share in (_FIRST_SHARE, _SECOND_SHARE):
-        allowance = Allowance(whole * share, labels_delta(vault.accountant))
+        allowance = Allowance(whole * share, labels_delta(vault.accountant), rows.counts[0])
         found = frequent_labels(vault, PURPOSE, heading, allowance)
         missed = _left_out(rows, Noisy(np.array([*found.values()]), sigma_for(allowance.rho)))
         found.pop(None, None)

@@ -25,7 +25,7 @@ def find_columns(vault: Vault, headings: Sequence[Heading], rows: float) -> list
     findings = []
     with progress("Finding bounds and categories", len(headings)) as advance:
         for heading in headings:
-            findings.append(_find(vault, heading, rows, allowance))
+            findings.append(_find(vault, heading, allowance))
             advance(1)
     return findings
 
@@ -50,12 +50,12 @@ def _weight(heading: Heading) -> float:
     return SMALL_QUERY if known and kind_of(heading) == "category" else 1.0
 
 
-def _find(vault: Vault, heading: Heading, rows: float, allowance: Allowance) -> Finding:
+def _find(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
     kind = kind_of(heading)
     if kind in ("identifier", "key"):
         return identifier(heading)
     if kind == "category":
-        return find_categories(vault, heading, rows, allowance)
+        return find_categories(vault, heading, allowance)
     if kind == "timestamp":
         return find_timestamps(vault, heading, allowance)
     undeclared = heading.options.possible_kinds() is None and heading.storage.holds == "numbers"

@@ -49,8 +49,9 @@ def find_numbers(vault: Vault, heading: Heading, allowance: Allowance) -> Findin
     if bins is None:
         return empty(heading, unsupported(heading, _LOST, "min and max"))
     reading = Reading.of_bins(steps, bins, decimals)
+    whole = not decimals or not bins.spans.any()
     found = {
-        "storage": heading.whole(not decimals).storage if storage.inside is None else storage,
+        "storage": heading.whole(whole).storage if storage.inside is None else storage,
         "low": round(float(bins.spans[0, 0] * unit), decimals),
         "high": round(float(bins.spans[-1, 1] * unit), decimals),
         "decimals": decimals if decimals < MAX_DECIMALS else None,

@@ -27,9 +27,13 @@ class Labels:
     """Cells as categories. Values that are equal are made alike, so that none shows its row."""
 
     column: str
+    as_floats: bool = False
+    """For numbers that were read as integers only because no row has a fraction."""
 
     def __call__(self, cells: pd.Series) -> pd.Series:
-        if isinstance(cells.dtype, pd.CategoricalDtype):
+        if self.as_floats:
+            cells = cells.astype("float64")
+        elif isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.astype(object).where(cells.notna(), None)
         elif cells.dtype == object:
             return cells.map(_text_or_flag, na_action="ignore").astype(object)
@@ -85,8 +89,10 @@ class Decimals:
     def __call__(self, cells: pd.Series) -> Codes:
         values = self.storage.numbers(cells)
         telling = (np.abs(values) < 1e30) & (values != 0)
-        known, narrow = np.where(telling, values, 0), self.storage.float_type
-        fits = [known.round(d).astype(narrow) == known.astype(narrow) for d in DECIMALS[:-1]]
+        known = np.where(telling, values, 0)
+        # The last bit of a float is rounding error, as in 0.7000000000000001.
+        slack = np.finfo(self.storage.float_type).eps * np.abs(known)
+        fits = [np.abs(known.round(decimals) - known) <= slack for decimals in DECIMALS[:-1]]
         return np.where(telling, _first(fits), -1)
 
 

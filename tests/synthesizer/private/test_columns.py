@@ -1,0 +1,202 @@
+"""What a private fit makes of each kind of column, declared or not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import mixed_table
+from hypothesis import given
+from hypothesis import strategies as st
+
+from duosynth import DuosynthError, DuosynthWarning, Synthesizer
+from duosynth.synthesizer.private import views
+from duosynth.tables.kinds.category import CategoryColumn
+from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.kinds.storage import Storage
+from duosynth.tables.kinds.timestamp import TimestampColumn
+
+ROWS = 6000
+
+
+def fit(data, epsilon=5, columns=None, rules=(), **options):
+    recipe = {"columns": columns or {}, "rules": {"add": rules}}
+    settings = {"epsilon": epsilon, "rounds": 0}
+    return Synthesizer("dp", settings=settings, recipe=recipe, **options).fit(data)
+
+
+def guarantee(model):
+    return model._model.description.guarantee
+
+
+def purposes(model):
+    return {item.purpose for item in guarantee(model).spending}
+
+
+@pytest.fixture(scope="module")
+def varied():
+    rng = np.random.default_rng(0)
+    days = pd.Timestamp("2024-03-04") + pd.to_timedelta(rng.integers(0, 200, ROWS), "D")
+    return pd.DataFrame(
+        {
+            "order_id": rng.permutation(ROWS) + 1000,
+            "email": [f"person{i}@bank.test" for i in range(ROWS)],
+            "year": rng.integers(2015, 2021, ROWS).astype("int16"),
+            "limit": rng.integers(1, 60, ROWS) * 1000,
+            "price": np.where(rng.random(ROWS) < 0.3, 9.99, rng.lognormal(3, 1, ROWS).round(2)),
+            "tiny": rng.normal(0, 1e-4, ROWS),
+            "ratio": rng.random(ROWS).round(3).astype("float32"),
+            "count": pd.array(np.where(rng.random(ROWS) < 0.25, None, 3), "Int64"),
+            "day": days,
+            "at": (days + pd.to_timedelta(rng.integers(9 * 60, 17 * 60, ROWS), "min")).tz_localize(
+                "Europe/Paris"
+            ),
+            "wait": pd.to_timedelta(rng.integers(0, 900, ROWS), "s").as_unit("us"),
+            "grade": pd.Categorical(
+                rng.choice(["low", "high"], ROWS), ["low", "unused", "high"], ordered=True
+            ),
+            "note": pd.Series(rng.choice(["yes", "no", None], ROWS), dtype="str"),
+            "flag": rng.random(ROWS) < 0.1,
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def sampled(varied, tmp_path_factory):
+    path = tmp_path_factory.mktemp("dp") / "m"
+    fit(varied, 20).save(path)
+    return Synthesizer.load(path).sample(ROWS, seed=0)
+
+
+def test_a_frames_dtypes_come_back_without_unused_categories(varied, sampled):
+    assert sampled.drop(columns="grade").dtypes.equals(varied.drop(columns="grade").dtypes)
+    assert sampled["grade"].dtype == pd.CategoricalDtype(["low", "high"], ordered=True)
+
+
+def test_numbers_of_any_size_are_located_with_their_precision_and_heaps(varied, sampled):
+    for name in ("year", "limit", "price", "tiny", "ratio", "wait"):
+        low, high = varied[name].quantile([0.1, 0.9])
+        inside = [frame[name].between(low, high).mean() for frame in (varied, sampled)]
+        assert inside[1] == pytest.approx(inside[0], abs=0.06), name
+    assert (sampled["limit"] % 1000 == 0).all()
+    assert sampled["price"].round(2).equals(sampled["price"])
+    assert (sampled["price"] == 9.99).mean() == pytest.approx(0.3, abs=0.04)
+    assert sampled["price"].min() >= 0
+    assert sampled["count"].isna().mean() == pytest.approx(0.25, abs=0.04)
+    assert sampled["note"].isna().mean() == pytest.approx(1 / 3, abs=0.04)
+
+
+def test_timestamps_keep_their_span_resolution_and_hours(sampled):
+    assert sampled["day"].between("2024-03-01", "2024-09-30").mean() > 0.97
+    assert sampled["day"].dt.normalize().equals(sampled["day"])
+    assert (sampled["at"].dt.second == 0).all()
+    assert sampled["at"].dt.hour.between(9, 16).mean() > 0.95
+
+
+def test_identifiers_are_invented(varied, sampled):
+    for name in ("order_id", "email"):
+        assert sampled[name].is_unique
+        assert not sampled[name].isin(varied[name]).any()
+
+
+def test_a_column_that_the_budget_cannot_support_is_named_with_what_to_declare(table):
+    frame = table[["age"]].assign(
+        **{"home town": np.arange(len(table)) % 90},
+        sparse=np.where(np.arange(len(table)) < 3, 5.0, np.nan),
+    )
+    frame["home town"] = "town " + frame["home town"].astype(str)
+    with pytest.warns(DuosynthWarning) as notices:
+        model = fit(frame, 1)
+    said = " ".join(str(notice.message) for notice in notices)
+    assert 'Declare categories under [columns."home town"]' in said
+    assert "Declare min and max under [columns.sparse]" in said
+    assert [item.column for item in guarantee(model).unsupported] == ["home town", "sparse"]
+    assert model.sample(50)[["home town", "sparse"]].isna().all().all()
+
+    towns = sorted(set(frame["home town"]))
+    declared = fit(frame[["home town"]], 1, {"home town": {"categories": towns}})
+    assert declared.sample(3000)["home town"].nunique() > 80
+
+
+def test_what_is_declared_costs_nothing_and_is_kept_to(table):
+    columns = {
+        "age": {"min": 20, "max": 70, "decimals": 0, "missing": False},
+        "channel": {"categories": ["online", "store"], "missing": False},
+    }
+    model = fit(table[["age", "channel"]], 1, columns)
+    assert purposes(model) == {"row count", "single columns"}
+    rows = model.sample(2000)
+    assert rows["age"].between(20, 70).all()
+    assert set(rows["channel"]) == {"online", "store"}
+
+
+def test_declared_rules_and_contents_hold(table):
+    frame = table[["age", "tenure", "amount"]].assign(total=lambda t: t.tenure + t.amount, mail="x")
+    rules = ("tenure <= age", "total = tenure + amount")
+    rows = fit(frame, 5, {"mail": {"content": "email"}}, rules).sample(1000)
+    assert (rows["tenure"] <= rows["age"]).all()
+    assert np.allclose(rows["total"], rows["tenure"] + rows["amount"])
+    assert rows["mail"].str.fullmatch(r"\S+@example\.\w+").all()
+
+
+def test_a_rare_label_survives_at_epsilon_one_in_its_own_type(tmp_path):
+    mixed_table(20_000, rate=0.012)[["amount", "is_fraud"]].to_csv(tmp_path / "t.csv", index=False)
+    rows = fit(tmp_path / "t.csv", 1, target="is_fraud").sample()
+    assert rows["is_fraud"].dtype == "int64"
+    assert rows["is_fraud"].sum() == pytest.approx(240, abs=70)
+    assert rows.groupby("is_fraud")["amount"].median().diff().iloc[1] > 30
+
+
+def test_a_class_too_small_to_find_is_explained_and_can_be_declared():
+    frame = mixed_table(1000, rate=0.004)[["amount", "is_fraud"]]
+    with pytest.raises(DuosynthError, match=r"categories = \[...\] under \[columns.is_fraud\]"):
+        fit(frame, 1, target="is_fraud")
+    model = fit(frame, 1, {"is_fraud": {"categories": [0, 1]}}, target="is_fraud")
+    assert model.sample(100, rate=0.5)["is_fraud"].sum() == 50
+
+
+@pytest.mark.parametrize("rows", [1, 12])
+def test_a_table_lost_in_the_noise_still_gives_a_model(table, rows):
+    assert fit(table[:rows], 0.1).sample(5).shape == (5, table.shape[1])
+    assert fit(table[["channel"]][:rows], 0.1).sample(5).shape == (5, 1)
+
+
+def record(kind, dtype, **facts):
+    return kind(name="x", storage=Storage(dtype=dtype), reason="", **facts)
+
+
+NUMBER = record(NumberColumn, "float64", low=-50, high=50, nullable=True)
+MOMENT = record(TimestampColumn, "datetime64[us]", low=0, high=2e9, nullable=True)
+NUMBERS = st.lists(st.floats() | st.integers(-9, 9), min_size=2).map(
+    lambda values: pd.Series(values, dtype=float)
+)
+MOMENTS = st.lists(st.datetimes() | st.dates(), min_size=2).map(
+    lambda values: pd.Series(list(map(pd.Timestamp, values)), dtype="datetime64[us]")
+)
+LABELS = st.lists(st.sampled_from(["a", "b", "1", 1, 1.0, True, None]), min_size=2).map(
+    lambda values: pd.Series(values, dtype=object)
+)
+VIEWS = [
+    (views.Labels("x"), LABELS),
+    (views.Labels("x", as_floats=True), NUMBERS),
+    (views.Listed(record(CategoryColumn, "object", categories=("a", True, None))), LABELS),
+    (views.Everything("x"), LABELS),
+    (views.Missing("x"), LABELS),
+    (views.Decimals("x", NUMBER.storage), NUMBERS),
+    (views.Resolutions("x", MOMENT.storage), MOMENTS),
+    (views.Steps(NUMBER, 0, 0.1), NUMBERS),
+    *((views.Steps(MOMENT, field), MOMENTS) for field in range(3)),
+    (views.Binned(views.Steps(NUMBER, 0), np.array([-3.0, 0, 5]), True), NUMBERS),
+]
+
+
+@pytest.mark.parametrize(("view", "cells"), VIEWS, ids=lambda value: type(value).__name__)
+@given(data=st.data())
+def test_no_view_of_a_cell_depends_on_another_cell(view, cells, data):
+    cells = data.draw(cells)
+    together = pd.Series(view(cells), dtype=object)[1:].tolist()
+    without_first = pd.Series(view(cells[1:].reset_index(drop=True)), dtype=object).tolist()
+    assert list(map(repr, together)) == list(map(repr, without_first))
+
+
+def test_every_view_is_held_to_that():
+    defined = {v for v in vars(views).values() if getattr(v, "__module__", "") == views.__name__}
+    assert {view for view in defined if isinstance(view, type)} == {type(v) for v, _ in VIEWS}
