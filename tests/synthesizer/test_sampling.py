@@ -65,6 +65,7 @@ def test_a_rare_value_gets_all_its_rows(model):
     [
         ({"where": "channel=onlin"}, "Did you mean 'online'"),
         ({"where": "age>500"}, "no rows with age>500"),
+        ({"where": "age=500"}, "Loosen the condition"),
         ({"where": ["age>60", "age<30"]}, "no rows with age>60 and age<30"),
         ({"where": "is_fraud=7"}, "No class meets"),
         ({"where": "is_fraud=1", "rate": 0.5}, "Leave out --rate"),

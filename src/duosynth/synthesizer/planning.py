@@ -83,15 +83,20 @@ def read_condition(text: str, table: Description) -> Condition:
 
 def _check_possible(condition: Condition, schema: Schema) -> None:
     """Spare the trial draws where the column's own values, or its range, rule the condition out."""
-    values = schema.possible(condition.column)
-    if values is None or condition.test(schema.comparable(condition.column, values)).any():
+    name = condition.column
+    if (values := schema.possible(name)) is None:
         return
-    if schema.column(condition.column).kind == "category":
+    values, kind = schema.comparable(name, values), schema.column(name).kind
+    tests = [condition]
+    if kind in ("number", "money", "timestamp") and condition.value and not condition.orders:
+        # These values are only the two ends of a range, and a date alone stands for a whole day.
+        within = condition.operator == "=" and kind != "timestamp"
+        tests = [replace(condition, operator=sign) for sign in ("<=", ">=") if within]
+    if all(test.test(values).any() for test in tests):
+        return
+    advice = "Loosen the condition."
+    if kind == "category":
         advice = suggest(condition.value or "", map(str, values.dropna()))
-    elif condition.orders or condition.value is None:
-        advice = "Loosen the condition."
-    else:
-        return  # `values` holds only the two ends of a range
     raise SamplingError(f"{_NO_ROWS.format(condition)} {advice}")
 
 

@@ -1,6 +1,7 @@
 """Blur what the engine sees. This is obfuscation: it gives no differential-privacy guarantee."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def add_noise(
             rng = stream(seed, "category", source)
             swapped = rng.random(rows) < options.randomised_share
             cells[swapped] = cells[rng.integers(rows, size=rows)][swapped]
-    return Matrix(table.fields, values)
+    return replace(table, values=values)
 
 
 def _blurred(cells: Floats, scale: float, step: float | None, rng: np.random.Generator) -> Floats:
