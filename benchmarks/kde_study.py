@@ -96,9 +96,9 @@ def study(real: pd.DataFrame, target: str, seed: int) -> dict[str, list[float]]:
     found = {"real": five_fold(real, target, seed)}
     for residual in RESIDUALS:
         synthetic = shifted(real, target, residual, seed)
-        found[f"within synthetic, {residual}"] = five_fold(synthetic, target, seed)
+        found[f"within, {residual}"] = five_fold(synthetic, target, seed)
     for residual in RESIDUALS:
-        found[f"synthetic → real, {residual}"] = five_fold(real, target, seed, residual)
+        found[f"on real, {residual}"] = five_fold(real, target, seed, residual)
     return found
 
 
@@ -148,7 +148,7 @@ def main() -> None:
         ]
         means = {key: np.mean([run[key] for run in runs], axis=0) for key in runs[0]}
         for at, (table, paper) in enumerate(((tree, case.paper_tree), (svm, case.paper_svm))):
-            table[name] = {"paper, real": paper[0], "paper, synthetic": paper[1]}
+            table[name] = {"paper, real": paper[0], "paper, within": paper[1]}
             table[name] |= {key: float(both[at]) for key, both in means.items()}
         audits[name] = remembered(work / "audit.json", partial(audit, real, case.target, work))
     print_table("decision tree", tree, 1)

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
 from duosynth.core.cluster import on_cluster
 from duosynth.core.errors import FitError, SettingError, notify
+from duosynth.core.executor import serial_blas
 from duosynth.core.files import PathLike, check_new_folder, new_folder
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.releasing.holdout import split_table
@@ -87,6 +87,8 @@ def compare(
     )
     if asked.target is None:
         raise SettingError("A comparison trains classifiers. Name the class column with --target.")
+    if asked.budget.ledger is not None:
+        notify("A comparison lies outside any privacy guarantee, and enters nothing in the ledger.")
     entrants = parse_entrants(asked)
     routines = routines_for(features, pca="pca" in asked.compare.experiments)
     folder = Path(out).absolute()
@@ -100,7 +102,7 @@ def compare(
     # threads would undo each other's.
     with (
         on_cluster(asked.cluster),
-        threadpool_limits(1, "blas"),
+        serial_blas(),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         study = _study(bench, entrants, routines, asked)

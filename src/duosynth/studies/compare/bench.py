@@ -21,8 +21,8 @@ from duosynth.tables.io.layout import Layout, Table
 
 _THESIS_CLASSIFIERS = ("adaboost", "decision-tree", "mlp", "xgboost")
 _BOOSTED: tuple[Classifier, ...] = ("xgboost", "lightgbm")
-# Spent before any run starts, or set by each engine. Left in, they would void saved work.
-_NOT_SHARED = {"compare", "tune", "cluster", "seed", "engine", "single", "settings"}
+# Used up before any run starts, set by each engine, or no concern of a comparison.
+_NOT_SHARED = {"compare", "tune", "cluster", "seed", "engine", "single", "settings", "budget"}
 
 
 @dataclass(frozen=True)

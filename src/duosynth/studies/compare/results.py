@@ -46,7 +46,7 @@ class Findings(Record):
     usefulness: Usefulness
     verdict: Verdict
     reasons: tuple[str, ...]
-    checks: tuple[Check, ClassScore, ...]
+    checks: tuple[Check, ...]
     divergence: tuple[Divergence, ...]
     fidelity: Fidelity
     pairing: PairedFeatures | None
