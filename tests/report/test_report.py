@@ -107,7 +107,7 @@ def test_a_notebook_gets_the_page_in_a_sandboxed_frame(report, page):
 
 @settings(max_examples=5)
 @given(st.text(max_size=30))
-@example("\x00</text>$\\$ id=\"a\" 名")
+@example('\x00</text>$\\$ id="a" 名')
 def test_a_chart_of_any_text_is_valid_repeatable_and_changes_no_setting(text):
     def chart():
         figure, (axes,) = new_figure()

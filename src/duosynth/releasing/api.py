@@ -182,6 +182,7 @@ def _origin(model: Model, split: Parts, drawn: Drawn, seed: int) -> Origin:
         **model.details(),
         classes=tuple(map(str, table.classes.labels)),
         preparation=tuple(table.preparation.sentences() if table.preparation else ()),
+        selection=table.preparation.selection if table.preparation else None,
         dropped=drawn.dropped,
         guarantee=table.guarantee,
         pairing=paired_features(model, split.train.frame, seed),

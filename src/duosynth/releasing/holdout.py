@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from duosynth.core.errors import SettingError, TableError, notify
 from duosynth.core.seeds import stream
 from duosynth.recipe.model import Recipe
-from duosynth.releasing.customers import customer_keys
 from duosynth.tables.classes import Classes, labelled_rows
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.layout import Table
+from duosynth.tables.kinds.owners import customer_keys, owner_codes
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD
 
@@ -78,7 +78,7 @@ def _held_rows(
     keys = [find_column(named, features, "audit.key")] if named else customer_keys(features, recipe)
     sizes, ideal = np.bincount(labels), np.bincount(labels, by_row)
     for key in keys:
-        held = _held_groups(_groups(frame[key]), labels, recipe.holdout_share, seed)
+        held = _held_groups(owner_codes(frame[key]), labels, recipe.holdout_share, seed)
         taken = np.bincount(labels, held)
         on_both_sides = (sizes - taken >= CROWD) & (taken >= np.minimum(ideal, 1))
         if on_both_sides.all() and (named or (np.abs(taken - ideal) <= _SLACK * ideal).all()):
@@ -91,12 +91,6 @@ def _held_rows(
     if keys:
         notify(f"Held out single rows, since a class has too few values of {keys[0]!r} to split.")
     return by_row, None
-
-
-def _groups(cells: pd.Series) -> Codes:
-    """A row with no key is a group of its own."""
-    codes, values = pd.factorize(cells)
-    return np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes)
 
 
 def _held_groups(groups: Codes, labels: Codes, share: float, seed: int) -> Mask:

@@ -9,6 +9,7 @@ from duosynth.core.files import sha256_of
 from duosynth.core.records import Record
 from duosynth.synthesizer.guarantee import Guarantee
 from duosynth.synthesizer.pairing import PairedFeatures
+from duosynth.synthesizer.preparation.record import Selection
 from duosynth.tables.io.api import TableSource, source_file
 from duosynth.tables.io.layout import Table
 
@@ -28,6 +29,7 @@ class Origin(Record):
     """What each class's generator reports of itself."""
     classes: tuple[str, ...]
     preparation: tuple[str, ...]
+    selection: Selection | None
     dropped: dict[str, int]
     guarantee: Guarantee | None
     pairing: PairedFeatures | None
