@@ -120,3 +120,11 @@ def test_a_single_model_reports_its_shortfall():
 def test_fit_resample_balances_the_classes(real):
     features, labels = Synthesizer(seed=0).fit_resample(real[["age"]], real["is_fraud"])
     assert len(features) == 5100 and labels.sum() == 2550
+
+
+def test_words_among_numbers_can_be_asked_for():
+    cells = [None if n % 10 == 1 else "none" if n % 10 == 0 else str(n) for n in range(600)]
+    model = Synthesizer(seed=0).fit(pd.DataFrame({"limit": cells}))
+    assert set(model.sample(20, where="limit=none")["limit"]) == {"none"}
+    assert model.sample(20, where="limit=")["limit"].isna().all()
+    assert model.sample(20, where="limit<100")["limit"].astype(int).max() < 100

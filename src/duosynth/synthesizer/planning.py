@@ -90,7 +90,7 @@ def _check_possible(condition: Condition, schema: Schema) -> None:
     tests = [condition]
     if kind in ("number", "money", "timestamp") and condition.value and not condition.orders:
         # These values are only the two ends of a range, and a date alone stands for a whole day.
-        within = condition.operator == "=" and kind != "timestamp"
+        within = condition.operator == "=" and kind != "timestamp" and not condition.names_a_word
         tests = [replace(condition, operator=sign) for sign in ("<=", ">=") if within]
     if all(test.test(values).any() for test in tests):
         return

@@ -9,7 +9,7 @@ import pandas as pd
 from duosynth.core.errors import SettingError
 from duosynth.synthesizer.periods import Periods
 from duosynth.tables.classes import Classes
-from duosynth.tables.conditions import Condition
+from duosynth.tables.conditions import Condition, Mask
 from duosynth.tables.matrix import Codes
 from duosynth.tables.schema import Schema
 
@@ -37,17 +37,14 @@ class Strata:
 
     def locate(self, frame: pd.DataFrame, schema: Schema) -> Codes:
         """Each row's stratum, or -1 if it fails a condition."""
-
-        def cells(column: str) -> pd.Series:
-            return schema.comparable(column, frame[column])
-
         found = np.zeros(len(frame), np.int64)
         if self.periods:
-            found += self.periods.locate(cells(self.periods.column)) * self._sides
+            name = self.periods.column
+            found += self.periods.locate(schema.comparable(name, frame[name])) * self._sides
         if self.group:
-            found += self.group.test(cells(self.group.column))
+            found += _meets(self.group, frame, schema)
         for condition in self.conditions:
-            found[~condition.test(cells(condition.column))] = -1
+            found[~_meets(condition, frame, schema)] = -1
         return found
 
     def describe(self, stratum: int) -> str:
@@ -69,6 +66,13 @@ class Quotas:
     """About how many rows must be drawn for each one that is kept."""
     patience: int = PATIENCE
     """Draws in a row that may all be of no use before a stratum is given up."""
+
+
+def _meets(condition: Condition, frame: pd.DataFrame, schema: Schema) -> Mask:
+    """Numbers held as text compare as numbers; the words and gaps among them, as they are."""
+    cells = frame[condition.column]
+    as_written = condition.value is None or condition.names_a_word
+    return condition.test(cells if as_written else schema.comparable(condition.column, cells))
 
 
 def apportion(total: int, weights: Sequence[float]) -> list[int]:

@@ -43,6 +43,12 @@ class Condition:
     def orders(self) -> bool:
         return self.operator not in ("=", "!=")
 
+    @property
+    def names_a_word(self) -> bool:
+        """Whether it asks for, or against, a value that is neither a number nor a date."""
+        text = self.value or ""
+        return bool(text) and not (self.orders or _ISO_DATE.match(text)) and _number(text) is None
+
     def on(self, columns: Collection[str]) -> "Condition":
         """This condition with its column spelled as the table spells it."""
         found = parse_condition(self.text, columns)
