@@ -53,12 +53,13 @@ def _changed(section: Record, prefix: str) -> Iterator[str]:
     """The keys that are not at their defaults, down to the first level that is accounted for."""
     for name, field in type(section).model_fields.items():
         key, value = prefix + name, getattr(section, name)
-        if value == field.get_default(call_default_factory=True):
+        default = field.get_default(call_default_factory=True)
+        if value == default:
             continue
         if key == "columns":
             for options in value.values():
                 yield from _changed(options, "columns.")
-        elif isinstance(value, Record) and key not in ACCOUNTED:
+        elif isinstance(default, Record) and key not in ACCOUNTED:
             yield from _changed(value, f"{key}.")
         else:
             yield key

@@ -36,7 +36,7 @@ class Labels:
         elif isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.astype(object).where(cells.notna(), None)
         elif cells.dtype == object:
-            return cells.map(_text_or_flag, na_action="ignore").astype(object)
+            return pd.Series(list(map(_text_or_flag, cells)), dtype=object)
         return cells + 0.0 if cells.dtype.kind == "f" else cells
 
 
@@ -159,4 +159,6 @@ def _first(tests: list[np.typing.NDArray[np.bool_]]) -> Codes:
 
 
 def _text_or_flag(value: object) -> object:
+    if pd.isna(value) is True:
+        return None
     return bool(value) if isinstance(value, bool | np.bool_) else str(value)
