@@ -30,7 +30,7 @@ def infer_attributes(trial: Trial) -> Findings:
     names = {position: tables.features[position].name for position in positions}
     sensitive, rows = tables.recipe.audit.sensitive, tables.recipe.audit.attack_rows
     secrets = some(positions, _MOST_SECRETS, trial.rng("secrets"))
-    rounds = {names[i]: _guess_column(trial, i, 2 * rows // len(secrets)) for i in secrets}
+    rounds = {names[i]: _guess_column(trial, i, 4 * rows // len(secrets)) for i in secrets}
     together = _contest("all columns together", list(rounds.values()), must_clear=True)
     # A column that must pass by itself needs more rows than its share.
     rounds |= {names[i]: _guess_column(trial, i, 4 * rows) for i in names if names[i] in sensitive}
