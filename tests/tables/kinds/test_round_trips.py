@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from schemas import kinds, round_trip, scrambled_trip
 
@@ -148,30 +148,20 @@ def test_every_column_gets_its_kind_and_comes_back_unchanged(missing):
         assert changed <= 4 * CROWD, name  # only the extremes
 
 
-@settings(max_examples=30)
-@given(
-    names=st.lists(st.sampled_from(list(MAKERS)), min_size=1, max_size=4, unique=True),
-    rows=st.integers(150, 400),
-    seed=st.integers(0, 2**32),
-    missing=st.sampled_from([0, 0.01, 0.3]),
-)
-def test_any_engine_output_decodes_to_the_same_kind_of_table(names, rows, seed, missing):
-    real = generate(names, rows, seed, missing)
+def tables(rows, missing):
+    names = st.lists(st.sampled_from(list(MAKERS)), min_size=1, max_size=5, unique=True)
+    return st.builds(generate, names, rows, st.integers(0, 2**32), st.sampled_from(missing))
+
+
+@given(tables(st.integers(150, 400), [0, 0.01, 0.3]))
+def test_any_engine_output_decodes_to_the_same_kind_of_table(real):
     schema, made = scrambled_trip(real)
     check_same_kind_of_table(real, made, schema)
 
 
-@settings(max_examples=30)
-@given(
-    names=st.lists(st.sampled_from(list(MAKERS)), min_size=1, max_size=5, unique=True),
-    rows=st.integers(6, 40),
-    seed=st.integers(0, 2**32),
-    missing=st.sampled_from([0, 0.5, 0.9]),
-)
-def test_tiny_and_mostly_empty_tables_decode(names, rows, seed, missing):
-    real = generate(names, rows, seed, missing)
-    _, made = scrambled_trip(real)
-    assert made.shape == real.shape
+@given(tables(st.integers(6, 40), [0, 0.5, 0.9]))
+def test_tiny_and_mostly_empty_tables_decode(real):
+    assert scrambled_trip(real)[1].shape == real.shape
 
 
 @given(st.lists(st.floats(allow_nan=True) | st.integers(-3, 3).map(float), min_size=5, max_size=60))

@@ -67,6 +67,14 @@ def test_money_keeps_cents_zeros_round_prices_and_its_tail(rng):
     assert made.quantile(0.99) == pytest.approx(np.quantile(amount, 0.99), rel=0.2)
 
 
+def test_money_has_its_zeros_even_from_an_engine_that_draws_smoothly(rng):
+    amount = np.where(rng.random(ROWS) < 0.3, 0, rng.lognormal(4, 1, ROWS).round(2))
+    schema = learned(pd.DataFrame({"amount": amount}))
+    values = schema.encode(pd.DataFrame({"amount": amount}), rng).values
+    values[:, 0] += rng.uniform(0.1, 2, ROWS)
+    assert (schema.decode(values, rng)["amount"] == 0).equals(pd.Series(amount == 0))
+
+
 @pytest.mark.parametrize("dtype", ["str", "category"])
 def test_a_few_rare_categories_become_common_ones(rng, dtype):
     cities = [*rng.choice(["Leeds", "York"], 500), "Secretville", *["Hiddenham"] * 4]
@@ -104,6 +112,13 @@ def test_timestamps_keep_hours_weekdays_and_resolution(rng):
     assert made.dt.day_of_week.max() == 4 and made.dt.hour.between(9, 16).all()
     assert made.equals(made.dt.floor("15min")) and made.nunique() > 2000
     assert real["at"].min() < made.min() and made.max() < real["at"].max()
+
+
+def test_dates_that_are_few_and_far_between_stay_among_themselves(rng):
+    paydays = pd.date_range("2024-01-01", periods=14, freq="MS") + pd.Timedelta(days=24)
+    real = pd.DataFrame({"paid": rng.choice(paydays, 500)})
+    assert round_trip(real)[1].equals(real)
+    assert set(scrambled_trip(real)[1]["paid"]) == set(paydays)
 
 
 def test_missingness_follows_the_class(rng):

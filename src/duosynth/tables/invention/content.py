@@ -54,7 +54,7 @@ _TESTS: tuple[tuple[Content, Callable[[str], object]], ...] = (
     ("card", _is_card),
     ("phone", _matching(rf"({'|'.join(_PHONES)})(x\d+)?")),
     ("code", _matching(f"(?i){'|'.join(_CODES)}")),
-    ("address", _matching(rf"(?is)\d+\w?,? .*\b({_STREETS})\b.*")),
+    ("address", _matching(rf"(?is)\d+\w?,? [a-z].*(\b({_STREETS})\b.*|, [a-z]{{2}} \d{{5}})")),
 )
 
 

@@ -36,6 +36,8 @@ def learn_form(
         return Words.learn(
             real, "surname first" if real.str.contains(",").mean() > 0.5 else "name", rng
         )
+    if real.str.match("https?://").mean() > 0.5:
+        return Words.learn(real, "link", rng)
     if content == "name" or _wordy(real):
         return made_up_words(real, rng)
     return learn_form(real, "code", rng)
@@ -48,4 +50,5 @@ def made_up_words(real: pd.Series, rng: np.random.Generator) -> Words:
 def _wordy(real: pd.Series) -> bool:
     """Whether the values are words of any length rather than codes."""
     sample = real.iloc[:: len(real) // 500 + 1]
-    return bool(sample.str.contains(r"\d").mean() < 0.2 and sample.str.len().nunique() > 3)
+    free = sample.str.len().nunique() > 3 or not sample.str.isascii().all()
+    return bool(free and sample.str.contains(r"\d").mean() < 0.2)

@@ -13,7 +13,7 @@ from duosynth.tables.invention.pattern import Pattern
 from duosynth.tables.invention.serials import Serials, scrambled
 from duosynth.tables.matrix import Codes
 
-Style = Literal["word", "name", "surname first", "email", "address", "text"]
+Style = Literal["word", "name", "surname first", "email", "address", "link", "text"]
 
 _CONSONANTS, _VOWELS = "bdfghklmnprstv", "aeiou"
 _WORD = (*(_CONSONANTS, _VOWELS) * 4, "lmnrst")
@@ -56,6 +56,8 @@ class Words(Record):
         pairs = list(zip(words, scrambled(index, seed, 2**40).tolist(), strict=True))
         if self.style == "address":
             return [f"{n % 199 + 1} {word} {_STREETS[n % len(_STREETS)]}" for word, n in pairs]
+        if self.style == "link":
+            return [f"https://example.com/{word.lower()}" for word in words]
         if self.style == "text":
             return self._sentences(words, index, seed)
         names = first_names()

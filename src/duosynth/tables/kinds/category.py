@@ -18,7 +18,7 @@ from duosynth.tables.protection import CROWD, FREQUENT
 _OWN_LEVELS = MAX_LEVELS // 2
 MAX_CATEGORIES = 30_000
 """Beyond the commonest so many, categories are treated as rare."""
-_INVENT_ABOVE = 0.1
+_INVENT_ABOVE = 0.2
 
 
 class CategoryColumn(ModelledColumn):
@@ -93,7 +93,7 @@ class CategoryColumn(ModelledColumn):
             return self.storage.restore(listed, listed).take(codes).reset_index(drop=True)
         rare = codes == len(listed)
         invented = self.stand_in.render(rng.integers(0, max(self.replaced, 1), rare.sum()), 0)
-        cells = np.append(listed.to_numpy(), None)[codes]
+        cells = np.array([*listed, None], object)[codes]
         cells[rare] = self.storage.from_texts(invented)
         return self.storage.restore(pd.Series(cells, dtype=object), listed)
 

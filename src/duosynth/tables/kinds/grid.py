@@ -4,7 +4,9 @@ import numpy as np
 
 from duosynth.recipe.columns import MAX_DECIMALS
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT
+
+MAX_VALUES = 1000
 
 _EXACT = 2.0**53
 _PROBES = 256
@@ -27,6 +29,32 @@ def find_grid(
         if rows[units % divisor != 0].sum() <= odd:
             return decimals, divisor / 10**decimals
     return decimals, None
+
+
+def value_set(distinct: Floats, counts: Codes, spacing: float | None) -> tuple[float, ...]:
+    """The values that nearly all rows keep to: a few of them, or codes scattered over a range."""
+    if len(distinct) <= FEW_VALUES:
+        shared = counts >= CROWD
+        return tuple(distinct[shared]) if counts[shared].sum() >= 0.9 * counts.sum() else ()
+    shared = counts >= FREQUENT
+    values = distinct[shared]
+    if not 2 < len(values) <= MAX_VALUES or counts[~shared].sum() > 0.02 * (
+        counts.sum() - counts.max()
+    ):
+        return ()
+    scattered = spacing is None or len(values) < 0.2 * (values[-1] - values[0]) / spacing
+    return tuple(values) if scattered else ()
+
+
+def nearest_place(listed: tuple[float, ...], values: Floats) -> Floats:
+    """The index of the nearest listed number, or NaN for a missing value."""
+    halves = np.array(listed) / 2
+    return np.where(np.isnan(values), np.nan, np.searchsorted(halves[1:] + halves[:-1], values))
+
+
+def at_place(listed: tuple[float, ...], places: Floats) -> Floats:
+    inside = np.nan_to_num(places).clip(0, len(listed) - 1).astype(int)
+    return np.where(np.isnan(places), np.nan, np.array(listed)[inside])
 
 
 def decimals_of(step: float) -> int:

@@ -1,13 +1,13 @@
 """Amounts of money: numbers in whole cents, of which many are zero or round."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field as Constraint
 from pydantic import model_validator
 
 from duosynth.tables.kinds.base import Verdict
-from duosynth.tables.kinds.grid import find_grid
+from duosynth.tables.kinds.grid import MAX_VALUES, at_place, find_grid, nearest_place
 from duosynth.tables.kinds.number import NumberColumn, Numeric
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.matrix import Codes, Field, Floats
@@ -20,21 +20,22 @@ _ENDINGS = (
     *((modulus, 0) for modulus in (100_000, 10_000, 5_000, 2_000, 1_000, 500, 100)),
     *((100, cents) for cents in (99, 95, 50, 90, 49)),
 )
-_ZERO = (0, 0)
-_MAX_PRICES = 200
-_HEAVY = 0.02
+_PRICED = 0.02
+"""The share of rows at frequent prices from which those are worth a field."""
 
 
 class MoneyColumn(Numeric):
     kind: Literal["money"] = "money"
-    endings: tuple[Ending, ...] = ()
-    """Endings far commoner than chance. A second field says which one a row has, if any."""
-    prices: tuple[float, ...] = Constraint(default=(), max_length=_MAX_PRICES)
-    """Frequent amounts that stand, whatever the ending, when an engine draws them exactly."""
+    prices: tuple[float, ...] = Constraint(default=(), max_length=MAX_VALUES)
+    """Frequent amounts, rising. Zero is often one."""
+    endings: tuple[Ending, ...] = Constraint(default=(), max_length=len(_ENDINGS))
+    """Endings that are far commoner than chance among the other amounts."""
+    weights: tuple[Annotated[int, Constraint(ge=1, le=2**40)], ...] = (1,)
+    """Those other amounts' rows: with no such ending, and then with each."""
 
     @model_validator(mode="after")
     def _known_endings(self) -> Self:
-        if len(self.endings) > len(_ENDINGS) + 1 or not set(self.endings) <= {_ZERO, *_ENDINGS}:
+        if len(self.weights) != len(self.endings) + 1 or not set(self.endings) <= set(_ENDINGS):
             raise ValueError("unknown price endings")
         return self
 
@@ -56,46 +57,62 @@ class MoneyColumn(Numeric):
         if plain.values or plain.spacing is None or plain.spacing < 0.01:
             return plain
         distinct, counts = profile.spread
+        commonest = np.argsort(-counts, kind="stable")[:MAX_VALUES]
+        priced = np.isin(np.arange(len(counts)), commonest) & (counts >= FREQUENT)
         endings = _common_endings(distinct, counts, round(plain.spacing * 100))
-        if not endings:
+        if not endings and counts[priced].sum() < _PRICED * counts.sum():
             return plain
-        heavy = (counts >= _HEAVY * counts.sum()) | (_ending_codes(distinct, endings) == 0)
-        kept = np.flatnonzero(heavy & (counts >= FREQUENT))
-        prices = plain.snap(distinct[kept[np.argsort(-counts[kept], kind="stable")][:_MAX_PRICES]])
-        return plain.model_copy(update={"endings": endings, "prices": tuple(prices.tolist())})
+        codes = _ending_codes(distinct[~priced], endings)
+        weights = np.bincount(codes, counts[~priced], len(endings) + 1).clip(1).astype(int)
+        facts = {
+            "prices": tuple(np.unique(plain.protect(distinct[priced])).tolist()),
+            "endings": endings,
+            "weights": tuple(weights.tolist()),
+        }
+        return plain.model_copy(update=facts)
+
+    @property
+    def _styles(self) -> int:
+        """Levels of the second field: no ending, each ending, and last a frequent price."""
+        return len(self.weights) + bool(self.prices)
 
     def _scale_fields(self) -> tuple[Field, ...]:
-        ending = Field(name=f"{self.name} (ending)", levels=len(self.endings) + 1)
-        return (*super()._scale_fields(), *([ending] if self.endings else []))
+        style = Field(name=f"{self.name} (ending)", levels=self._styles)
+        return (*super()._scale_fields(), *([style] if self._styles > 1 else []))
 
     def _split(self, values: Floats, rng: np.random.Generator) -> list[Floats]:
-        if not self.endings:
+        if self._styles == 1:
             return [values]
-        return [values, _ending_codes(values, self.endings).astype(float)]
+        codes = _ending_codes(values, self.endings)
+        return [values, np.where(np.isin(values, self.prices), len(self.weights), codes) * 1.0]
 
     def _join(self, fields: Floats, rng: np.random.Generator) -> Floats:
-        values = fields[:, 0]
-        if not self.endings:
-            return values
-        table = np.array([(1, 0), *self.endings])
-        drawn, has = fields[:, 1].astype(int), _ending_codes(values, self.endings)
-        # An amount that was drawn round, but with another ending, is first moved off that point.
-        slack = np.where((has > 0) & (has != drawn), table[has, 0], 0)
+        if self._styles == 1:
+            return fields[:, 0]
+        values, styles = self.snap(fields[:, 0]), fields[:, 1].astype(np.int64)
+        exact, meant = np.isin(values, self.prices), styles == len(self.weights)
+        # Some engines draw the prices themselves. Only what they fall short by is made up.
+        if (missed := meant & ~exact).any():
+            pulled = missed & (rng.random(len(values)) < (meant.sum() - exact.sum()) / missed.sum())
+            nearest = at_place(self.prices, nearest_place(self.prices, values))
+            values, exact = np.where(pulled, nearest, values), exact | pulled
+        shares = np.divide(self.weights, sum(self.weights))
+        styles[meant] = rng.choice(len(shares), meant.sum(), p=shares)
+        modulus, cents = np.array([(1, 0), *self.endings])[styles].T
         size = np.abs(values) * 100
-        size += np.minimum(slack, size / 5) * rng.uniform(-0.5, 0.5, len(size))
-        modulus, cents = table[drawn].T
-        whole = np.rint((size - cents) / modulus.clip(1))
-        amounts = (whole * modulus + cents) / 100 * np.sign(values)
+        ended = (np.rint((size - cents) / modulus) * modulus + cents) / 100 * np.sign(values)
         # An ending that does not suit the amount's size is the engine's slip, and is ignored.
-        suits = (size > modulus / 2) & (amounts >= self.low) & (amounts <= self.high)
-        return np.where(suits & ~np.isin(values, self.prices), amounts, values)
+        suits = (size > modulus / 2) & (ended >= self.low) & (ended <= self.high)
+        return np.where(suits & ~exact, ended, values)
 
 
 def _ending_codes(values: Floats, endings: tuple[Ending, ...]) -> Codes:
     """One more than the index of each value's first ending, or 0."""
     cents = np.rint(np.abs(values) * 100)
-    matches = [(cents % m == rest) & (cents > 0) if m else cents == 0 for m, rest in endings]
-    return np.select(matches, np.arange(len(endings)) + 1, 0).astype(np.int64)
+    codes = np.zeros(len(values), np.int64)
+    for code, (modulus, rest) in reversed(list(enumerate(endings, start=1))):
+        codes[cents % modulus == rest] = code
+    return codes
 
 
 def _common_endings(distinct: Floats, counts: Codes, grid_cents: int) -> tuple[Ending, ...]:
@@ -103,8 +120,7 @@ def _common_endings(distinct: Floats, counts: Codes, grid_cents: int) -> tuple[E
     rare = counts < FREQUENT
     cents, rows = np.rint(np.abs(distinct[rare]) * 100), counts[rare]
     free = np.ones(len(cents), bool)
-    zeros = counts[distinct == 0].sum()
-    found = [_ZERO] if zeros >= max(FREQUENT, 0.05 * counts.sum()) else []
+    found = []
     for modulus, rest in _ENDINGS:
         matches = free & (cents % modulus == rest)
         by_chance = rows[free & (cents >= modulus / 2)].sum() * grid_cents / modulus

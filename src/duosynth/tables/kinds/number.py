@@ -9,13 +9,18 @@ from pydantic import Field as Constraint
 from duosynth.recipe.columns import MAX_DECIMALS
 from duosynth.tables.kinds.base import Verdict, cannot_be
 from duosynth.tables.kinds.cells import stored
-from duosynth.tables.kinds.grid import decimals_of, find_grid
+from duosynth.tables.kinds.grid import (
+    MAX_VALUES,
+    at_place,
+    decimals_of,
+    find_grid,
+    nearest_place,
+    value_set,
+)
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, within_declared
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Floats
-from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT, safe_range
-
-_MAX_VALUES = 1000
+from duosynth.tables.protection import CROWD, safe_range
 
 
 class Numeric(Quantity):
@@ -24,7 +29,7 @@ class Numeric(Quantity):
     decimals: int | None = Constraint(default=None, ge=0, le=MAX_DECIMALS)
     step: float | None = Constraint(default=None, ge=10.0**-MAX_DECIMALS)
     """A grid coarser than the decimals, such as 1000."""
-    values: tuple[float, ...] = Constraint(default=(), max_length=_MAX_VALUES)
+    values: tuple[float, ...] = Constraint(default=(), max_length=MAX_VALUES)
     """The only numbers that the column takes, rising, if it keeps to a set."""
 
     @classmethod
@@ -38,7 +43,9 @@ class Numeric(Quantity):
         decimals, step = _grid(profile)
         spacing = step or (None if decimals is None else 10.0**-decimals)
         values = (
-            () if options.step or options.decimals is not None else _value_set(profile, spacing)
+            ()
+            if options.step or options.decimals is not None
+            else value_set(distinct, counts, spacing)
         )
         ends = (values[0], values[-1]) if values else safe_range(distinct, counts, spacing)
         low, high = within_declared(ends, profile, spacing)
@@ -68,9 +75,7 @@ class Numeric(Quantity):
 
     def snap(self, values: Floats) -> Floats:
         if self.values:
-            allowed = np.array(self.values)
-            nearest = np.searchsorted(allowed[1:] / 2 + allowed[:-1] / 2, values)
-            return np.where(np.isnan(values), np.nan, allowed[nearest])
+            return at_place(self.values, nearest_place(self.values, values))
         if self.step is not None:
             values = np.rint(values / self.step) * self.step
         return values if self.decimals is None else values.round(self.decimals) + 0.0
@@ -81,8 +86,8 @@ class Numeric(Quantity):
     def _neighbours(self, values: Floats, sign: int) -> list[Floats]:
         if not self.values:
             return super()._neighbours(values, sign)
-        allowed, places = np.array(self.values), np.searchsorted(self.values, values)
-        listed = [allowed[(places + sign * k).clip(0, len(allowed) - 1)] for k in range(2)]
+        places = nearest_place(self.values, values)
+        listed = [at_place(self.values, places + sign * k) for k in range(2)]
         return listed + self.model_copy(update={"values": ()})._neighbours(values, sign)
 
 
@@ -96,7 +101,8 @@ class NumberColumn(Numeric):
             return Verdict(False, "its values are labels")
         if storage.categorical:
             return Verdict(False, "its type is categorical")
-        if profile.distinct <= 2 or profile.spread[1].sum() < CROWD:
+        counts = profile.spread[1]
+        if counts.sum() < CROWD or (profile.distinct <= 2 and counts.max() >= CROWD):
             return Verdict(False, "it holds only two values")
         labelled = profile.named("label", slice(-2, -1)) and profile.named("id", slice(-1, None))
         if profile.whole and (labelled or profile.named("code", slice(-1, None))):
@@ -121,19 +127,3 @@ def _grid(profile: Profile) -> tuple[int | None, float | None]:
     if options.decimals is not None and not integral:
         return options.decimals, None
     return find_grid(*profile.spread, profile.storage.float_type)
-
-
-def _value_set(profile: Profile, spacing: float | None) -> tuple[float, ...]:
-    """The values that nearly all rows keep to: a few of them, or codes scattered over a range."""
-    distinct, counts = profile.spread
-    if len(distinct) <= FEW_VALUES:
-        shared = counts >= CROWD
-        return tuple(distinct[shared]) if counts[shared].sum() >= 0.9 * counts.sum() else ()
-    shared = counts >= FREQUENT
-    values = distinct[shared]
-    if not 2 < len(values) <= _MAX_VALUES or counts[~shared].sum() > 0.02 * (
-        counts.sum() - counts.max()
-    ):
-        return ()
-    scattered = spacing is None or len(values) < 0.2 * (values[-1] - values[0]) / spacing
-    return tuple(values) if scattered else ()

@@ -10,6 +10,7 @@ from pydantic import Field as Constraint
 from duosynth.recipe.columns import Resolution
 from duosynth.tables.kinds.base import Verdict, cannot_be
 from duosynth.tables.kinds.cells import stored
+from duosynth.tables.kinds.grid import MAX_VALUES, at_place, nearest_place, value_set
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, within_declared
 from duosynth.tables.matrix import Codes, Field, Floats
@@ -40,6 +41,8 @@ class TimestampColumn(Quantity):
     """A coarser grid within the day, in units of the resolution: 15 for quarter hours."""
     month_end: bool = False
     """Whether monthly or yearly dates fall on the period's last day rather than its first."""
+    dates: tuple[float, ...] = Constraint(default=(), max_length=MAX_VALUES)
+    """The only times that occur, rising, if they are few and far between, as paydays are."""
     weekdays: tuple[Annotated[int, Constraint(ge=0, le=6)], ...] = Constraint(
         default=tuple(range(7)), min_length=1, max_length=7
     )
@@ -71,6 +74,9 @@ class TimestampColumn(Quantity):
             resolution, every = profile.options.resolution, 1
         step = SECONDS.get(resolution, DAY) * every
         low, high = within_declared(safe_range(distinct, counts, step), profile, step)
+        dates = value_set(distinct, counts, step) if not profile.options.limits_values() else ()
+        if resolution in _MONTHS or len(dates) > (distinct[-1] - distinct[0]) / step / 2:
+            dates = ()
         hours = np.bincount((distinct % DAY // HOUR).astype(int), counts, 24).cumsum()
         by_weekday = np.bincount(weekday(distinct), counts, 7)
         used = by_weekday >= (CROWD if counts.sum() >= 100 else 0)
@@ -83,6 +89,7 @@ class TimestampColumn(Quantity):
             resolution=resolution,
             every=every,
             month_end=resolution in _MONTHS and not _starts(distinct, 1).mean() > 0.5,
+            dates=dates,
             weekdays=tuple(np.flatnonzero(used).tolist()),
             hours=tuple(np.searchsorted(hours, (np.arange(24) + 0.5) / 24 * hours[-1]).tolist()),
             nullable=profile.nullable,
@@ -100,11 +107,16 @@ class TimestampColumn(Quantity):
         return self.resolution in _MONTHS
 
     @property
+    def numbered(self) -> bool:
+        """Whether one field says all: the number of the month, the year or the listed date."""
+        return self.monthly or bool(self.dates)
+
+    @property
     def timed(self) -> bool:
         return self.spacing < DAY
 
     def snap(self, values: Floats) -> Floats:
-        if self.monthly:
+        if self.numbered:
             return self._from_periods(self._periods(values))
         if self.spacing < 1:  # a float holds today's seconds only to a quarter of a microsecond
             return np.rint(values / self.spacing) * self.spacing
@@ -114,11 +126,11 @@ class TimestampColumn(Quantity):
         """The weekday and the time of day, as far as the resolution has them."""
         day = Field(name=f"{self.name} (weekday)", levels=len(self.weekdays))
         time = Field(name=f"{self.name} (time of day)", step=self.spacing)
-        return () if self.monthly else (day, time) if self.timed else (day,)
+        return () if self.numbered else (day, time) if self.timed else (day,)
 
     def calendar(self, values: Floats, rng: np.random.Generator) -> list[Floats]:
         """What `calendar_fields` hold for these timestamps."""
-        if self.monthly:
+        if self.numbered:
             return []
         missing = np.isnan(values)
         places = pd.Index(self.weekdays).get_indexer(weekday(np.nan_to_num(values)))
@@ -136,20 +148,23 @@ class TimestampColumn(Quantity):
         return days, (np.rint(time / self.spacing) * self.spacing).clip(0, DAY - self.spacing)
 
     def _neighbours(self, values: Floats, sign: int) -> list[Floats]:
-        if not self.monthly:
+        if not self.numbered:
             return super()._neighbours(values, sign)
-        return [self._from_periods(self._periods(values) + sign * k) for k in range(2)]
+        near = [self._from_periods(self._periods(values) + sign * k) for k in range(2)]
+        if self.dates:  # there may be no listed date beyond the limit
+            near += self.model_copy(update={"dates": ()})._neighbours(values, sign)
+        return near
 
     def _scale_fields(self) -> tuple[Field, ...]:
         return (Field(name=self.name, step=1, nullable=self.nullable), *self.calendar_fields())
 
     def _split(self, values: Floats, rng: np.random.Generator) -> list[Floats]:
-        period = self._periods(values) if self.monthly else (values // DAY + _THURSDAY) // 7
+        period = self._periods(values) if self.numbered else (values // DAY + _THURSDAY) // 7
         return [period, *self.calendar(values, rng)]
 
     def _join(self, fields: Floats, rng: np.random.Generator) -> Floats:
         period = np.rint(fields[:, 0]).clip(-1e6, 1e6)
-        if self.monthly:
+        if self.numbered:
             return self._from_periods(period)
         day, time = self.from_calendar(fields[:, 1:])
         values = (period * 7 + day - _THURSDAY) * DAY + time
@@ -162,10 +177,14 @@ class TimestampColumn(Quantity):
         return values
 
     def _periods(self, values: Floats) -> Floats:
+        if self.dates:
+            return nearest_place(self.dates, values)
         months = np.nan_to_num(values).astype(np.int64).view("M8[s]").astype("M8[M]").view(np.int64)
         return np.where(np.isnan(values), np.nan, months // _MONTHS[self.resolution])
 
     def _from_periods(self, periods: Floats) -> Floats:
+        if self.dates:
+            return at_place(self.dates, periods)
         months = (np.nan_to_num(periods).astype(np.int64) + self.month_end) * _MONTHS[
             self.resolution
         ]
@@ -187,7 +206,9 @@ def _resolution(distinct: Floats) -> tuple[Resolution, int]:
         units = distinct % DAY / step
         return bool((np.abs(units - np.rint(units)) * step < 4e-7).all())
 
-    resolution = next((name for name, step in SECONDS.items() if multiples(step)), "microsecond")
+    resolution: Resolution = next(
+        (name for name, step in SECONDS.items() if multiples(step)), "microsecond"
+    )
     if resolution == "day" and len(distinct) > 1:
         for name, months in _MONTHS.items():
             if _starts(distinct, months).all() or _starts(distinct + DAY, months).all():

@@ -1,10 +1,11 @@
 """A category that another column determines."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from duosynth.tables.kinds.base import Column
@@ -166,7 +167,7 @@ def _sources(columns: Columns, plan: Plan) -> Iterator[tuple[str, Aspect]]:
                 yield column.name, aspect
 
 
-def _determined(keys: Codes, codes: Codes, candidates: Codes) -> Codes:
+def _determined(keys: Codes, codes: NDArray[Any], candidates: Codes) -> Codes:
     """The candidates in which every row agrees with another row of its key."""
     witness = np.zeros(keys.max() + 1, np.int64)
     witness[keys] = np.arange(len(keys))

@@ -122,7 +122,7 @@ def _suits_a_gap(low: str, high: str, frame: pd.DataFrame, columns: Columns) -> 
     if gaps.max() < 0:
         return False
     if isinstance(second, TimestampColumn):
-        return not second.monthly
+        return not second.numbered
     # Otherwise the engine learns the order well enough, and the column keeps its own shape.
     tight = _spread(gaps) < _TIGHT * _spread(end[known])
     return tight and _coarseness(second) <= _coarseness(first)
@@ -144,4 +144,4 @@ def _spread(values: Floats) -> float:
 def _coarseness(column: Column) -> float:
     if isinstance(column, Numeric):
         return np.inf if column.values else column.spacing or 0.0
-    return np.inf if isinstance(column, TimestampColumn) and column.monthly else 0.0
+    return np.inf if isinstance(column, TimestampColumn) and column.numbered else 0.0

@@ -139,7 +139,7 @@ def _relations(values: Floats) -> Iterator[dict[int, int]]:
     ]
     usable, size, values = usable[order], size[order], values[:, order] / size[order]
     # Where QR leaves nothing of a column, it is a combination of the smaller ones before it.
-    left = np.abs(np.linalg.qr(values, mode="r").diagonal())
+    left = np.abs(np.diagonal(np.linalg.qr(values, mode="r")))
     derived = left < 1e-6 * np.linalg.norm(values, axis=0)
     if not derived.any():
         return
