@@ -165,8 +165,9 @@ def test_a_class_of_five_is_released_but_cannot_pass(tmp_path):
 
 def test_parquet_comes_back_as_parquet_and_prepared_columns_are_audited_as_shared(tmp_path):
     mixed_table(400).to_parquet(tmp_path / "real.parquet")
+    select = {"trials": 1, "best_models": 1, "top_features": 2, "keep": ["channel"]}
     recipe = QUICK | {
-        "prepare": {"label_encode": ["channel"]},
+        "prepare": {"label_encode": ["channel"], "select": select},
         "filters": {"drop_duplicates": True},
     }
     made = release(
@@ -178,7 +179,9 @@ def test_parquet_comes_back_as_parquet_and_prepared_columns_are_audited_as_share
     assert next(c for c in columns if c["column"] == "channel")["tv"]["synthetic"] < 0.15
     manifest = read_json(made.private / "manifest.json")
     assert set(manifest["preparation"]["keys"]["channel"]) == {"atm", "online", "store"}
-    assert manifest["dropped"] == {"duplicates": 0}
+    assert set(manifest["dropped"]) == {"duplicates"}
+    assert len(columns) < 6
+    assert "Shared with LightGBM" in (made.private / "report.html").read_text(encoding="utf-8")
     assert "online" not in (made.share / "datasheet.md").read_text(encoding="utf-8")
 
 
