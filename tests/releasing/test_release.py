@@ -164,8 +164,8 @@ def test_a_class_of_five_is_released_but_cannot_pass(tmp_path):
 
 
 def test_parquet_comes_back_as_parquet_and_prepared_columns_are_audited_as_shared(tmp_path):
-    mixed_table(400).to_parquet(tmp_path / "real.parquet")
-    select = {"trials": 1, "best_models": 1, "top_features": 2, "keep": ["channel"]}
+    mixed_table(600, rate=0.3).to_parquet(tmp_path / "real.parquet")
+    select = {"trials": 4, "best_models": 1, "top_features": 2, "keep": ["channel"]}
     recipe = QUICK | {
         "prepare": {"label_encode": ["channel"], "select": select},
         "filters": {"drop_duplicates": True},

@@ -65,11 +65,17 @@ def chief_reasons(found: Evaluation) -> list[str]:
     return reasons[:_MOST_REASONS]
 
 
+def chief_remedies(found: Evaluation) -> tuple[str, ...]:
+    """One way to mend a failure will do, but every doubt has to be settled."""
+    remedies = found.privacy.remedies
+    return remedies[:1] if found.privacy.verdict == "fail" else remedies
+
+
 def summary(verdict: Verdict, found: Evaluation) -> str:
     """A few lines for a terminal."""
     lines = [f"Privacy verdict: {verdict}. {headline(verdict, found)}"]
     if verdict != "pass":
-        said = [*chief_reasons(found), *found.privacy.remedies[:1]]
+        said = [*chief_reasons(found), *chief_remedies(found)]
         lines += [f"  - {sentence}" for sentence in said]
     if useful := usefulness(found):
         lines.append(
