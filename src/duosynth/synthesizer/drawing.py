@@ -12,12 +12,11 @@ import pandas as pd
 
 from duosynth.core.seeds import derive, stream
 from duosynth.synthesizer.model import Model
-from duosynth.synthesizer.quotas import Quotas, Strata
+from duosynth.synthesizer.quotas import Quotas
 from duosynth.synthesizer.screening import draw
 from duosynth.tables.conditions import Mask
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import FREQUENT
-from duosynth.tables.schema import Schema
 
 _MOST_ROWS, _MOST_CELLS = 16_384, 2**22
 _FEWEST_ROWS = 256
@@ -83,18 +82,17 @@ def _collect(
     size = int(left.sum())
     for attempt in count():
         size = min(size, batch_rows(model))
-        pick = _Pick(quotas.strata, model.description.codec, left)
-        frame = draw(
-            model, label, size, derive(seed, attempt), quotas.strata.columns, pick, time_from
-        )
-        retimed = 0 if time_from is None else len(frame)
-        parts.append(Rows(frame, np.full(len(frame), label), pick.kept, retimed))
-        left -= np.bincount(pick.kept, minlength=len(left))
-        seen += np.bincount(pick.offered[pick.offered >= 0], minlength=len(left))
+        draws = draw(model, label, size, derive(seed, attempt), quotas.strata.columns, time_from)
+        strata = quotas.strata.locate(draws.shown, model.description.codec)
+        kept = _first_of_each(strata, left)
+        retimed = 0 if time_from is None else len(kept)
+        parts.append(Rows(draws.finish(kept), np.full(len(kept), label), strata[kept], retimed))
+        left -= np.bincount(strata[kept], minlength=len(left))
+        seen += np.bincount(strata[strata >= 0], minlength=len(left))
         drawn += size
-        useless = 0 if len(frame) else useless + size
-        short += len(pick.offered) < size
-        if not left.any() or not len(pick.offered) or short >= _SHORT_DRAWS:
+        useless = 0 if len(kept) else useless + size
+        short += len(strata) < size
+        if not left.any() or not len(strata) or short >= _SHORT_DRAWS:
             break
         if useless >= quotas.patience:
             break
@@ -102,20 +100,11 @@ def _collect(
     return parts
 
 
-class _Pick:
-    """Chooses the first rows of each stratum, up to what is wanted, and notes the strata it saw."""
-
-    def __init__(self, strata: Strata, schema: Schema, wanted: Codes) -> None:
-        self._strata, self._schema, self._wanted = strata, schema, wanted
-
-    def __call__(self, frame: pd.DataFrame) -> Codes:
-        self.offered = found = self._strata.locate(frame, self._schema)
-        rows = np.flatnonzero(found >= 0)
-        rows = rows[np.argsort(found[rows], kind="stable")]
-        ranks = np.arange(len(rows)) - np.searchsorted(found[rows], found[rows])
-        rows = rows[ranks < self._wanted[found[rows]]]
-        self.kept = found[rows]
-        return rows
+def _first_of_each(strata: Codes, wanted: Codes) -> Codes:
+    rows = np.flatnonzero(strata >= 0)
+    rows = rows[np.argsort(strata[rows], kind="stable")]
+    ranks = np.arange(len(rows)) - np.searchsorted(strata[rows], strata[rows])
+    return rows[ranks < wanted[strata[rows]]]
 
 
 def _too_thin_to_learn(model: Model, quotas: Quotas, label: int, left: Codes) -> bool:

@@ -14,7 +14,7 @@ from duosynth.core.seeds import derive
 from duosynth.synthesizer.drawing import batch_rows
 from duosynth.synthesizer.model import Description, Model
 from duosynth.synthesizer.quotas import PATIENCE, Quotas, Strata, apportion, class_counts, spread
-from duosynth.synthesizer.screening import peek
+from duosynth.synthesizer.screening import draw
 from duosynth.tables.conditions import Condition, Mask, parse_condition
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.schema import Schema
@@ -167,7 +167,7 @@ def _trial(model: Model, strata: Strata, order: tuple[Codes, int]) -> Codes:
     schema = model.description.codec
     found = np.zeros((2, len(sizes), len(strata)), np.int64)
     for label in np.flatnonzero(sizes).tolist():
-        frame = peek(model, label, int(sizes[label]), derive(seed, label), strata.columns)
+        frame = draw(model, label, int(sizes[label]), derive(seed, label), strata.columns).shown
         for tally, sorter in zip(found, (strata, replace(strata, conditions=())), strict=True):
             places = sorter.locate(frame, schema)
             tally[label] = np.bincount(places[places >= 0], minlength=len(strata))

@@ -1,6 +1,7 @@
 """Draw rows of one class, judging them by a few columns before the others are worked out."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,49 +13,38 @@ from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.schema import Schema
 
 
+@dataclass(frozen=True)
+class Draws:
+    shown: pd.DataFrame
+    """The columns that were asked for, and any that rules tie to them, in the output's form."""
+    table: Description
+    values: Floats
+    seed: int
+
+    def finish(self, kept: Codes) -> pd.DataFrame:
+        """Every drawn column of these rows."""
+        names = set(self.table.columns) - set(self.shown.columns)
+        others = _decoded(self.table, names, self.values[kept], derive(self.seed, "others"))
+        return pd.concat([self.shown.take(kept).reset_index(drop=True), others], axis=1)
+
+
 def draw(
     model: Model,
     label: int,
     rows: int,
     seed: int,
     columns: Collection[str],
-    choose: Callable[[pd.DataFrame], Codes],
     time_from: int | None = None,
-) -> pd.DataFrame:
-    """Of `rows` draws, those that `choose` picks when it is shown `columns`, in the output's form.
-
-    A `--single` model may have fewer to show. `time_from` names a class that lends its times.
-    """
-    table = model.description
-    shown = _tied_to(columns, table.codec)
-    chosen = []
-
-    def screen(values: Floats) -> Codes:
-        if time_from is not None and table.periods:
-            times = model.engine.sample(time_from, len(values), derive(seed, "times"))
-            lent = _fields_of(_tied_to([table.periods.column], table.codec), table.codec)
-            values = np.where(lent, times, values[: len(times)])
-        frame = _decoded(table, shown, values, derive(seed, "shown"))
-        kept = choose(frame)
-        chosen.append(frame.take(kept).reset_index(drop=True))
-        return kept
-
+) -> Draws:
+    """A `--single` model may give fewer rows. `time_from` is a class that lends its times."""
+    table, schema = model.description, model.description.codec
     values = model.engine.sample(label, rows, derive(seed, "values"))
-    values = values[screen(values)]
-    others = _decoded(table, set(table.columns) - shown, values, derive(seed, "others"))
-    return pd.concat([*chosen, others], axis=1)
-
-
-def peek(model: Model, label: int, rows: int, seed: int, columns: Collection[str]) -> pd.DataFrame:
-    """Only these columns of `rows` draws, and any that rules tie to them."""
-    seen = []
-
-    def keep_none(frame: pd.DataFrame) -> Codes:
-        seen.append(frame)
-        return np.empty(0, np.int64)
-
-    draw(model, label, rows, seed, columns, keep_none)
-    return seen[0]
+    if time_from is not None and table.periods:
+        times = model.engine.sample(time_from, len(values), derive(seed, "times"))
+        lent = _fields_of(_tied_to([table.periods.column], schema), schema)
+        values = np.where(lent, times, values[: len(times)])
+    shown = _decoded(table, _tied_to(columns, schema), values, derive(seed, "shown"))
+    return Draws(shown, table, values, seed)
 
 
 def _tied_to(columns: Collection[str], schema: Schema) -> set[str]:

@@ -19,7 +19,7 @@ from duosynth.synthesizer.periods import Periods, learn_periods
 from duosynth.synthesizer.planning import read_condition, with_effort
 from duosynth.synthesizer.quotas import Quotas, Strata, class_counts, spread
 from duosynth.synthesizer.sampling import fill_quotas
-from duosynth.synthesizer.screening import peek
+from duosynth.synthesizer.screening import draw
 from duosynth.tables.conditions import Mask
 from duosynth.tables.io.api import find_column
 from duosynth.tables.matrix import Codes
@@ -82,7 +82,7 @@ class Source:
 
 
 def _trial_rows(model: Model, columns: set[str], seed: int, label: int) -> pd.DataFrame:
-    return peek(model, label, batch_rows(model), derive(seed, "trial", label), columns)
+    return draw(model, label, batch_rows(model), derive(seed, "trial", label), columns).shown
 
 
 def _periods(model: Model, frames: list[pd.DataFrame], time: str, recipe: Recipe) -> Periods:
