@@ -31,7 +31,16 @@ def fit_sdv_ctgan(train: pd.DataFrame, epochs: int | None, workspace: str) -> Sa
     return model.sample
 
 
-PEERS = {"argn": fit_argn, "sdv-ctgan": fit_sdv_ctgan}
+def fit_sdv_copula(train: pd.DataFrame, epochs: int | None, workspace: str) -> Sampler:
+    from sdv.metadata import Metadata
+    from sdv.single_table import GaussianCopulaSynthesizer
+
+    model = GaussianCopulaSynthesizer(Metadata.detect_from_dataframe(train, infer_keys=None))
+    model.fit(train)
+    return model.sample
+
+
+PEERS = {"argn": fit_argn, "sdv-ctgan": fit_sdv_ctgan, "sdv-copula": fit_sdv_copula}
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 import json
 import zipfile
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +21,6 @@ pytestmark = pytest.mark.parametrize("engine", ENGINES)
 
 def settings_for(engine, purpose="quick"):
     """From settings/ENGINE.json: "quick" for checks of form, "learns" for checks of quality."""
-    family = ENGINES[engine].module.partition(".")[0]
-    if not find_spec(f"duosynth.engines.{family}"):
-        pytest.skip("not built")
     path = Path(__file__).with_name("settings") / f"{engine}.json"
     return json.loads(path.read_text())[purpose] if path.exists() else {}
 

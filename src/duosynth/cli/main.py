@@ -3,7 +3,6 @@
 import signal
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -28,8 +27,7 @@ _COMMANDS = (
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _name in _COMMANDS:
-    if find_spec(f"duosynth.cli.{_name}"):
-        app.command(_name.replace("_", "-"))(import_module(f"duosynth.cli.{_name}").command)
+    app.command(_name.replace("_", "-"))(import_module(f"duosynth.cli.{_name}").command)
 
 
 def _show_version(asked: bool) -> None:
