@@ -59,7 +59,7 @@ class Check(Record):
     remedy: str | None = None
     """What would settle an inconclusive check, or mend a failed one."""
     rows_needed: int | None = None
-    """Held-out rows of this scope that would narrow an inconclusive check to half its limit."""
+    """Held-out rows of this scope that would probably settle an inconclusive check."""
 
 
 class MembershipAttack(Record):
@@ -151,7 +151,7 @@ class Score(Record):
 
 
 class Importance(Record):
-    """A column's share of the gain of LightGBM trained on each table."""
+    """A column's share of the gain of the first tree classifier, trained on each table."""
 
     column: str
     real: float

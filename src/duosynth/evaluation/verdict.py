@@ -18,6 +18,8 @@ from duosynth.recipe.audit import MAX_ATTACK_ROWS
 
 ERROR_RATE = 0.05
 FEWEST_ROWS = 2
+_CLOSE = 0.4
+"""Of the limit. A risk that is estimated closer to it than this may never be settled by rows."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,12 @@ def _worst(attempts: list[Attempt], must_clear: list[bool], limit: float) -> tup
     surest = max(attempts, key=lambda attempt: attempt.risk.low)
     if surest.risk.low > limit:
         return "fail", surest
-    needed = [attempt for attempt, must in zip(attempts, must_clear, strict=True) if must]
+    needed = [
+        attempt
+        for attempt, must in zip(attempts, must_clear, strict=True)
+        # A leak that is sure, and probably over the limit, is never passed.
+        if must or (attempt.risk.low > 0 and attempt.risk.value > limit)
+    ]
     unsettled = [attempt for attempt in needed if attempt.risk.high > limit]
     worst = max(unsettled or needed, key=lambda attempt: (attempt.risk.value, attempt.risk.high))
     return "inconclusive" if unsettled else "pass", worst
@@ -119,14 +126,15 @@ def _reason(status: Status, worst: Attempt, limit: float, risk: Risk) -> str:
 
 
 def _settle(trial: Trial, worst: Attempt, limit: float) -> tuple[str, int | None]:
-    """What would settle a check, and the held-out rows that would narrow it to half its limit."""
+    """What would settle a check, and the held-out rows that it would take."""
     if worst.control.value > 0.9:
         return (
             f"The test of {worst.name} succeeds on nearly all held-out rows too, which would hide "
             "a leak. Replace or remove such columns, or hold out far more rows."
         ), None
-    # An interval narrows with the square root of the rows.
-    growth = (2 * (worst.risk.high - worst.risk.value) / limit) ** 2 if limit else 0
+    # The margin must shrink well inside the gap to the limit, with the square root of the rows.
+    gap = min(max(abs(limit - worst.risk.value), _CLOSE * limit), limit)
+    growth = (2 * (worst.risk.high - worst.risk.value) / gap) ** 2 if limit else 0
     if growth <= 1:
         return (
             "A risk is estimated close to its limit, so more rows would hardly help. Use a "

@@ -40,10 +40,7 @@ def attack_curves(membership: results.Membership) -> Markup:
     for attack, colour in zip(by_name, cycle(SERIES)):
         x, y = np.maximum(attack.roc.x, least / 2), np.maximum(attack.roc.y, least / 2)
         axes.plot(x, y, color=colour, linewidth=1.3, label=shorten(attack.name, 34))
-    axes.set(
-        xscale="log",
-        yscale="log",
-    )
+    axes.set(xscale="log", yscale="log")
     axes.set(xlabel="Held-out rows wrongly accused", ylabel="Training rows found")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_ticks(list(_RATES), list(_RATES.values()))
