@@ -25,7 +25,7 @@ ENGINES = {
     "wtgan": Entry("gan.wtgan", "WtganEngine", "gan", ("torch",)),
     "ctgan": Entry("gan.ctgan", "CtganEngine", "gan", ("torch",)),
     "kde-shift": Entry("kde.engine", "KdeShiftEngine"),
-    "dp": Entry("dp.engine", "DpEngine", "dp", ("opendp", "mbi", "filelock")),
+    "dp": Entry("dp.engine", "DpEngine"),  # only fitting needs the extra
 }
 PER_CLASS_NAMES = {"duo-gan": "tgan", "dw-gan": "wtgan"}
 

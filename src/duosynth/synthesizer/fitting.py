@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from duosynth.core.cluster import on_cluster
-from duosynth.core.errors import SettingError
+from duosynth.core.errors import SettingError, require_extra
 from duosynth.core.seeds import derive
 from duosynth.engines.base import FitContext
 from duosynth.engines.registry import Blueprint, blueprint
@@ -18,7 +18,8 @@ def check_fit(recipe: Recipe) -> Blueprint:
     """The recipe's engine, unless the fit can be refused without reading the table."""
     plan = blueprint(recipe.engine, recipe.settings, single=recipe.single)
     if plan.engine_type.traits.private:
-        from duosynth.synthesizer.private.learning import check_private  # needs the dp extra
+        require_extra("dp", f"Fitting the {plan.name!r} engine", "opendp", "mbi", "filelock")
+        from duosynth.synthesizer.private.learning import check_private
 
         check_private(recipe, plan)
     elif recipe.budget.ledger is not None:

@@ -176,7 +176,7 @@ LABELS = st.lists(st.sampled_from(["a", "b", "1", 1, 1.0, True, None]), min_size
 )
 VIEWS = [
     (views.Labels("x"), LABELS),
-    (views.Labels("x", as_floats=True), NUMBERS),
+    (views.Labels("x"), NUMBERS),
     (views.Listed(record(CategoryColumn, "object", categories=("a", True, None))), LABELS),
     (views.Everything("x"), LABELS),
     (views.Missing("x"), LABELS),

@@ -1,6 +1,8 @@
 """What a private fit refuses, and what a private release says."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from helpers import mixed_table
@@ -65,3 +67,19 @@ def test_a_release_states_its_guarantee_everywhere_and_keeps_to_its_ledger(cli, 
     assert (again.returncode, (tmp_path / "again").exists()) == (2, False)
     assert "ledger" in again.stderr
     assert len(json.loads((tmp_path / "spent.json").read_text())["entries"]) == 1
+
+
+def test_without_the_extra_a_model_can_be_sampled_but_not_fitted(table, tmp_path):
+    Synthesizer("dp", settings={"rounds": 0}).fit(table[["age"]]).save(tmp_path / "m")
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["opendp", "mbi", "jax", "filelock"]))
+from duosynth import Synthesizer
+model = Synthesizer.load("m")
+print(model.sample(7).shape)
+model.fit(model.sample())
+"""
+    command = [sys.executable, "-c", script]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert ran.stdout.strip() == "(7, 1)"
+    assert "needs the 'dp' extra" in ran.stderr

@@ -63,8 +63,7 @@ def frequent_labels(
     vault: Vault, purpose: str, heading: Heading, allowance: Allowance
 ) -> dict[Any, float]:
     """The values that stand out from the noise, in order, with their counts. None is missing."""
-    view = Labels(heading.name, as_floats=heading.loose and heading.storage.holds == "numbers")
-    found = vault.frequent(purpose, view, allowance.rho, allowance.delta, CROWD)
+    found = vault.frequent(purpose, Labels(heading.name), allowance.rho, allowance.delta, CROWD)
     commonest = list(found.items())[: MAX_LEVELS - 1]
     counts = {None if pd.isna(value) else value: count for value, count in commonest}
     place = {value: index for index, value in enumerate(heading.order)}

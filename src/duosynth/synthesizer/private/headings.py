@@ -1,8 +1,11 @@
 """All that is taken from the table without noise: its format, and its columns' names and types.
 
-The guarantee's list of what is public describes this module, and must change with it.
+The reader lets one cell decide more than that: a gap makes integers nullable, and an empty cell
+turns every `?` into a label. Such choices are undone here. The guarantee's list of what is public
+describes this module, and must change with it.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,7 +13,8 @@ import pandas as pd
 
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
-from duosynth.tables.io.layout import Layout, Table, family_of
+from duosynth.tables.io.cells.parsing import MISSING_AMONG_TEXT
+from duosynth.tables.io.layout import Form, Layout, Table, family_of
 from duosynth.tables.kinds.detect import declared_columns
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.storage import Storage
@@ -19,10 +23,10 @@ PUBLIC = (
     "the columns' names and order",
     "each column's type (number, timestamp and its time zone, duration, true or false, or text; "
     "in a frame or a Parquet file, its dtype)",
-    "the file format",
+    "the file's format, with the decimal mark and the date order that it is read by",
     "everything in the recipe",
 )
-_OBJECTS = {"integer": "Int64", "number": "float64"}
+_LOOSE_DTYPES = {"integer": "float64", "number": "float64", "boolean": "bool", "text": "str"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Heading:
     storage: Storage
     options: ColumnOptions
     loose: bool = False
-    """Whether the reader chose the exact dtype by the cells, so that it must be chosen again."""
+    """Whether the cells decided the exact dtype, so that it must be chosen again."""
     order: tuple[Any, ...] = ()
     """An ordered categorical's order. It sorts the categories found, and adds none."""
 
@@ -49,32 +53,64 @@ class Heading:
 
 def public_part(table: Table, recipe: Recipe) -> tuple[dict[str, Heading], Layout]:
     layout = table.layout.public()
-    untyped = layout.library == "pandas" and layout.suffix != ".parquet"
-    loose = {name for name, form in layout.forms.items() if untyped and form.dtype is None}
     declared = declared_columns(recipe, table.frame.columns)
     headings = {
-        name: _heading(name, cells, declared.get(name, ColumnOptions()), name in loose)
+        name: _heading(cells, declared.get(name, ColumnOptions()), layout, recipe)
         for name, cells in table.frame.items()
     }
-    forms = {name: form for name, form in layout.forms.items() if name not in loose}
-    return headings, layout.model_copy(update={"forms": forms})
+    return headings, layout.forgetting([name for name in headings if headings[name].loose])
 
 
-def _heading(name: str, cells: pd.Series, options: ColumnOptions, loose: bool) -> Heading:
-    storage = Storage.of(cells.iloc[:0])
+def private_part(table: Table, headings: Mapping[str, Heading]) -> pd.DataFrame:
+    """The rows, each as it would have been read beside any other rows of the same types."""
+    frame = table.frame.copy(deep=False)
+    for name, heading in headings.items():
+        if heading.loose and heading.storage.holds == "numbers":
+            frame[name] = heading.storage.numbers(frame[name])
+        elif heading.loose and heading.storage.dtype == "str":
+            frame[name] = frame[name].mask(frame[name].isin(MISSING_AMONG_TEXT))
+    return frame
+
+
+def _heading(cells: pd.Series, options: ColumnOptions, layout: Layout, recipe: Recipe) -> Heading:
+    name, storage = str(cells.name), Storage.of(cells.iloc[:0])
     if storage.categorical:
         order = tuple(cells.cat.categories) if cells.cat.ordered else ()
         return Heading(name, storage, options, order=order)
-    if cells.dtype == object:
-        storage = storage.model_copy(update={"inside": _OBJECTS.get(family_of(cells))})
-    elif loose:
-        storage = Storage(dtype=_loosened(cells.dtype))
-    return Heading(name, storage, options, loose)
+    form = layout.forms.get(name)
+    if _is_loose(cells, form, layout, recipe):
+        return Heading(name, Storage(dtype=_loosened(cells, options)), options, loose=True)
+    if form is not None:
+        storage = Storage(dtype=_unconverted(cells.dtype, form))
+    return Heading(name, storage, options)
 
 
-def _loosened(dtype: Any) -> str:
+def _is_loose(cells: pd.Series, form: Form | None, layout: Layout, recipe: Recipe) -> bool:
+    if form is not None and form.dtype is None:
+        return layout.library == "pandas" and layout.suffix != ".parquet"
+    # In a frame, objects have no dtype to go by, and text is converted if it has a missing mark.
+    if family_of(cells) == "text":
+        return bool(recipe.read.missing) and pd.api.types.is_string_dtype(cells.dtype)
+    held_as = str(cells.dtype) if form is None else form.dtype
+    return held_as == "object" and family_of(cells) in ("integer", "number")
+
+
+def _loosened(cells: pd.Series, options: ColumnOptions) -> str:
     """The dtype without what one cell can decide: a fraction, a gap, a nanosecond."""
-    if dtype.kind == "M":
-        zone = getattr(dtype, "tz", None)
-        return "datetime64[us]" if zone is None else str(pd.DatetimeTZDtype("us", zone))
-    return {"i": "float64", "u": "float64", "b": "bool"}.get(dtype.kind, str(dtype))
+    family, kinds = family_of(cells), options.possible_kinds()
+    if family == "text" and kinds and kinds & {"number", "money"}:
+        return "float64"  # among declared numbers, a stray word is only a gap
+    return _LOOSE_DTYPES.get(family) or _in_microseconds(cells.dtype)
+
+
+def _unconverted(dtype: Any, form: Form) -> str:
+    """The dtype that a source's own type gives, if no cell is missing or has a nanosecond."""
+    if form.kept_as_text and dtype.kind in "Mm":
+        return _in_microseconds(dtype)
+    return str(getattr(dtype, "numpy_dtype", dtype) if dtype.kind in "iub" else dtype)
+
+
+def _in_microseconds(dtype: Any) -> str:
+    if (zone := getattr(dtype, "tz", None)) is not None:
+        return str(pd.DatetimeTZDtype("us", zone))
+    return "timedelta64[us]" if dtype.kind == "m" else "datetime64[us]"

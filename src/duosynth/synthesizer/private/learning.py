@@ -18,7 +18,7 @@ from duosynth.synthesizer.private import ledger
 from duosynth.synthesizer.private.classes import Target, find_target
 from duosynth.synthesizer.private.columns import find_columns, kind_of
 from duosynth.synthesizer.private.findings import Reading
-from duosynth.synthesizer.private.headings import PUBLIC, Heading, public_part
+from duosynth.synthesizer.private.headings import PUBLIC, Heading, private_part, public_part
 from duosynth.synthesizer.private.options import refuse_unaccounted
 from duosynth.synthesizer.private.views import Everything
 from duosynth.tables.classes import Classes
@@ -52,7 +52,7 @@ def learn_privately(table: Table, recipe: Recipe, plan: Blueprint) -> Model:
     for rule in recipe.rules.add:
         parse_rule(rule, headings)
     ledger.charge(recipe.budget, settings.epsilon, settings.delta)
-    vault = Vault(table.frame, Accountant(settings.epsilon, settings.delta))
+    vault = Vault(private_part(table, headings), Accountant(settings.epsilon, settings.delta))
     return _learn(vault, headings, target, layout, recipe, plan)
 
 

@@ -27,13 +27,9 @@ class Labels:
     """Cells as categories. Values that are equal are made alike, so that none shows its row."""
 
     column: str
-    as_floats: bool = False
-    """For numbers that were read as integers only because no row has a fraction."""
 
     def __call__(self, cells: pd.Series) -> pd.Series:
-        if self.as_floats:
-            cells = cells.astype("float64")
-        elif isinstance(cells.dtype, pd.CategoricalDtype):
+        if isinstance(cells.dtype, pd.CategoricalDtype):
             cells = cells.astype(object).where(cells.notna(), None)
         elif cells.dtype == object:
             return pd.Series(list(map(_text_or_flag, cells)), dtype=object)

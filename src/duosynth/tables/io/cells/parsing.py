@@ -29,7 +29,7 @@ Typing = Literal["none", "loose", "strict"]
 """How far a source's own types go. With none, as in CSV, text may be anything. With loose ones,
 as in JSON, it is not a whole number. With strict ones, as in Parquet, it may only be a date."""
 
-_MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
+MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
 """Unlike `NA` or `None`, these are never a country or an answer."""
 _STRAYS_AMONG = (("dates", MOMENT), ("numbers", NUMBER))
 _NEARLY_ALL, _ALL_BUT_A_FEW = 0.9, 0.98
@@ -81,7 +81,7 @@ class TextColumn:
         if self._typing == "none":
             missing |= lengths(self._text) == 0
             # Beside empty cells a mark says something else, and merging the two would lose it.
-            marks = _MISSING_AMONG_TEXT if usual_mark is None else (usual_mark,)
+            marks = MISSING_AMONG_TEXT if usual_mark is None else (usual_mark,)
             if usual_mark is not None or not missing.any():
                 missing |= _among(self._text, marks)
         return self._spread(pd.Series(self._text.filter(~missing), dtype="str"), missing)
