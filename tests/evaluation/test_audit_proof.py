@@ -179,6 +179,7 @@ def test_one_reused_column_fails_and_is_named():
         (lambda s, t, h: (s, t, pd.concat([h, t[:300]])), "overlaps the training table"),
         (lambda s, t, h: (s, t, h.assign(age=h["age"] + 15)), "differs in column 'age'"),
         (lambda s, t, h: (s.assign(note=t["amount"]), t, h), "'note', so that part"),
+        (lambda s, t, h: (s.assign(channel=s["channel"].str[0]), t, h), "of column 'channel'"),
     ],
 )
 def test_unsound_inputs_never_pass(spoil, words):

@@ -159,6 +159,12 @@ def test_strict_fails_what_is_inconclusive_and_says_why(report, tables):
     assert "strict mode" in str(strict)
 
 
+@pytest.mark.parametrize("step", [{"label_encode": "channel"}, {"bins": {"tenure": {"width": 5}}}])
+def test_a_recipe_that_recodes_columns_is_refused(tables, step):
+    with pytest.raises(DuosynthError, match="Use `release`"):
+        evaluate(*tables, target="is_fraud", recipe={"prepare": step})
+
+
 def test_a_missing_table_is_a_users_error(tables):
     with pytest.raises(DuosynthError, match=r"absent\.csv"):
         evaluate("absent.csv", *tables[1:], target="is_fraud")

@@ -29,6 +29,12 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
             "table was not audited.",
             "Remove such columns from the synthetic table, or add them to both real tables.",
         )
+    if recoded := [tables.features[i].name for i in tables.columns if _recoded(tables, i)]:
+        yield Doubt(
+            f"The synthetic table has none of the common real values of {_listed(recoded)}. "
+            "Values under other names can hide copies.",
+            "Spell the categories alike in all three tables.",
+        )
     twins = Twins.count(tables, like=tables.train)
     if twins.overlapping:
         yield Doubt(
@@ -42,6 +48,12 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
             "Such drift can pass for a leak, or hide one.",
             _RESPLIT,
         )
+
+
+def _recoded(tables: Tables, position: int) -> bool:
+    common = len(tables.features[position].levels)
+    real, made = (rows.column(position) for rows in (tables.train, tables.synthetic))
+    return bool(common and (real < common).mean() > 0.5 and not (made < common).any())
 
 
 def _drifted(tables: Tables, seed: int) -> list[str]:

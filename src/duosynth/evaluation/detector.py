@@ -7,7 +7,7 @@ from duosynth.evaluation.boosting import predict, tell_apart
 from duosynth.evaluation.features import Rows, Tables
 from duosynth.evaluation.intervals import Auc, rounded
 from duosynth.evaluation.results import Detector, Estimate, Giveaway
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Floats
 
 _MOST_ROWS, _FEWEST_ROWS, _CELLS = 6000, 12, 500_000
 _FOLDS, _ROUNDS = 3, 50
@@ -41,7 +41,8 @@ def _cross_validated(tables: Tables, suspects: Rows, seed: int) -> tuple[Estimat
     sides = suspects.sample(most, rng), tables.holdout.sample(most, rng)
     values = np.vstack([rows.matrix(dtype=np.float32) for rows in sides])
     is_suspect = np.arange(2 * most) < most
-    folds = np.concatenate([_folds(rows, rng) for rows in sides])
+    # A customer stays within one fold, or the trees would learn customers by heart.
+    folds = np.concatenate([rows.lots(rng) for rows in sides]) % _FOLDS
     scores, gains = np.zeros(len(values)), np.zeros(len(tables.features))
     for fold in np.unique(folds):
         tested = folds == fold
@@ -51,9 +52,3 @@ def _cross_validated(tables: Tables, suspects: Rows, seed: int) -> tuple[Estimat
             gains += model.feature_importance("gain")
     people = np.concatenate([rows.people for rows in sides])
     return Auc.of(scores, is_suspect, people).interval(), gains
-
-
-def _folds(rows: Rows, rng: np.random.Generator) -> Codes:
-    """A customer stays within one fold, or the trees would learn customers by heart."""
-    people, person = np.unique(rows.people, return_inverse=True)
-    return (rng.permutation(len(people)) % _FOLDS)[person]

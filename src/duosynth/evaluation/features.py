@@ -83,6 +83,15 @@ class Rows:
             return self
         return self.take(np.sort(rng.choice(len(self), most, replace=False)))
 
+    def sample_people(self, most: int, rng: np.random.Generator) -> Self:
+        """At most `most` rows, taken customer by customer."""
+        return self.take(np.sort(np.argsort(self.lots(rng), kind="stable")[:most]))
+
+    def lots(self, rng: np.random.Generator) -> Codes:
+        """For each row, its customer's place in a random order."""
+        people, person = np.unique(self.people, return_inverse=True)
+        return rng.permutation(len(people))[person]
+
 
 @dataclass(frozen=True)
 class Tables:

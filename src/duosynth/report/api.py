@@ -102,6 +102,12 @@ def evaluate(
     """
     name = None if target is None else str(target)
     asked = load_recipe(recipe, target=name, positive=positive, strict=strict, seed=seed)
+    if asked.prepare.bins or asked.prepare.label_encode:
+        raise SettingError(
+            "This recipe bins or label-encodes columns, so no synthetic row could match a real "
+            "one and leaks would go unseen. Use `release`, which prepares the real rows alike, "
+            "or prepare them yourself and take [prepare] out of the recipe."
+        )
     seed = fresh_seed() if asked.seed is None else asked.seed
     # Read whole: a copy of a training row that a sample had left out would go unseen.
     seen = load_table(train, asked)

@@ -61,7 +61,7 @@ def density_ratio(lineup: Lineup) -> Floats | None:
 
 
 def classifier(lineup: Lineup) -> Floats | None:
-    """Trees that tell synthetic rows from half of the suspects score the other half."""
+    """Trees that tell synthetic rows from half of the people score the other half."""
     trial, positions = lineup.trial, list(lineup.trial.space.positions)
     real = lineup.matrix(positions)
     if min(len(real), len(lineup.synthetic)) < 20:
@@ -69,7 +69,10 @@ def classifier(lineup: Lineup) -> Floats | None:
     rng = trial.rng("classifier", lineup.label)
     synthetic = lineup.synthetic.sample(2 * trial.tables.recipe.audit.attack_rows, rng)
     features = [trial.tables.features[i] for i in positions]
-    first_half, scores = rng.permutation(len(real)) % 2 == 0, np.empty(len(real))
+    first_half = np.concatenate([rows.lots(rng) for rows in lineup.suspects]) % 2 == 0
+    if first_half.all():
+        return None
+    scores = np.empty(len(real))
     for half in (first_half, ~first_half):
         values = np.vstack([synthetic.matrix(positions), real[~half]])
         model = tell_apart(values, np.arange(len(values)) < len(synthetic), features, rounds=40)

@@ -27,9 +27,18 @@ class Trial:
         return stream(self.seed, self.scope, *names)
 
     def targets(self, *names: str | int, most: int | None = None) -> tuple[Rows, Rows]:
-        """Training rows to attack, and held-out rows for the control."""
+        """Training rows to attack, and held-out rows for the control.
+
+        Both sides keep the same share of a customer's rows. Otherwise the smaller table's rows
+        would have more relatives among the targets, which an attack would take for a leak.
+        """
         rng, most = self.rng(*names), most or self.tables.recipe.audit.attack_rows
-        return self.tables.train.sample(most, rng), self.tables.holdout.sample(most, rng)
+        sides = self.tables.train, self.tables.holdout
+        share = most / max(min(map(len, sides)), 1)
+        train, holdout = (
+            rows.sample(round(share * len(rows)), rng).sample_people(most, rng) for rows in sides
+        )
+        return train, holdout
 
 
 class Evidence(Protocol):
