@@ -11,9 +11,9 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
+import numpy as np
 from harness import remembered, timed_process
 
 from duosynth.recipe.model import Recipe, load_recipe
@@ -33,7 +33,7 @@ ANONYMISING = {
         "bins": {"customer_age": {"width": 10}, "income": {"quantiles": 10}},
         "label_encode": ["payment_type", "employment_status", "housing_status"],
     },
-    "tune": {"noise_loss": 0.05},
+    "tune": {"noise_loss": 0.05, "classifier_trials": 4},
 }
 
 
@@ -54,11 +54,11 @@ def released(table: Path, recipe: Path, folder: Path) -> dict[str, Any]:
     (by_time,) = (found for found in report["utility"] if found["split"] == "time")
     fidelity = report["fidelity"]
     (pearson,) = (found for found in fidelity["correlations"] if found["method"] == "pearson")
+    likeness = [fidelity["resemblance"][0]["mean_ks"], pearson["mean_difference"]]
+    likeness.append(fidelity["sign_agreement"])
     return {
         **{score["pairing"]: score["tpr_at_5pct"]["value"] for score in by_time["scores"]},
-        "ks": fidelity["resemblance"][0]["mean_ks"]["synthetic"],
-        "correlation": pearson["mean_difference"]["synthetic"],
-        "signs": fidelity["sign_agreement"]["synthetic"],
+        **{side: [found[side] for found in likeness] for side in ("synthetic", "holdout")},
         "verdict": report["verdict"],
     }
 
@@ -84,10 +84,11 @@ def million_rows(folder: Path) -> dict[str, Any]:
 
 
 def table_row(name: str, runs: list[dict[str, Any]]) -> str:
-    real, *rates = (fmean(found[pairing] for found in runs) for pairing in PAIRINGS)
-    ks, correlation, signs = (fmean(r[key] for r in runs) for key in ("ks", "correlation", "signs"))
+    real, *rates = (np.mean([found[pairing] for found in runs]) for pairing in PAIRINGS)
     cells = [name, len(runs), f"{real:.1%}", *(f"{r:.1%} ({r / real:.0%})" for r in rates)]
-    cells += [f"{ks:.3f}", f"{correlation:.3f}", f"{signs:.0%}"]
+    made, floor = (np.mean([r[side] for r in runs], axis=0) for side in ("synthetic", "holdout"))
+    forms = [".4f", ".4f", ".0%"]
+    cells += [f"{a:{form}} [{b:{form}}]" for a, b, form in zip(made, floor, forms, strict=True)]
     return f"| {' | '.join(map(str, cells))} | {', '.join(r['verdict'] for r in runs)} |"
 
 
@@ -99,7 +100,9 @@ def main() -> None:
     parser.add_argument(
         "--forms", nargs="+", default=["plain", "whole"], choices=["plain", "whole"]
     )
-    parser.add_argument("--epochs", type=int, default=30, help="for ctgan; not searched")
+    parser.add_argument(
+        "--epochs", type=int, default=30, help="for ctgan; fixed, like its batch size"
+    )
     parser.add_argument("--trials", type=int, default=2)
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--million", action="store_true", help="also measure a million-row variant")
@@ -107,7 +110,7 @@ def main() -> None:
     table, work = options.data / "baf-sample.csv.gz", options.work / "baf"
     print(f"| run | seeds | {' | '.join(PAIRINGS)} | KS | correlation | signs | privacy |")
     for engine in options.engines:
-        settings = {"epochs": options.epochs} if engine == "ctgan" else {}
+        settings = {"epochs": options.epochs, "batch_size": 500} if engine == "ctgan" else {}
         recipe = load_recipe(
             PLAIN, engine=engine, settings=settings, tune={"trials": options.trials}
         )

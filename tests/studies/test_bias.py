@@ -95,6 +95,7 @@ def test_the_command_takes_other_sizes_and_repeats_by_seed(model, cli):
         (["--group", "age>200"], "age>200"),
         (["--group", "age>0"], "both groups"),
         (["--group", "is_fraud=1"], "cannot name the target"),
+        (["--group", "month>1"], "another column"),
         (["--group", "age>60", "--rate", 0.9], "--prevalence-ratio"),
     ],
 )

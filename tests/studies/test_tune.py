@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from helpers import mixed_table
 
+from duosynth.engines.registry import ENGINES, blueprint
 from duosynth.engines.search import Choice, Layers, Range
 from duosynth.recipe.model import load_recipe
 from duosynth.releasing.holdout import split_table
@@ -87,7 +88,12 @@ def test_a_spent_time_budget_still_gives_the_recipe_as_it_stands(real, cli):
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [([], "--trials N"), (["--trials", 1, "--engine", "dp"], "voids differential privacy")],
+    [
+        ([], "--trials N"),
+        (["--trials", 1, "--engine", "dp"], "voids differential privacy"),
+        (["--trials", 1, "--positive", "7"], "has no class"),
+        (["--trials", 1, "--time", "channel_"], "Did you mean"),
+    ],
 )
 def test_a_search_that_cannot_be_is_refused(real, cli, flags, message):
     done = cli(*TUNE, "--out", "out", *flags)
@@ -104,6 +110,15 @@ def test_proposals_stay_in_the_space_and_learn_from_history():
     assert all(1 <= len(v["n"]) <= 3 and 8 <= min(v["n"]) <= max(v["n"]) <= 64 for v in tried)
     later = propose(space, [(values, -abs(values["x"] - 0.9)) for values in tried], 8, 1)
     assert np.median([values["x"] for values in later]) > 0.7
+
+
+@pytest.mark.parametrize("engine", [name for name in ENGINES if name != "dp"])
+def test_an_engine_accepts_whatever_its_space_proposes(engine):
+    for module in ENGINES[engine].needs:
+        pytest.importorskip(module)
+    for values in propose(blueprint(engine, {}).engine_type.search_space, [], 10, 0):
+        settings = blueprint(engine, values).settings.model_dump(mode="json")
+        assert values.items() <= settings.items()
 
 
 def test_the_sweep_picks_the_most_noise_within_the_loss(real, cli):

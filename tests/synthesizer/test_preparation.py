@@ -84,6 +84,7 @@ def test_binning_keeps_the_order(numbers, size):
         ({"bins": {"age": {"width": 1, "quantiles": 3}}}, "one of width"),
         ({"bins": {"age": {"edges": [2, 1]}}}, "must rise"),
         ({"label_encode": ["chanel"]}, "Did you mean 'channel'"),
+        ({"label_encode": ["amount"]}, "would share one code"),
         ({"undersample": 5}, "undersample"),
     ],
 )

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from duosynth import DuosynthError, DuosynthWarning, Synthesizer
+from duosynth.synthesizer.nearby import neighbourhood
 from duosynth.synthesizer.quotas import apportion
 
 
@@ -66,6 +67,7 @@ def test_a_rare_value_gets_all_its_rows(model):
         ({"where": "channel=onlin"}, "Did you mean 'online'"),
         ({"where": "age>500"}, "no rows with age>500"),
         ({"where": "age=500"}, "Loosen the condition"),
+        ({"where": "amount=12.345"}, "no rows with amount=12.345"),
         ({"where": ["age>60", "age<30"]}, "no rows with age>60 and age<30"),
         ({"where": "is_fraud=7"}, "No class meets"),
         ({"where": "is_fraud=1", "rate": 0.5}, "Leave out --rate"),
@@ -93,18 +95,8 @@ def test_threads_do_not_change_the_rows(model, monkeypatch):
 
 def test_the_command_takes_several_conditions(model, cli):
     model.save("m.duosynth")
-    done = cli(
-        "sample",
-        "m.duosynth",
-        "--out",
-        "o.csv",
-        "--rows",
-        40,
-        "--where",
-        "age<=30",
-        "--where",
-        "verified=true",
-    )
+    conditions = ["--where", "age<=30", "--where", "verified=true"]
+    done = cli("sample", "m.duosynth", "--out", "o.csv", "--rows", 40, *conditions)
     rows = pd.read_csv("o.csv")
     assert done.returncode == 0 and "unaudited" in done.stderr
     assert len(rows) == 40 and rows["age"].max() <= 30 and rows["verified"].all()
@@ -128,3 +120,33 @@ def test_words_among_numbers_can_be_asked_for():
     assert set(model.sample(20, where="limit=none")["limit"]) == {"none"}
     assert model.sample(20, where="limit=")["limit"].isna().all()
     assert model.sample(20, where="limit<100")["limit"].astype(int).max() < 100
+
+
+@pytest.mark.parametrize("amount", [9.87, 151.23])
+def test_an_exact_amount_gets_the_rows_of_amounts_like_it(model, real, amount):
+    rows = model.sample(400, where=f"amount={amount}", seed=3)
+    alike = real[real["amount"].between(0.85 * amount, 1.15 * amount)]
+    assert rows["amount"].tolist() == [amount] * 400 and rows.dtypes.equals(real.dtypes)
+    assert rows["is_fraud"].mean() == pytest.approx(alike["is_fraud"].mean(), abs=0.12)
+
+
+def test_an_exact_number_borrows_nothing_from_a_common_one():
+    rng = np.random.default_rng(0)
+    x = np.r_[np.full(500, 0.5), rng.random(1000)].round(7)
+    model = Synthesizer(seed=0).fit(pd.DataFrame({"x": x, "flat": x == 0.5}))
+    assert model.sample(300, where="x=0.5", seed=0)["flat"].mean() > 0.95
+    assert model.sample(300, where="x=0.5000001", seed=0)["flat"].mean() < 0.2
+
+
+def test_a_number_in_a_gap_has_no_neighbours():
+    drawn = np.r_[np.linspace(0, 1, 5000), np.linspace(9, 10, 5000)]
+    assert neighbourhood(drawn, 5) is None
+    assert neighbourhood(drawn, 9.5)[:2] == pytest.approx((9.49, 9.51), abs=1e-3)
+
+
+def test_a_categorical_with_invented_values_stays_categorical():
+    shops = [f"kiosk {n // 2}" if n < 400 else "mall" for n in range(1000)]
+    frame = pd.DataFrame({"shop": pd.Categorical(shops), "y": np.arange(1000) % 4 == 0})
+    recipe = {"columns": {"shop": {"kind": "category"}}}
+    rows = Synthesizer(target="y", seed=0, recipe=recipe).fit(frame).sample(100)
+    assert rows["shop"].dtype == "category" and rows["shop"].nunique() > 10

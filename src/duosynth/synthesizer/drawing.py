@@ -45,9 +45,9 @@ class Rows:
         return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
 
 
-def shuffled(parts: list[Rows], seed: int) -> Rows:
+def shuffled(model: Model, parts: list[Rows], seed: int) -> Rows:
     joined = Rows(
-        pd.concat([part.frame for part in parts], ignore_index=True),
+        model.description.codec.join(part.frame for part in parts),
         np.concatenate([part.labels for part in parts]),
         np.concatenate([part.strata for part in parts]),
         sum(part.retimed for part in parts),
@@ -70,7 +70,7 @@ def fill(model: Model, quotas: Quotas, order: tuple[Codes, int]) -> Rows:
         if _too_thin_to_learn(model, quotas, label, left):
             largest = int(np.argmax(model.description.classes.counts))
             parts += _collect(model, quotas, label, left, derive(seed, label, "again"), largest)
-    return shuffled(parts, seed)
+    return shuffled(model, parts, seed)
 
 
 def _collect(

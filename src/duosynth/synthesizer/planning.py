@@ -13,6 +13,7 @@ from duosynth.core.progress import progress
 from duosynth.core.seeds import derive
 from duosynth.synthesizer.drawing import batch_rows
 from duosynth.synthesizer.model import Description, Model
+from duosynth.synthesizer.nearby import within_reach
 from duosynth.synthesizer.quotas import PATIENCE, Quotas, Strata, apportion, class_counts, spread
 from duosynth.synthesizer.screening import draw
 from duosynth.tables.conditions import Condition, Mask, parse_condition
@@ -21,7 +22,6 @@ from duosynth.tables.schema import Schema
 
 Where = str | Iterable[str] | None
 
-_NO_ROWS = "The model makes no rows with {}: the real table has none, or too few to protect."
 _MOST_PATIENCE = 2_000_000
 _FEWEST_HITS, _MOST_HITS = 20, 10_000
 _SPARE_DRAWS, _DRAWS_PER_ROW = 200_000_000, 200
@@ -47,6 +47,12 @@ def plan_quotas(
     if not strata.conditions:
         return quotas
     mix = weights.sum(axis=1) if rate is None else quotas.counts.sum(axis=1)
+    named = [condition.column for condition in strata.conditions]
+    sought = (
+        within_reach(model, c, mix, seed) if named.count(c.column) == 1 else c
+        for c in strata.conditions
+    )
+    strata = replace(strata, conditions=tuple(sought))
     enough = int(np.clip(quotas.counts.sum() // 2, _FEWEST_HITS, _MOST_HITS))
     hits, reached = _survey(model, strata, mix, enough, seed, every_class=rate is not None)
     quotas = _shared_out(table, strata, weights * hits / reached.clip(1), rows, rate, conditions)
@@ -97,7 +103,10 @@ def _check_possible(condition: Condition, schema: Schema) -> None:
     advice = "Loosen the condition."
     if kind == "category":
         advice = suggest(condition.value or "", map(str, values.dropna()))
-    raise SamplingError(f"{_NO_ROWS.format(condition)} {advice}")
+    raise SamplingError(
+        f"The model makes no rows with {condition}: the real table has none, or too few to "
+        f"protect. {advice}"
+    )
 
 
 def _texts(where: Where) -> list[str]:
@@ -128,7 +137,10 @@ def _shared_out(
 ) -> Quotas:
     by_class = weights.sum(axis=1)
     if conditions and not by_class.any():
-        raise SamplingError(f"{_NO_ROWS.format(_joined(conditions))} Loosen a condition.")
+        raise SamplingError(
+            f"The model makes no rows with {_joined(conditions)}: no trial draw was such a row. "
+            "Loosen a condition, or ask for a range in place of an exact value."
+        )
     totals = class_counts(table.classes, rows, rate, by_class.tolist())
     for label, total, weight in zip(table.classes.labels, totals, by_class, strict=False):
         if conditions and total and not weight:

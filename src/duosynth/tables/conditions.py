@@ -44,10 +44,14 @@ class Condition:
         return self.operator not in ("=", "!=")
 
     @property
+    def number(self) -> float | None:
+        return _number(self.value or "")
+
+    @property
     def names_a_word(self) -> bool:
         """Whether it asks for, or against, a value that is neither a number nor a date."""
         text = self.value or ""
-        return bool(text) and not (self.orders or _ISO_DATE.match(text)) and _number(text) is None
+        return bool(text) and not (self.orders or _ISO_DATE.match(text)) and self.number is None
 
     def on(self, columns: Collection[str]) -> "Condition":
         """This condition with its column spelled as the table spells it."""

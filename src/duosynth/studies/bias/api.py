@@ -37,7 +37,7 @@ def write_variants(
             reports.append(witness.report(variant, derive(seed, "score")))
         found = {
             "format_version": FORMAT_VERSION,
-            "time": recipe.time,
+            "time": source.periods.column,
             "options": recipe.bias.model_dump(mode="json"),
             "variants": [report.model_dump(mode="json") for report in reports],
         }

@@ -69,7 +69,7 @@ class Witness:
                 minority_rare_rows=minority[1],
             )
             for name, late, (majority, minority) in zip(
-                source.period_names,
+                source.periods.names,
                 source.late.tolist(),
                 self._counts.reshape(-1, 2, 2).tolist(),
                 strict=True,

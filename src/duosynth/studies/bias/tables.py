@@ -31,7 +31,7 @@ class Source:
 
     model: Model
     strata: Strata
-    period_names: tuple[str, ...]
+    periods: Periods
     late: Mask
     """Which periods are for testing."""
     base: Codes
@@ -44,14 +44,17 @@ class Source:
         table = model.description
         if table.classes.target is None:
             raise SettingError("Bias variants need a label. Fit the model again with --target.")
-        if recipe.bias.group is None or recipe.time is None:
+        named = recipe.time or (table.periods.column if table.periods else None)
+        if recipe.bias.group is None or named is None:
             raise SettingError(
                 "Name the minority and the time column, as in --group 'age>50' --time month."
             )
         group = read_condition(recipe.bias.group, table)
-        time = find_column(recipe.time, table.columns, "--time")
+        time = find_column(named, table.columns, "--time")
         if {time, group.column} & {table.classes.target, *table.codec.invented()}:
             raise SettingError("--group and --time cannot name the target or an identifier.")
+        if group.column == time:
+            raise SettingError("Every period needs both groups. Give --group another column.")
         classes = range(len(table.classes.counts))
         frames = list(run_tasks(partial(_trial_rows, model, {time, group.column}, seed), classes))
         periods = _periods(model, frames, time, recipe)
@@ -62,7 +65,7 @@ class Source:
         count = len(periods.names)
         tested = np.clip(round(count * recipe.audit.late_share), 1, count - 1)
         base = spread(class_counts(table.classes, recipe.rows, recipe.rate), periods.counts)
-        return cls(model, strata, periods.names, np.arange(count) >= count - tested, base, trial)
+        return cls(model, strata, periods, np.arange(count) >= count - tested, base, trial)
 
     def quotas(self, variant: Variant) -> Quotas:
         counts = variant.counts(self.base, self.model.description.classes.rare, self.late)

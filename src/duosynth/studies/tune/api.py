@@ -4,12 +4,15 @@ Finished work is kept in the output's `work` folder, and a later call reuses wha
 """
 
 import math
+import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from duosynth.core.cluster import on_cluster
-from duosynth.core.errors import FitError, SettingError, require_extra
+from duosynth.core.errors import DuosynthError, FitError, SettingError, require_extra
 from duosynth.core.files import check_new_folder, new_folder
 from duosynth.engines.registry import blueprint
 from duosynth.recipe.model import Recipe
@@ -34,8 +37,7 @@ def tune(data: TableSource, recipe: Recipe, out: Path, *, force: bool = False) -
     if recipe.tune.trials is None and recipe.tune.minutes is None:
         raise SettingError("Give the search a budget: --trials N, --minutes M, or both.")
     require_extra("tune", "duosynth tune", "optuna")
-    work = Workspace(out / "work")
-    with on_cluster(recipe.cluster):
+    with on_cluster(recipe.cluster), _workspace(out) as work:
         rows, recipe, findings = _before_search(data, recipe, work)
         trials = sorted(search(rows, work, deadline), key=lambda trial: -merit(trial, recipe))
     won = merit(trials[0], recipe) >= 0
@@ -62,8 +64,8 @@ def choose_noise(data: TableSource, recipe: Recipe, out: Path, *, force: bool = 
     _check(recipe, out, force=force)
     if recipe.tune.noise_loss is None:
         recipe = recipe.updated(tune={"noise_loss": _NOISE_LOSS})
-    with on_cluster(recipe.cluster):
-        _, recipe, findings = _before_search(data, recipe, Workspace(out / "work"))
+    with on_cluster(recipe.cluster), _workspace(out) as work:
+        _, recipe, findings = _before_search(data, recipe, work)
     _write(findings, recipe, out, force=force)
     assert findings.noise is not None
     return findings.noise
@@ -80,6 +82,18 @@ def _check(recipe: Recipe, out: Path, *, force: bool) -> None:
     if recipe.tune.classifier_trials:
         require_extra("tune", "tune.classifier_trials", "optuna")
     check_new_folder(out, _OUTPUTS, force=force)
+
+
+@contextmanager
+def _workspace(out: Path) -> Iterator[Workspace]:
+    """A search that is refused before it has finished any work leaves nothing behind."""
+    work, fresh = Workspace(out / "work"), not out.exists()
+    try:
+        yield work
+    except DuosynthError:
+        if fresh and sorted(out.rglob("*")) == [work.folder, work.folder / "seed.json"]:
+            shutil.rmtree(out)
+        raise
 
 
 def _before_search(
@@ -111,4 +125,6 @@ def _write(findings: Findings, recipe: Recipe | None, out: Path, *, force: bool)
         write_json(folder / "report.json", findings.model_dump(mode="json"))
         write_text(folder / "report.html", render_page(findings))
         if recipe is not None:
-            write_text(folder / "recipe.toml", recipe.to_toml())
+            # The scheduler may be gone by the time of the release.
+            local = recipe.model_copy(update={"cluster": None})
+            write_text(folder / "recipe.toml", local.to_toml())

@@ -50,6 +50,9 @@ def run_trial(rows: SearchRows, trial: Trial) -> Trial:
     # All trials share one seed, so that they differ by their settings alone.
     recipe, seed = with_values(rows.recipe, trial.values), derive(rows.seed, "trial")
     split = rows.split
+    # As in a release, the audit keeps to the rare class and the customers of the split.
+    rare = split.classes.labels[split.classes.rare]
+    audited = recipe.updated(positive=rare, audit={"key": split.key or False})
     with showing(None):
         try:
             model = fit_model(split.train, recipe, seed)
@@ -61,7 +64,7 @@ def run_trial(rows: SearchRows, trial: Trial) -> Trial:
             reason = f"It made only {len(synthetic):,} of the {drawn.rows:,} rows in its quotas."
             return trial.model_copy(update={"discarded": reason})
         real = map(model.description.view, (split.train.frame, split.holdout))
-        scores = score_rows(synthetic, *real, recipe=recipe, seed=seed)
+        scores = score_rows(synthetic, *real, recipe=audited, seed=seed)
     return trial.model_copy(update={"scores": scores})
 
 

@@ -145,6 +145,11 @@ def _found(names: Iterable[str], features: pd.DataFrame, role: str) -> list[str]
 def _key(cells: pd.Series, rng: np.random.Generator) -> tuple[str | None, ...]:
     """In random order, so that a code says nothing of its value's name or frequency."""
     counts = cells.astype("string").value_counts(dropna=False).sort_index()
+    if counts[counts < CROWD].sum() > len(cells) / 2:
+        raise SettingError(
+            f"Most values of {cells.name!r} are held by fewer than {CROWD} rows, and would share "
+            "one code. Take it out of prepare.label_encode, or bin it in [prepare.bins]."
+        )
     values = counts.index[counts >= CROWD].to_numpy(object, na_value=None)
     return tuple(rng.permutation(values))
 
