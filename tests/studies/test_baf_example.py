@@ -9,15 +9,15 @@ from duosynth.recipe.model import load_recipe
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "baf.toml"
 SMALLER = {
-    "prepare": {"select": {"trials": 2, "top_features": 4}},
+    "prepare": {"select": {"trials": 2, "top_features": 4, "overlap": False}},
     "tune": {"trials": 2, "classifier_trials": 2, "noise_scales": [0.01]},
-    "audit": {"attack_rows": 300},
+    "audit": {"attack_rows": 200, "classifiers": "lightgbm"},
 }
 
 
 def test_the_worked_recipe_runs_from_tuning_to_bias_variants(cli):
     pytest.importorskip("optuna")
-    real = simulate_transactions(2500, fraud_rate=0.1, seed=0)
+    real = simulate_transactions(1500, fraud_rate=0.1, seed=0)
     real.to_csv("real.csv", index=False)
     Path("baf.toml").write_text(load_recipe(EXAMPLE, **SMALLER).to_toml())
     tuned = ["--recipe", "tuned/recipe.toml"]

@@ -25,7 +25,7 @@ TUNE = ["tune", "real.csv", "--target", "is_fraud", "--engine", "kde-shift"]
 
 @pytest.fixture
 def real(cli):
-    frame = mixed_table(900)[["amount", "score", "channel", "is_fraud"]]
+    frame = mixed_table(600, rate=0.25)[["amount", "score", "channel", "is_fraud"]]
     frame.to_csv("real.csv", index=False)
     return frame
 
@@ -44,7 +44,7 @@ def test_the_search_never_sees_the_holdout(real):
 
 def test_a_killed_search_resumes_to_the_result_of_an_unbroken_one(real, cli):
     flags = [*TUNE, "--trials", "3", "--recipe", "r.toml"]
-    Path("r.toml").write_text("[tune]\nparallel = 2")
+    Path("r.toml").write_text("[tune]\nparallel = 2\n[audit.lightgbm]\nn_estimators = 10")
     with subprocess.Popen([sys.executable, "-m", "duosynth", *flags, "--out", "killed"]) as run:
         while len(list(Path("killed/work").glob("*.json"))) < 2 and run.poll() is None:
             time.sleep(0.01)

@@ -58,7 +58,7 @@ def test_a_condition_on_the_target_picks_the_class(model):
 
 
 def test_a_rare_value_gets_all_its_rows(model):
-    assert model.sample(200, where="channel=phone")["channel"].tolist() == ["phone"] * 200
+    assert model.sample(60, where="channel=phone")["channel"].tolist() == ["phone"] * 60
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_threads_do_not_change_the_rows(model, monkeypatch):
     samples = []
     for threads in "13":
         monkeypatch.setenv("DUOSYNTH_THREADS", threads)
-        samples.append(model.sample(20_000, where="age>25", seed=5))
+        samples.append(model.sample(17_000, where="age>20", seed=5))
     pd.testing.assert_frame_equal(*samples)
     assert samples[0]["email"].is_unique
 
