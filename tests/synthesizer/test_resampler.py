@@ -50,6 +50,15 @@ def test_frames_keep_their_labels_and_dtypes():
     assert grown.notna().all(axis=None)
 
 
+def test_invented_keys_join_the_categories():
+    frame = pd.DataFrame(
+        {"x": X[:, 0], "card_id": pd.Categorical(f"K{n % 90}" for n in range(300))}
+    )
+    keys = Resampler(random_state=0).fit_resample(frame, Y)[0]["card_id"]
+    assert keys.dtype == "category" and keys[:300].tolist() == frame["card_id"].tolist()
+    assert keys.notna().all() and not keys[300:].isin(frame["card_id"]).any()
+
+
 def test_polars_stays_polars():
     frame, labels = pl.DataFrame(X, ["a", "b"]), pl.Series("y", Y, pl.Int8)
     grown, more = Resampler(sampling_strategy="minority").fit_resample(frame, labels)

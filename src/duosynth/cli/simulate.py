@@ -14,8 +14,9 @@ def command(
     force: Force = False,
 ) -> None:
     """Write a made-up table of card transactions to try duosynth on."""
-    from duosynth.tables.io.api import write_table
+    from duosynth.tables.io.api import check_destination, write_table
     from duosynth.tables.simulate import simulate_transactions
 
+    check_destination(out, force=force, rows=rows)
     write_table(simulate_transactions(rows, fraud_rate=rate, seed=seed), out, force=force)
     print(f"Wrote {rows:,} simulated transactions to {out}. The target is is_fraud.")

@@ -21,10 +21,11 @@ def learn_openly(table: Table, recipe: Recipe, plan: Blueprint, context: FitCont
     frame, classes = labelled_rows(table, recipe)
     prepared = prepare(frame, classes, recipe, context.seed)
     steps = prepared.record or Preparation()
+    schema = prepared.schema.avoiding(frame, sampled=True) if table.source_rows else prepared.schema
     description = Description(
         columns=tuple(name for name in frame.columns if name not in steps.dropped),
         layout=table.layout.forgetting([*steps.dropped, *steps.bins, *steps.keys]),
-        codec=prepared.schema,
+        codec=schema,
         classes=classes,
         preparation=prepared.record,
         periods=_periods(frame, prepared.schema, classes, recipe),

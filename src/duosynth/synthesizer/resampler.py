@@ -69,6 +69,8 @@ class Resampler(BaseEstimator):  # type: ignore[misc]
 
 
 def _as_frame(X: Any) -> Any:
+    if isinstance(X, pd.DataFrame):
+        return X.reset_index(drop=True)
     if hasattr(X, "columns"):
         return X
     if hasattr(X, "toarray") or np.ndim(X) != 2:
@@ -128,8 +130,8 @@ def _extended(X: Any, made: pd.DataFrame, layout: Layout) -> Any:
     added = present(made, layout)
     if isinstance(X, pd.DataFrame):
         added = added.set_axis(X.columns, axis="columns")
-        shared = {label: kind for label, kind in X.dtypes.items() if kind == "category"}
-        return pd.concat([X, added.astype(shared)], ignore_index=True)
+        shared = {c: _widened(kind, added[c]) for c, kind in X.dtypes.items() if kind == "category"}
+        return pd.concat([X.astype(shared), added.astype(shared)], ignore_index=True)
     if layout.library == "polars":
         return X.vstack(added.cast(X.schema))
     if layout.library == "arrow":
@@ -137,6 +139,14 @@ def _extended(X: Any, made: pd.DataFrame, layout: Layout) -> Any:
     if isinstance(X, np.ndarray):
         return np.vstack([X, added.to_numpy(X.dtype)])
     return [*X, *added.to_numpy(object).tolist()]
+
+
+def _widened(kind: pd.CategoricalDtype, added: pd.Series) -> pd.CategoricalDtype:
+    """The real categories, followed by any that were invented."""
+    invented = pd.Index(added.dropna().unique().tolist()).difference(kind.categories)
+    return (
+        pd.CategoricalDtype([*kind.categories, *invented], kind.ordered) if len(invented) else kind
+    )
 
 
 def _extended_labels(y: Any, labels: pd.Series, added: pd.Series) -> Any:

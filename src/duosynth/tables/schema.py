@@ -110,8 +110,11 @@ class Schema(Record):
                 joined[name] = whole.as_ordered() if dtype.ordered else whole
         return joined
 
-    def avoiding(self, real: pd.DataFrame) -> Self:
-        """This schema, inventing no value that `real` holds, even in rows it never learned from."""
+    def avoiding(self, real: pd.DataFrame, *, sampled: bool = False) -> Self:
+        """This schema, inventing no value that `real` holds, even in rows it never learned from.
+
+        `sampled` says that `real` is only a sample, so that the gaps among its keys are not free.
+        """
         columns = []
         for column in self.columns:
             if column.name in real and column.invents:
@@ -119,6 +122,8 @@ class Schema(Record):
                 # The choice of free numbers is repeatable, yet unknown without the table.
                 secret = int(pd.util.hash_pandas_object(cells, index=False).sum())
                 column = column.avoiding(Profile(cells, ColumnOptions()), stream(secret))
+                if sampled and isinstance(column, InventedColumn):
+                    column = column.beyond_the_range()
             columns.append(column)
         return self.model_copy(update={"columns": tuple(columns)})
 

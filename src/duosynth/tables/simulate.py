@@ -27,8 +27,8 @@ def simulate_transactions(
     rows: int = 30_000, *, fraud_rate: float = 0.02, seed: int | None = None
 ) -> pd.DataFrame:
     """Eight months of card purchases by people who do not exist, labelled by `is_fraud`."""
-    if not 1 <= rows <= 10**8 or not 0 <= fraud_rate <= 1:
-        raise SettingError("Simulate 1 to 100,000,000 rows, at a fraud rate from 0 to 1.")
+    if not 1 <= rows <= 10**7 or not 0 <= fraud_rate <= 1:
+        raise SettingError("Simulate 1 to 10,000,000 rows, at a fraud rate from 0 to 1.")
     rng = np.random.default_rng(seed)
     table = pd.concat([_times(rows, rng), _customers(rows, rng), _purchases(rows, rng)], axis=1)
     table.insert(0, "transaction_id", np.arange(rows) + 5_000_001)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from duosynth import DuosynthError, Synthesizer, read_table
+from duosynth import DuosynthError, DuosynthWarning, Synthesizer, read_table
 
 ROWS = 120
 RNG = np.random.default_rng(0)
@@ -64,6 +64,12 @@ def test_column_labels_come_back(labels, tmp_path):
     rows = resampled(frame, tmp_path, target=labels.tolist()[-1])
     assert rows.columns.equals(labels)
     assert set(rows[labels[-1]]) == {"yes", "no"}
+
+
+def test_an_index_that_means_something_is_not_dropped_in_silence():
+    with pytest.warns(DuosynthWarning, match="reset_index"):
+        rows = Synthesizer(seed=0).fit(pd.DataFrame({"a": N}, pd.to_datetime(DAYS))).sample(9)
+    assert list(rows) == ["a"] and rows.index.equals(pd.RangeIndex(9))
 
 
 ARROW = pa.table(

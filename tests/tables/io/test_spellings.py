@@ -28,6 +28,8 @@ SPELLED = {
     "Swiss": (["CHF 1'234.50", "CHF 7.00"], "float64", [1234.5, 7]),
     "accounting": (["$1,234.50", "($7.00)"], "float64", [1234.5, -7]),
     "trailing minus": (["12.50-", "7.00"], "float64", [-12.5, 7]),
+    "zero-filled": (["0000012.50", "0001200.00-"], "float64", [12.5, -1200]),
+    "diagnoses": (["008.45", "250.00"], "str", ["008.45", "250.00"]),
     "percent": (["12.5%", "100.0%"], "float64", [12.5, 100]),
     "exponents": (["1.50E+03", "-2.25E-04"], "float64", [1500, -0.000225]),
     "infinities": (["Inf", "-Inf", "1.5"], "float64", [np.inf, -np.inf, 1.5]),
@@ -55,6 +57,7 @@ SPELLED = {
     ),
     "day first": (["31.01.2024", "01.02.2024"], "datetime64[us]", [T(2024, 1, 31), T(2024, 2, 1)]),
     "Oracle": (["05-JAN-99", "05-JAN-68"], "datetime64[us]", [T(1999, 1, 5), T(2068, 1, 5)]),
+    "SAS": (["05JAN2024:09:30:00"], "datetime64[us]", [T("2024-01-05 09:30")]),
     "in words": (
         ["March 3, 2021 12:05 AM", "May 14, 2021 1:05 PM"],
         "datetime64[us]",
@@ -151,6 +154,15 @@ def test_a_stray_word_among_numbers_is_pointed_out_and_can_be_declared(saved, wr
 def test_dates_that_no_format_fits_are_pointed_out(odd, saved):
     cells = [f"{day}/01/2024" for day in range(13, 25)] + [odd]
     with pytest.warns(DuosynthWarning, match="no one format"):
+        assert read_table(saved(column_text(cells)))["x"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "shapes", [("{}.50", "{},50"), ("${}.50", "€{}.50"), ("{},00,000", "{}.5")]
+)
+def test_amounts_that_no_format_fits_are_pointed_out(shapes, saved):
+    cells = [shape.format(n) for n in range(1, 9) for shape in shapes]
+    with pytest.warns(DuosynthWarning, match="like numbers, but no one format"):
         assert read_table(saved(column_text(cells)))["x"].tolist() == cells
 
 

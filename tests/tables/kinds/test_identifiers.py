@@ -93,6 +93,12 @@ def test_dense_keys_move_clear_of_rows_that_were_never_seen(spell):
     assert made["c1"].is_unique and set(made["c1"]).isdisjoint(every)
 
 
+def test_keys_of_a_table_too_large_to_hold_avoid_the_rows_left_out():
+    real = pd.DataFrame({"id": np.arange(20_000) + 10**6, "x": np.arange(20_000) % 3})
+    model = Synthesizer(seed=0, recipe={"read": {"max_class_rows": 400}}).fit(real)
+    assert not model.sample(400)["id"].isin(real["id"]).any()
+
+
 def test_keys_that_outgrow_their_type_widen_it():
     made = round_trip(pd.DataFrame({"id": np.arange(250, dtype="uint8")}))[1]["id"]
     assert made.is_unique and made.min() > 250
@@ -140,7 +146,7 @@ def test_a_repeating_key_is_recognised_by_content_and_measurements_are_not():
             "key": rng.choice(1000, rows, p=activity / activity.sum()),
             "uniform": rng.integers(0, 1000, rows),
             "weight": rng.lognormal(12, 0.5, rows).astype(int),
-            "unix": rng.integers(1_600_000_000, 1_700_000_000, rows),
+            "c2": rng.integers(1_600_000_000, 1_700_000_000, rows),
             "num_cards": rng.poisson(300, rows),
             "logins_per_user": rng.poisson(300, rows),
         }

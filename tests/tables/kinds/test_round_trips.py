@@ -78,6 +78,10 @@ MAKERS = {
         "timestamp",
         lambda r, n: times(r, n, "D").where(r.random(n) < 0.7, pd.Timestamp("9999-12-31")),
     ),
+    "unix_time": ("timestamp", lambda r, n: times(r, n).astype("int64") // 10**6),
+    "unix_ms": ("timestamp", lambda r, n: (times(r, n).astype("int64") // 10**3).astype("Int64")),
+    "born": ("timestamp", lambda r, n: times(r, n).dt.strftime("%Y%m%d").astype("int32")),
+    "stamp": ("timestamp", lambda r, n: times(r, n).dt.strftime("%Y%m%d%H%M%S").astype("Int64")),
     "country": ("category", lambda r, n: pick(r, n, ["NA", "", "null", "Côte d'Ivoire"])),
     "padded": ("category", lambda r, n: pick(r, n, ["007", "07", "7", "7A"], "string")),
     "flag": ("category", lambda r, n: pick(r, n, [True, False])),
@@ -107,7 +111,18 @@ MAKERS = {
         ),
     ),
 }
-CANNOT_BE_MISSING = ("int8", "uint64", "thousands", "flag", "bit", "long", "same", "row_id")
+CANNOT_BE_MISSING = (
+    "unix_time",
+    "born",
+    "int8",
+    "uint64",
+    "thousands",
+    "flag",
+    "bit",
+    "long",
+    "same",
+    "row_id",
+)
 
 
 def generate(names, rows, seed, missing):

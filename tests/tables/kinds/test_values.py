@@ -114,6 +114,19 @@ def test_timestamps_keep_hours_weekdays_and_resolution(rng):
     assert real["at"].min() < made.min() and made.max() < real["at"].max()
 
 
+def test_times_kept_as_whole_numbers_stay_valid_and_keep_their_hours(rng):
+    seconds = rng.integers(0, 300, 600) * 86_400 + rng.integers(9 * 3600, 17 * 3600, 600)
+    born = pd.Series(rng.integers(-9000, 9000, 600).view("M8[D]")).dt.strftime("%Y%m%d")
+    real = pd.DataFrame({"dob": born.astype(int), "clock": seconds})
+    real["paid_at"] = (rng.permutation(seconds) + 19_000 * 86_400) * 1000
+    recipe = {"columns": {"clock": {"kind": "timestamp"}}}
+    made = Synthesizer(seed=0, recipe=recipe).fit(real).sample(where="dob>19700101")
+    assert made.dtypes.equals(real.dtypes)
+    assert pd.to_datetime(made["dob"].astype(str)).min() > pd.Timestamp("1970-01-01")
+    assert pd.to_datetime(made["paid_at"], unit="ms").dt.hour.between(9, 16).all()
+    assert pd.to_datetime(made["clock"], unit="s").dt.hour.between(9, 16).all()
+
+
 def test_dates_that_are_few_and_far_between_stay_among_themselves(rng):
     paydays = pd.date_range("2024-01-01", periods=14, freq="MS") + pd.Timedelta(days=24)
     real = pd.DataFrame({"paid": rng.choice(paydays, 500)})
@@ -169,7 +182,7 @@ def test_the_recipe_overrides_kinds_bounds_and_categories(rng):
     [
         ({"nmber": {}}, "Did you mean 'number'"),
         ({"word": {"kind": "number"}}, "cells are numbers"),
-        ({"word": {"kind": "timestamp"}}, "not read as dates"),
+        ({"word": {"kind": "timestamp"}}, "neither dates nor whole seconds"),
         ({"number": {"kind": "key"}}, "neither text nor whole numbers"),
         ({"number": {"min": 5}}, "outside min and max"),
         ({"number": {"min": 1, "max": 0}}, "Swap them"),

@@ -47,6 +47,7 @@ _CODES = (
     r"[a-z]{2}\d\d[a-z]{0,4}\d{10,26}",  # an IBAN that fails its check
 )
 _STREETS = "street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|apt|suite"
+_NUMBERED_PLACE = _matching(r"(?s)(?=.*\d)(?=.* ).*[^\W\d]{4}.*")
 _TESTS: tuple[tuple[Content, Callable[[str], object]], ...] = (
     ("email", _matching(r"[^@\s]+@[^@\s]+\.[^@\s.]+")),
     ("ip", _matching(f"(?i){IPV4}|{_IPV6}")),
@@ -58,11 +59,11 @@ _TESTS: tuple[tuple[Content, Callable[[str], object]], ...] = (
 )
 
 
-def recognise(distinct: pd.Series, *, personal: bool, varied: bool) -> Content | None:
+def recognise(distinct: pd.Series, *, personal: bool, postal: bool, varied: bool) -> Content | None:
     """What most of the values are.
 
-    `personal` says that the column is named as people's names are, and `varied` that many of its
-    values are rare.
+    `personal` and `postal` say that the column is named as people's names or addresses are, and
+    `varied` that many of its values are rare.
     """
     sample = [text.strip()[:_LONGEST] for text in distinct.iloc[:: len(distinct) // _SAMPLE + 1]]
     if not sample:
@@ -71,6 +72,8 @@ def recognise(distinct: pd.Series, *, personal: bool, varied: bool) -> Content |
         if _share(sample[:20], test) > 0.2 and _share(sample, test) >= 0.6:
             # One number in ten passes a card's check by chance.
             return content if content != "card" or len(sample) >= 4 else None
+    if postal and len(sample) > FREQUENT and _share(sample, _NUMBERED_PLACE) >= 0.6:
+        return "address"
     if _are_names(sample, personal=personal):
         return "name"
     # A long phrase that many rows share is a category's description, unless there are very many.

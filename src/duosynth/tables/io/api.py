@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from duosynth.core.errors import OutputError, require_extra
+from duosynth.core.errors import OutputError, notify, require_extra
 from duosynth.core.files import PathLike, check_new_file, new_file
 from duosynth.recipe.model import Recipe, load_recipe
 from duosynth.recipe.reading import ReadOptions
@@ -109,6 +109,8 @@ def _load(source: TableSource, recipe: Recipe, expected: Expectation, capped: bo
     options = recipe.read
     if isinstance(source, pd.DataFrame):
         check_not_empty(source.size)
+        if any(source.index.names) or isinstance(source.index, pd.DatetimeIndex):
+            notify("The frame's index is left out. Call reset_index() first to make it a column.")
         table = from_pandas(source, options, expected)
         table = cap_frame(table, recipe) if capped else table
     elif path := source_file(source):

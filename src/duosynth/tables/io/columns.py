@@ -169,5 +169,8 @@ def _report_strays(found: dict[str, Strays], source_rows: np.ndarray | None) -> 
                 "'missing', name them with --missing"
             )
         else:
-            cause = "its cells look like dates, but no one format fits them all. Write them alike"
+            cause = (
+                f"its cells look like {strays.among}, but no one format fits them all. Write them "
+                "alike, and plainly"
+            )
         notify(f"Column {name!r} was read as text: {cause}. If it is text, pass --text {name!r}.")

@@ -52,6 +52,12 @@ class InventedColumn(Column):
         form = learn_form(real.texts, self.content, rng, integers=real.whole)
         return self.model_copy(update={"form": form})
 
+    def beyond_the_range(self) -> Self:
+        """This column, numbering its keys past the real ones even where there seems to be room."""
+        if not isinstance(self.form, Counter):
+            return self
+        return self.model_copy(update={"form": self.form.model_copy(update={"serials": None})})
+
     def invent(self, labels: Codes, place: Placement) -> pd.Series:
         seed = derive(place.seed, "invent", self.name)
         rows = place.start + np.arange(len(labels))

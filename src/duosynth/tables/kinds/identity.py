@@ -6,6 +6,7 @@ import numpy as np
 
 from duosynth.tables.kinds.base import Verdict
 from duosynth.tables.kinds.profile import Profile, suggests
+from duosynth.tables.kinds.time_numbers import are_unix_times
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import FREQUENT
 
@@ -22,7 +23,6 @@ _CONTENTS = {
 }
 _LAST, _LAST_TWO = slice(-1, None), slice(-2, None)
 _MANY = 100
-_UNIX_TIMES = (3e8, 2.5e9)
 
 
 def judge_identity(profile: Profile) -> Verdict:
@@ -96,8 +96,7 @@ def _by_numbers(profile: Profile) -> str | None:
     if profile.distinct == profile.known and by_chance >= 8:
         return "no whole number repeats, though measurements this close together would"
     if middle > 2**53 or values[0] < -(2**53):
-        timed = _UNIX_TIMES[0] < values[0] / 1e9 and values[-1] / 1e9 < _UNIX_TIMES[1]
-        return None if timed else "its integers are too long to be measurements"
+        return None if are_unix_times(values) else "its integers are too long to be measurements"
     if _long_codes(values):
         return "its whole numbers are long, and all of one length"
     return "it numbers things that recur, each at its own rate" if _roster(values, counts) else None
@@ -106,11 +105,8 @@ def _by_numbers(profile: Profile) -> str | None:
 def _long_codes(values: Floats) -> bool:
     if values[0] < 1e7 or len(str(int(values[0]))) != len(str(int(values[-1]))):
         return False
-    times = any(
-        _UNIX_TIMES[0] < values[0] / k and values[-1] / k < _UNIX_TIMES[1] for k in (1, 1e3, 1e6)
-    )
     dates = values[0] > 19e6 and values[-1] < 21e6
-    return not times and not dates and bool((values % 10 != 0).mean() > 0.5)
+    return not are_unix_times(values) and not dates and bool((values % 10 != 0).mean() > 0.5)
 
 
 def _roster(values: Floats, counts: Codes) -> bool:

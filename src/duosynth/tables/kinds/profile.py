@@ -25,7 +25,8 @@ _HINTS = {
     "label": "category cat type class group level product item brand model city region country",
     "time": "time timestamp ts date datetime epoch unix at day days seconds ms year week step",
     "money": "amount amt price cost fee balance salary income revenue payment paid total value "
-    "charge charges spend tax limit usd eur gbp",
+    "charge charges spend tax limit net gross refund usd eur gbp",
+    "address": "address addr street",
     "name": "name surname firstname lastname fullname forename cardholder first last",
     "person": "full given family middle customer cust client user account card holder owner "
     "patient member employee payer payee sender receiver contact applicant person",
@@ -126,7 +127,8 @@ class Profile:
             return None
         of_people = all(suggests("name", [w]) or suggests("person", [w]) for w in self.words)
         personal = of_people and self.named("name")
-        return recognise(self.texts, personal=personal, varied=self.rare_share > 0.2)
+        postal = self.named("address", slice(-2, None))
+        return recognise(self.texts, personal=personal, postal=postal, varied=self.rare_share > 0.2)
 
     @cached_property
     def words(self) -> list[str]:

@@ -72,7 +72,7 @@ class Quantity(ModelledColumn):
         codes, values = self._special_codes(cells), self.storage.numbers(cells)
         # A special cell's number is ignored, so any will do.
         values = np.where(codes > 0, self.low, values)
-        parts = self._split(self.protect(values), rng)
+        parts = self._split(self.protect(self._drawn_in(values)), rng)
         return np.column_stack([*parts, *([codes] if self.specials else [])])
 
     def decode(self, values: Floats, rng: np.random.Generator) -> pd.Series:
@@ -121,6 +121,10 @@ class Quantity(ModelledColumn):
 
     def _scale_fields(self) -> tuple[Field, ...]:
         return (Field(name=self.name, step=self.spacing, nullable=self.nullable),)
+
+    def _drawn_in(self, values: Floats) -> Floats:
+        """Values past the bounds, moved inside them where the kind has a better way than a clip."""
+        return values
 
     def _split(self, values: Floats, rng: np.random.Generator) -> list[Floats]:
         return [values]

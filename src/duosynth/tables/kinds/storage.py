@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 
 from duosynth.core.errors import TableError
 from duosynth.core.records import Record
+from duosynth.tables.kinds.time_numbers import TICKS, TimeUnit, from_seconds, to_seconds
 from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT
 
@@ -26,7 +27,6 @@ _INSIDE_OBJECTS = {
     "datetime": "datetime64[us]",
     "timedelta": "timedelta64[us]",
 }
-_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 class Storage(Record):
@@ -37,6 +37,8 @@ class Storage(Record):
     """The dtype of the values, where an object or text column holds numbers or timestamps."""
     padded: bool = False
     """Whether numbers held as text keep their trailing zeros."""
+    time_unit: TimeUnit | None = None
+    """What whole numbers count, where they are timestamps."""
 
     @field_validator("dtype", "inside")
     @classmethod
@@ -62,7 +64,7 @@ class Storage(Record):
     @property
     def holds(self) -> Holds:
         dtype = self._values
-        if dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
+        if self.time_unit or dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
             return "timestamps"
         return "numbers" if dtype.kind in "iuf" else "durations" if dtype.kind == "m" else "labels"
 
@@ -85,6 +87,8 @@ class Storage(Record):
         if isinstance(cells.dtype, pd.CategoricalDtype):
             known = self.numbers(pd.Series(cells.cat.categories))
             return np.append(known, np.nan)[cells.cat.codes]
+        if self.time_unit and cells.dtype.kind in "iuf":
+            return to_seconds(cells.to_numpy(np.float64, na_value=np.nan), self.time_unit)
         if self.holds == "timestamps":
             return _seconds(self._wall_clock(cells))
         if self.holds == "durations":
@@ -95,6 +99,8 @@ class Storage(Record):
 
     def from_numbers(self, values: Floats, decimals: int | None = None) -> pd.Series:
         """The reverse of `numbers`."""
+        if self.time_unit:
+            return self.restore(pd.Series(from_seconds(values, self.time_unit)))
         if self.holds == "timestamps":
             return self.restore(self._zoned(_ticks(values, "datetime64[us]")))
         if self.holds == "durations":
@@ -215,8 +221,8 @@ def _numerals(counts: pd.Series, *, as_text: bool) -> dict[str, Any]:
 
 
 def _seconds(cells: pd.Series) -> Floats:
-    whole, part = np.divmod(cells.to_numpy().view(np.int64), _TICKS[cells.dt.unit])
-    return np.where(cells.isna(), np.nan, whole + part / _TICKS[cells.dt.unit])
+    whole, part = np.divmod(cells.to_numpy().view(np.int64), TICKS[cells.dt.unit])
+    return np.where(cells.isna(), np.nan, whole + part / TICKS[cells.dt.unit])
 
 
 def _ticks(seconds: Floats, dtype: str) -> pd.Series:

@@ -13,6 +13,7 @@ from duosynth.tables.kinds.cells import stored
 from duosynth.tables.kinds.grid import MAX_VALUES, at_place, nearest_place, value_set
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, within_declared
+from duosynth.tables.kinds.time_numbers import LAST_SECOND, are_unix_times, calendar_unit, unit_of
 from duosynth.tables.matrix import Codes, Field, Floats
 from duosynth.tables.protection import CROWD, safe_range
 
@@ -54,6 +55,10 @@ class TimestampColumn(Quantity):
 
     @classmethod
     def judge(cls, profile: Profile) -> Verdict:
+        if _is_whole(profile) and calendar_unit(profile.spread[0]):
+            return Verdict(True, "its numbers are dates, as in 20250131")
+        if _is_whole(profile) and profile.named("time") and are_unix_times(profile.spread[0]):
+            return Verdict(True, "its name suggests a time, and its numbers are Unix times")
         if profile.storage.holds != "timestamps":
             return Verdict(False, "its values are not dates")
         if profile.storage.categorical:
@@ -63,8 +68,9 @@ class TimestampColumn(Quantity):
 
     @classmethod
     def learn(cls, profile: Profile, reason: str, labels: Codes, rng: np.random.Generator) -> Self:
+        profile = as_times(profile)
         if profile.storage.holds != "timestamps" or profile.known < CROWD:
-            raise cannot_be("a timestamp", profile, "its cells were not read as dates")
+            raise cannot_be("a timestamp", profile, "its cells are neither dates nor whole seconds")
         distinct, counts = profile.spread
         far = _placeholders(distinct)
         specials = profile.cells[np.isin(profile.numbers, distinct[far & (counts >= CROWD)])]
@@ -167,10 +173,11 @@ class TimestampColumn(Quantity):
         if self.numbered:
             return self._from_periods(period)
         day, time = self.from_calendar(fields[:, 1:])
-        values = (period * 7 + day - _THURSDAY) * DAY + time
-        # The first and last weeks are partial. Coming back by whole weeks, or else by whole days,
-        # keeps the hour and leaves no heap on a bound.
-        for stride in (WEEK, DAY):
+        return self._drawn_in((period * 7 + day - _THURSDAY) * DAY + time)
+
+    def _drawn_in(self, values: Floats) -> Floats:
+        """Coming back by whole weeks, or else days, keeps the hour and heaps nothing on a bound."""
+        for stride in () if self.numbered else (WEEK, DAY):
             moved = values + np.ceil((self.low - values).clip(0) / stride) * stride
             moved -= np.ceil((values - self.high).clip(0) / stride) * stride
             values = np.where((moved >= self.low) & (moved <= self.high), moved, values)
@@ -194,6 +201,19 @@ class TimestampColumn(Quantity):
 
 def weekday(seconds: Floats) -> Codes:
     return ((seconds // DAY + _THURSDAY) % 7).astype(np.int64)
+
+
+def as_times(profile: Profile) -> Profile:
+    """A timestamp column's profile, in which any whole numbers are read as the times they are."""
+    if not _is_whole(profile) or profile.spread[0][0] < -LAST_SECOND:
+        return profile
+    timed = Profile(profile.cells, profile.options)
+    timed.storage = profile.storage.model_copy(update={"time_unit": unit_of(profile.spread[0])})
+    return timed
+
+
+def _is_whole(profile: Profile) -> bool:
+    return profile.cells.dtype.kind in "iuf" and profile.known > 0 and profile.whole
 
 
 def _starts(seconds: Floats, months: int) -> NDArray[np.bool_]:

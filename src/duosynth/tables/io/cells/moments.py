@@ -35,7 +35,7 @@ _TIME = (
     r"(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,9}))?)?(?P<half>(?: ?[AaPp][Mm])?)"
 )
 _ZONE = r"(?P<zone>(?: ?(?:Z|UTC|[+-][01]\d(?::?[0-5]\d)?))?)"
-_AND_TIME = rf"(?:(?P<joint>T| |, ){_TIME}{_ZONE})?"
+_AND_TIME = rf"(?:(?P<joint>[T :]|, ){_TIME}{_ZONE})?"
 MOMENT = (
     r"(?P<a>\d{1,4}|[A-Za-z]{3,9})(?P<first_mark>[-/. ])(?P<b>\d{1,2}|[A-Za-z]{3,9})"
     rf"(?P<second_mark>[-/. ]|, )(?P<c>\d{{1,4}}){_AND_TIME}"
@@ -43,6 +43,7 @@ MOMENT = (
 _COMPACT = (
     r"(?P<a>(?:19|20)\d\d)(?P<first_mark>)(?P<b>[01]\d)(?P<second_mark>)(?P<c>[0-3]\d)" + _AND_TIME
 )
+_SAS = r"(?P<a>\d\d)(?P<first_mark>)(?P<b>[A-Za-z]{3})(?P<second_mark>)(?P<c>\d{2,4})" + _AND_TIME
 _COMPACT_EVIDENCE = 10
 """The distinct values that must all be dates before eight digits are taken for one."""
 _MONTH_NUMBERS = {
@@ -56,7 +57,7 @@ def read_moments(words: Words, *, expected: bool) -> list[Reading]:
     """One reading for each order of day, month and year in which every word is a date."""
     if parts := split(words.text, _TIME):
         return _times_of_day(words, parts)
-    parts = split(words.text, MOMENT)
+    parts = split(words.text, MOMENT) or split(words.text, _SAS)
     if not parts and (expected or len(words) >= _COMPACT_EVIDENCE):
         parts = split(words.text, _COMPACT)
     if not parts or not _is_dated(words, parts) or (clock_time := _nanoseconds(parts)) is None:

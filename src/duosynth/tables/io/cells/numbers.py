@@ -55,8 +55,9 @@ def read_numbers(words: Words, *, expected: bool) -> list[Reading]:
     for decimal, thousands in _conventions(digits, unadorned):
         plain = pc.replace_substring(digits, thousands, "") if thousands else digits
         plain = pc.replace_substring(plain, ",", ".") if decimal == "," else plain
-        if expected or not _is_code(digits, plain, thousands):
-            style = ornaments | {"decimal": decimal or ".", "thousands": thousands}
+        width = 0 if thousands else _zero_filled_width(plain)
+        if expected or width or not _is_code(digits, plain, thousands):
+            style = ornaments | {"decimal": decimal or ".", "thousands": thousands, "width": width}
             readings.append(_reading(words, plain, negative, style, assumes=decimal))
     return readings
 
@@ -96,6 +97,12 @@ def _conventions(digits: pa.Array, unadorned: bool) -> Iterator[tuple[str | None
         pattern = rf"(?:{whole})(?:[{decimal or '.'}]\d*)?{_EXPONENT}|{_INFINITY}"
         if (unadorned and decimal != ",") or all_match(digits, pattern):
             yield decimal, thousands
+
+
+def _zero_filled_width(plain: pa.Array) -> int:
+    """The width of amounts such as `0000012.50`, from a mainframe. A code such as `008.45` has 0."""
+    filled = all_match(plain, r"\d{4,18}\.\d{1,9}") and pc.any(pc.starts_with(plain, "0")).as_py()
+    return int(lengths(plain).max()) if filled else 0
 
 
 def _is_code(digits: pa.Array, plain: pa.Array, thousands: str) -> bool:

@@ -32,6 +32,7 @@ as in JSON, it is not a whole number. With strict ones, as in Parquet, it may on
 MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
 """Unlike `NA` or `None`, these are never a country or an answer."""
 _STRAYS_AMONG = (("dates", MOMENT), ("numbers", NUMBER))
+_AMOUNT = r"\D*(?:[\d,' ]*\.|[\d.' ]*,)\d\d?\D*|\D*\d+(?:,\d+)*,\d{3}\D*"
 _NEARLY_ALL, _ALL_BUT_A_FEW = 0.9, 0.98
 _MANY_WORDS = 10
 
@@ -96,7 +97,7 @@ class TextColumn:
                 continue
             fitting = matches(self.words.text, pattern)
             odd = np.flatnonzero(~self._marks)[~fitting]
-            if self.words.share(fitting) >= enough and (len(odd) or _has_year(self.words, among)):
+            if self.words.share(fitting) >= enough and (len(odd) or _no_codes(self.words, among)):
                 return Strays(among, np.flatnonzero(np.isin(self._codes, odd)))
         return None
 
@@ -113,9 +114,11 @@ class TextColumn:
         return column, self._text[int((self._counts * missing).argmax())].as_py()
 
 
-def _has_year(words: Words, among: str) -> bool:
-    """Tells dates in mixed formats from sort codes and versions, which have a date's shape too."""
-    return among == "dates" and all_match(words.text, r"(?:.*\D)?(?:19|20|00)\d\d(?:\D.*)?")
+def _no_codes(words: Words, among: str) -> bool:
+    """Tells dates and amounts in mixed formats from codes and versions of the same shape."""
+    if among == "dates":
+        return all_match(words.text, r"(?:.*\D)?(?:19|20|00)\d\d(?:\D.*)?")
+    return len(words) >= _MANY_WORDS and words.share(matches(words.text, _AMOUNT)) > 0.5
 
 
 def _tidied(words: pa.Array) -> pa.Array:

@@ -26,6 +26,8 @@ class NumberSpelling(Record):
     kind: Literal["number"] = "number"
     decimals: int = Field(default=0, ge=0, le=MAX_DECIMALS)
     """Zeros are added up to this many decimals: 1 for `200.0`, 2 for `12.50`."""
+    width: int = Field(default=0, ge=0, le=MAX_DECIMALS)
+    """Zeros are put in front up to this many characters, as in `0000012.50`."""
     decimal: DecimalMark = "."
     thousands: str = Field(default="", pattern=f"^[{GROUP_MARKS}]?$")
     prefix: str = Field(default="", pattern=f"^{PREFIX}$")
@@ -63,7 +65,7 @@ class MomentSpelling(Record):
 
     kind: Literal["moment"] = "moment"
     calendar: Calendar | None = None
-    joint: Literal[" ", "T", ", "] = " "
+    joint: Literal[" ", "T", ":", ", "] = " "
     clock: Clock | None = None
 
 

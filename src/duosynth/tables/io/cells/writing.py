@@ -72,6 +72,8 @@ def _numbers(cells: pd.Series, spelling: NumberSpelling) -> pa.Array:
         digits = _float_digits(np.abs(values), spelling)
     else:
         digits = pc.ascii_ltrim(pa.array(values).cast(pa.string()), "-")
+    if spelling.width:
+        digits = pc.ascii_lpad(digits, spelling.width, "0")
     if spelling.thousands or spelling.decimal != ".":
         parts = pc.extract_regex(digits, r"^(?P<whole>\d*)(?P<rest>.*)$")
         rest = pc.replace_substring(parts.field("rest"), ".", spelling.decimal)

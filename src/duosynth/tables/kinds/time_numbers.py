@@ -1,0 +1,59 @@
+"""Times that a table keeps as whole numbers: Unix times, 20250131 and 20250131093000."""
+
+from typing import Literal
+
+import numpy as np
+
+from duosynth.tables.matrix import Floats
+
+TimeUnit = Literal["s", "ms", "us", "ns", "yyyymmdd", "yyyymmddhhmmss"]
+
+TICKS: dict[TimeUnit, int] = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+LAST_SECOND = 2.6e11  # just after 9999-12-31
+_DAY_DIGIT: dict[TimeUnit, int] = {"yyyymmdd": 1, "yyyymmddhhmmss": 10**6}
+_OUR_AGE = (3e8, 2.5e9)  # 1979 to 2049
+_DAY = 86_400
+_FEWEST_DATES = 10
+
+
+def are_unix_times(rising: Floats) -> bool:
+    first, last = _OUR_AGE
+    return any(first < rising[0] / ticks and rising[-1] / ticks < last for ticks in TICKS.values())
+
+
+def calendar_unit(rising: Floats) -> TimeUnit | None:
+    """The unit in which every number spells a date. The last may be a far one, for "never"."""
+    for unit, day in _DAY_DIGIT.items() if len(rising) >= _FEWEST_DATES else ():
+        near = 19e6 < rising[0] / day and rising[-2] / day < 21e6 and rising[-1] / day < 1e8
+        if near and np.array_equal(from_seconds(to_seconds(rising, unit), unit), rising):
+            return unit
+    return None
+
+
+def unit_of(rising: Floats) -> TimeUnit:
+    """Dates if they can be, or else the coarsest unit under which they end by the year 9999."""
+    fitting = (unit for unit, ticks in TICKS.items() if rising[-1] / ticks < LAST_SECOND)
+    return calendar_unit(rising) or next(fitting, "ns")
+
+
+def to_seconds(numbers: Floats, unit: TimeUnit) -> Floats:
+    if unit in TICKS:
+        return numbers / TICKS[unit]
+    known = np.isfinite(numbers)
+    date, clock = np.divmod(np.where(known, numbers, 0).astype(np.int64), _DAY_DIGIT[unit])
+    months = ((date // 10_000 - 1970) * 12 + date // 100 % 100 - 1).view("M8[M]")
+    days = months.astype("M8[D]").view(np.int64) + date % 100 - 1
+    time = clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100
+    return np.where(known, days * _DAY + time, np.nan)
+
+
+def from_seconds(seconds: Floats, unit: TimeUnit) -> Floats:
+    if unit in TICKS:
+        return np.rint(seconds * TICKS[unit])
+    days, time = np.divmod(np.nan_to_num(seconds).astype(np.int64), _DAY)
+    months = days.view("M8[D]").astype("M8[M]")
+    year, month = np.divmod(months.view(np.int64), 12)
+    day = days - months.astype("M8[D]").view(np.int64)
+    date = (year + 1970) * 10_000 + (month + 1) * 100 + day + 1
+    clock = time // 3600 * 10_000 + time // 60 % 60 * 100 + time % 60
+    return np.where(np.isnan(seconds), np.nan, date * _DAY_DIGIT[unit] + clock % _DAY_DIGIT[unit])
