@@ -104,6 +104,18 @@ def test_many_values_make_units_and_compact_dates_certain(saved, written):
     assert written(frame) == text
 
 
+def test_a_long_column_of_distinct_numbers_is_read_like_a_short_one(saved, written):
+    cells = [f"{n / 4 - 300:.2f}" for n in range(2500)] + ["", "NA", "NA", "1e-05"]
+    frame = read_table(saved(column_text(cells)))
+    assert frame["x"].dropna().tolist() == [*(np.arange(2500) / 4 - 300), 1e-5]
+    assert written(frame) == column_text([*cells[:2500], "NA", "NA", "NA", "0.00001"])
+
+
+@pytest.mark.parametrize("odd", ["1-2", "1.2.3.4", "--1", "1e", "-.", "1+1"])
+def test_what_only_has_a_numbers_characters_is_text(odd, saved):
+    assert read_table(saved(column_text(["1.5", odd])))["x"].tolist() == ["1.5", odd]
+
+
 def test_changing_offsets_keep_their_instants(saved):
     cells = ["2024-01-01 12:00+01:00", "2024-01-02 12:00+01:00", "2024-07-01 12:00+02:00"]
     assert read_table(saved(column_text(cells)))["x"].tolist() == [T(cell) for cell in cells]

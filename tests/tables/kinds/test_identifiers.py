@@ -186,6 +186,8 @@ def leaves(node, path=()):
         ("c1", "{:05d}", "category"),
         ("customer_name", None, "key"),
         ("river_name", None, "category"),
+        ("home_address", "Hauptstraße {}", "key"),
+        ("vehicle", "{} Honda Civic", "category"),
     ],
 )
 def test_keys_are_told_from_categories_with_as_many_values(name, spell, kind):

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from duosynth.core.errors import TableError, notify
+from duosynth.core.executor import run_tasks
 from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.arrow import from_arrow
 from duosynth.tables.io.arrow_types import is_text
@@ -38,8 +39,23 @@ class Expectation:
         return cls({name: table.layout.form_of(name, cells) for name, cells in filled.items()})
 
 
+@dataclass(frozen=True)
+class _Settled:
+    column: tuple[pd.Series, Form]
+    assumes: str | None = None
+    """The decimal mark or the date order that it shows the table to have."""
+    strays: Strays | None = None
+
+
+@dataclass(frozen=True)
+class _Ambiguous:
+    text: TextColumn
+    readings: list[Reading]
+    stored: str | None
+
+
 class ColumnTyper:
-    """Takes one table's columns in turn. An ambiguous one waits for what the others show."""
+    """Types one table's columns. An ambiguous one waits for what the others show."""
 
     def __init__(
         self,
@@ -56,15 +72,27 @@ class ColumnTyper:
         self._verbatim = {find_column(name, names, "--text") for name in options.text}
         self._known = {folded(name): form for name, form in expected.forms.items()}
         self._assumed = expected.assumed
-        self._typed: Typed = {}
-        self._shown: set[str | None] = set()
-        self._waiting: list[tuple[str, TextColumn, list[Reading], str | None]] = []
-        self._strays: dict[str, Strays] = {}
 
-    def add(self, name: str, column: pa.ChunkedArray) -> None:
+    def typed(
+        self, columns: Iterable[tuple[str, pa.ChunkedArray]], source_rows: np.ndarray | None = None
+    ) -> Typed:
+        """Every column, with its type and form. `source_rows` places a sample's rows."""
+        found = dict(run_tasks(self._study, columns, local=True))
+        settled = {name: each for name, each in found.items() if isinstance(each, _Settled)}
+        shown = {each.assumes for each in settled.values()}
+        typed = {
+            name: each.column
+            if isinstance(each, _Settled)
+            else _as_read(each.text, self._choose(name, each, shown), each.stored)
+            for name, each in found.items()
+        }
+        _report_strays({n: each.strays for n, each in settled.items() if each.strays}, source_rows)
+        return typed
+
+    def _study(self, named: tuple[str, pa.ChunkedArray]) -> tuple[str, _Settled | _Ambiguous]:
+        name, column = named
         if not is_text(column.type):
-            self._typed[name] = from_arrow(name, column)
-            return
+            return name, _Settled(from_arrow(name, column))
         stored = None if self._plain_text else str(column.type)
         column = column.cast(pa.large_string())
         _check_cell_sizes(name, column)
@@ -72,21 +100,11 @@ class ColumnTyper:
         expected = self._expected(name)
         readings = text.readings(expected)
         if len(readings) > 1:
-            self._waiting.append((name, text, readings, stored))
-        elif readings:
-            self._shown.add(readings[0].assumes)
-            self._typed[name] = _as_read(text, readings[0], stored)
-        else:
-            self._typed[name] = self._as_text(name, text, stored)
-            if expected != "text" and (strays := text.strays()):
-                self._strays[name] = strays
-
-    def finish(self, source_rows: np.ndarray | None = None) -> Typed:
-        """Every column added, in no particular order. `source_rows` places a sample's rows."""
-        for name, text, readings, stored in self._waiting:
-            self._typed[name] = _as_read(text, self._choose(name, text, readings), stored)
-        _report_strays(self._strays, source_rows)
-        return self._typed
+            return name, _Ambiguous(text, readings, stored)
+        if readings:
+            return name, _Settled(_as_read(text, readings[0], stored), readings[0].assumes)
+        strays = None if expected == "text" else text.strays()
+        return name, _Settled(self._as_text(name, text, stored), strays=strays)
 
     def _expected(self, name: str) -> Family | None:
         if name in self._verbatim:
@@ -101,11 +119,11 @@ class ColumnTyper:
             return pd.Series(np.full(len(cells), np.nan)), Form(family="number", missing=missing)
         return cells, Form(family="text", missing=missing, stored=stored)
 
-    def _choose(self, name: str, text: TextColumn, readings: list[Reading]) -> Reading:
-        known = self._known.get(folded(name))
+    def _choose(self, name: str, column: _Ambiguous, shown: set[str | None]) -> Reading:
+        text, readings, known = column.text, column.readings, self._known.get(folded(name))
         declared = {self._options.decimal, self._options.date_order}
         as_before = {_assumption(None if known is None else known.spelling)}
-        for evidence in (declared, self._shown, as_before, self._assumed):
+        for evidence in (declared, shown, as_before, self._assumed):
             fitting = [reading for reading in readings if reading.assumes in evidence]
             if len(fitting) == 1:
                 return fitting[0]

@@ -59,15 +59,16 @@ def from_pandas(frame: pd.DataFrame, options: ReadOptions | None, expected: Expe
 def _converted(frame: pd.DataFrame, options: ReadOptions | None, expected: Expectation) -> Typed:
     typer = ColumnTyper(frame.columns, options or ReadOptions(), "strict", expected)
     typed: Typed = {}
+    texts = {}
     for name, cells in frame.items():
         column = _needing_conversion(name, cells)
         if column is not None and not is_text(column.type):
             typed[name] = from_arrow(name, column)
         elif column is not None and options is not None:
-            typer.add(name, column)
+            texts[name] = column
     typed |= {
         name: (cells, form)
-        for name, (cells, form) in typer.finish().items()
+        for name, (cells, form) in typer.typed(texts.items()).items()
         if form.family != "text" or form.missing is not None
     }
     return {

@@ -32,9 +32,8 @@ def gather(source: Source, recipe: Recipe, expected: Expectation, *, capped: boo
     del held, whole  # so that each column's text is freed as soon as it has been typed
     names = list(columns)
     typer = _typer(source, names, recipe.read, expected)
-    for name in names:
-        typer.add(name, columns.pop(name))
-    typed = typer.finish(None if kept is None else kept.rows)
+    in_turn = ((name, columns.pop(name)) for name in names)
+    typed = typer.typed(in_turn, None if kept is None else kept.rows)
     frame = pd.DataFrame({name: typed[name][0] for name in names}, copy=False)
     forms = {name: typed[name][1] for name in names}
     table = Table(frame, source.layout.model_copy(update={"forms": forms}))

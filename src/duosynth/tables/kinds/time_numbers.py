@@ -24,7 +24,7 @@ def are_unix_times(rising: Floats) -> bool:
 def calendar_unit(rising: Floats) -> TimeUnit | None:
     """The unit in which every number spells a date. The last may be a far one, for "never"."""
     for unit, day in _DAY_DIGIT.items() if len(rising) >= _FEWEST_DATES else ():
-        near = 19e6 < rising[0] / day and rising[-2] / day < 21e6 and rising[-1] / day < 1e8
+        near = rising[0] / day > 19e6 and rising[-2] / day < 21e6 and rising[-1] / day < 1e8
         if near and np.array_equal(from_seconds(to_seconds(rising, unit), unit), rising):
             return unit
     return None

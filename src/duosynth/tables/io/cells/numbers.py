@@ -22,9 +22,11 @@ from duosynth.tables.io.cells.words import (
     Words,
     all_match,
     as_numpy,
-    contains,
+    has_any,
     lengths,
     matches,
+    places_of,
+    run_together,
     split,
 )
 from duosynth.tables.protection import FREQUENT
@@ -42,9 +44,9 @@ _EXACT_INTEGERS = 1e15
 
 def read_numbers(words: Words, *, expected: bool) -> list[Reading]:
     """No reading for text and codes, and two for a column of values such as `1.250`."""
-    if unadorned := all_match(words.text, _PLAIN):
+    if (as_written := _plain_values(words.text)) is not None:
         digits = pc.ascii_ltrim(words.text, "-")
-        negative, ornaments = as_numpy(pc.starts_with(words.text, "-")), {}
+        negative, ornaments = np.signbit(as_written), {}
     elif (parts := split(words.text, NUMBER)) and _ornaments_agree(words, parts, expected):
         digits = parts["digits"]
         signs = pc.binary_join_element_wise(parts["lead"], parts["sign"], parts["trail"], "")
@@ -52,14 +54,30 @@ def read_numbers(words: Words, *, expected: bool) -> list[Reading]:
     else:
         return []
     readings = []
-    for decimal, thousands in _conventions(digits, unadorned):
+    for decimal, thousands in _conventions(digits, unadorned=as_written is not None):
         plain = pc.replace_substring(digits, thousands, "") if thousands else digits
         plain = pc.replace_substring(plain, ",", ".") if decimal == "," else plain
         width = 0 if thousands else _zero_filled_width(plain)
         if expected or width or not _is_code(digits, plain, thousands):
             style = ornaments | {"decimal": decimal or ".", "thousands": thousands, "width": width}
-            readings.append(_reading(words, plain, negative, style, assumes=decimal))
+            values = as_written
+            if values is None or thousands:
+                values = as_numpy(plain.cast(pa.float64())) * np.where(negative, -1, 1)
+            readings.append(_reading(words, plain, values, style, assumes=decimal))
     return readings
+
+
+def _plain_values(text: pa.Array) -> np.ndarray | None:
+    """The numbers, if every word is written as a program writes one."""
+    # Of words made of digits, points and minus signs, Arrow parses just those that are plain.
+    others = set(run_together(text).translate(None, b"0123456789.-"))
+    simple = others <= set(b"eE+")
+    if not all_match(text.filter(places_of(text, "eE+") >= 0) if simple else text, _PLAIN):
+        return None
+    try:
+        return as_numpy(text.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
 
 
 def _ornaments_agree(words: Words, parts: dict[str, pa.Array], expected: bool) -> bool:
@@ -84,10 +102,9 @@ def _ornaments(parts: dict[str, pa.Array]) -> dict[str, Any]:
     }
 
 
-def _conventions(digits: pa.Array, unadorned: bool) -> Iterator[tuple[str | None, str]]:
+def _conventions(digits: pa.Array, *, unadorned: bool) -> Iterator[tuple[str | None, str]]:
     """Each pair of a decimal mark and a thousands mark under which every word is a number."""
-    everything = pc.binary_join(pa.ListArray.from_arrays([0, len(digits)], digits), "")[0].as_py()
-    marks = {mark for mark in GROUP_MARKS if mark in everything}
+    marks = {mark for mark in ("." if unadorned else GROUP_MARKS) if has_any(digits, mark)}
     for decimal in (".", ",") if marks & {".", ","} else (None,):
         grouping = marks - {decimal}
         if len(grouping) > 1:
@@ -100,34 +117,35 @@ def _conventions(digits: pa.Array, unadorned: bool) -> Iterator[tuple[str | None
 
 
 def _zero_filled_width(plain: pa.Array) -> int:
-    """The width of amounts such as `0000012.50`, from a mainframe. A code such as `008.45` has 0."""
+    """The width of a mainframe's amounts, such as `0000012.50`. A code like `008.45` has none."""
     filled = all_match(plain, r"\d{4,18}\.\d{1,9}") and pc.any(pc.starts_with(plain, "0")).as_py()
     return int(lengths(plain).max()) if filled else 0
 
 
 def _is_code(digits: pa.Array, plain: pa.Array, thousands: str) -> bool:
     """Whether these digits name something, so that reading them as a quantity would harm them."""
-    if matches(plain.filter(pc.starts_with(plain, "0")), r"0\d.*").any():
+    point = places_of(plain, ".")
+    long = plain.filter(point != 1)
+    if matches(long.filter(pc.starts_with(long, "0")), r"0\d.*").any():
         return True
-    if contains(plain, ".").any():
+    if (point >= 0).any():
         return False
     sizes = lengths(digits)
     like_an_address = bool(thousands) and sizes.min() == sizes.max() >= len("123.456.789")
-    return like_an_address or bool(matches(plain, r"\d{16,}|\d+[eE]\d+").any())
+    suspects = plain.filter((sizes >= 16) | (places_of(plain, "eE") >= 0))
+    return like_an_address or bool(matches(suspects, r"\d{16,}|\d+[eE]\d+").any())
 
 
 def _reading(
-    words: Words, plain: pa.Array, negative: np.ndarray, style: dict[str, Any], assumes: str | None
+    words: Words, plain: pa.Array, values: np.ndarray, style: dict[str, Any], assumes: str | None
 ) -> Reading:
-    values = as_numpy(plain.cast(pa.float64())) * np.where(negative, -1, 1)
     finite = np.isfinite(values)
-    point = as_numpy(pc.find_substring(plain, "."))
-    power = as_numpy(pc.find_substring(pc.ascii_lower(plain), "e"))
+    point, power = places_of(plain, "."), places_of(plain, "eE")
     decimals = np.where(point < 0, 0, np.where(power < 0, lengths(plain), power) - point - 1)
     if not finite.all() and (infinite := plain.filter(matches(plain, _INFINITY))):
         style["infinity"] = infinite[0].as_py()
     if finite.any() and (power[finite] >= 0).all():
-        style["exponent"] = "E" if contains(plain, "E").any() else "e"
+        style["exponent"] = "E" if has_any(plain, "E") else "e"
         style["decimals"] = min(int(decimals.max()), MAX_DECIMALS)
     elif (point[power < 0] < 0).all() and _are_whole(values):
         values = values.astype(np.int64)

@@ -22,6 +22,7 @@ from duosynth.tables.io.cells.words import (
     as_numpy,
     lengths,
     matches,
+    run_together,
 )
 from duosynth.tables.io.layout import Family
 
@@ -35,6 +36,8 @@ _STRAYS_AMONG = (("dates", MOMENT), ("numbers", NUMBER))
 _AMOUNT = r"\D*(?:[\d,' ]*\.|[\d.' ]*,)\d\d?\D*|\D*\d+(?:,\d+)*,\d{3}\D*"
 _NEARLY_ALL, _ALL_BUT_A_FEW = 0.9, 0.98
 _MANY_WORDS = 10
+_PROBED_ROWS = 2_000
+_VISIBLE_ASCII = bytes(range(ord("!"), ord("~") + 1))
 
 
 @dataclass(frozen=True)
@@ -47,16 +50,15 @@ class Strays:
 
 class TextColumn:
     def __init__(self, cells: pa.ChunkedArray, typing: Typing, missing: Collection[str]) -> None:
-        encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
-        words = encoded.dictionary.cast(pa.string())
+        words, self._codes = _encoded(cells.cast(pa.large_string()).combine_chunks())
         self._typing, self._declared = typing, tuple(missing)
         self._text = _tidied(words) if typing == "none" else words
-        self._codes = as_numpy(encoded.indices.fill_null(-1))
         self._counts = np.bincount(self._codes + 1, minlength=len(words) + 1)[1:]
         short = lengths(self._text) <= max(map(len, MISSING_MARKS))
         self._marks = _among(self._text, self._declared)
         self._marks[short] |= _among(pc.ascii_lower(self._text.filter(short)), MISSING_MARKS)
-        self.words = Words(self._text.filter(~self._marks), self._counts[~self._marks])
+        unmarked = self._text.filter(~self._marks) if self._marks.any() else self._text
+        self.words = Words(unmarked, self._counts[~self._marks])
 
     def readings(self, expected: Family | None) -> list[Reading]:
         """Every way to read the column as something other than text."""
@@ -111,7 +113,18 @@ class TextColumn:
         column = pd.Series(values.array.take(places, allow_fill=True), copy=False)
         if not missing.any():
             return column, None
-        return column, self._text[int((self._counts * missing).argmax())].as_py()
+        marks = self._text.filter(missing).dictionary_encode()
+        commonest = np.bincount(marks.indices.to_numpy(), self._counts[missing]).argmax()
+        return column, marks.dictionary[int(commonest)].as_py()
+
+
+def _encoded(cells: pa.Array) -> tuple[pa.Array, NDArray[np.integer]]:
+    """The words, and each row's place among them or -1. Where few repeat, each cell is a word."""
+    probe = cells[:_PROBED_ROWS]
+    if not cells.null_count and len(probe.unique()) > _NEARLY_ALL * _PROBED_ROWS:
+        return cells.cast(pa.string()), np.arange(len(cells))
+    encoded = cells.dictionary_encode()
+    return encoded.dictionary.cast(pa.string()), as_numpy(encoded.indices.fill_null(-1))
 
 
 def _no_codes(words: Words, among: str) -> bool:
@@ -123,6 +136,8 @@ def _no_codes(words: Words, among: str) -> bool:
 
 def _tidied(words: pa.Array) -> pa.Array:
     """Without stray spaces, and with each accented letter written one way."""
+    if not run_together(words).translate(None, _VISIBLE_ASCII):
+        return words
     words = pc.utf8_trim_whitespace(words)
     accented = pc.invert(pc.string_is_ascii(words))
     composed = [unicodedata.normalize("NFC", word) for word in words.filter(accented).to_pylist()]

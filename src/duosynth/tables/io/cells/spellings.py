@@ -36,6 +36,11 @@ class NumberSpelling(Record):
     exponent: Literal["", "e", "E"] = ""
     infinity: str = Field(default="inf", pattern="^(?i:inf|infinity)$")
 
+    @property
+    def unadorned(self) -> bool:
+        marks = self.width or self.thousands or self.prefix or self.suffix
+        return not marks and self.decimal == "." and self.negative == "-x"
+
 
 class BooleanSpelling(Record):
     kind: Literal["boolean"] = "boolean"

@@ -1,4 +1,4 @@
-"""A column's distinct cells. Each is parsed once, however many rows hold it."""
+"""A column's cells as words. One that many rows hold is parsed only once."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -74,8 +74,37 @@ def lengths(text: pa.Array) -> NDArray[np.int64]:
     return as_numpy(pc.binary_length(text))
 
 
-def contains(text: pa.Array, piece: str) -> NDArray[np.bool_]:
-    return as_numpy(pc.match_substring(text, piece))
+def run_together(text: pa.Array) -> bytes:
+    """All the words' bytes. Searching these is many times faster than searching each word."""
+    edges = _edges(text)
+    return text.buffers()[2][edges[0] : edges[-1]].to_pybytes() if edges[-1] else b""
+
+
+def has_any(text: pa.Array, characters: str) -> bool:
+    together = run_together(text)
+    return any(character.encode() in together for character in characters)
+
+
+def places_of(text: pa.Array, characters: str) -> NDArray[np.int64]:
+    """Where each word has one of these ASCII characters, or -1. If it has several, any of them."""
+    together, starts, places = run_together(text), _edges(text), np.full(len(text), -1)
+    for byte in characters.encode():
+        if byte in together:
+            found = np.flatnonzero(np.frombuffer(together, np.uint8) == byte) + starts[0]
+            one_each = len(found) == len(text) and (starts[:-1] <= found).all()
+            if one_each and (found < starts[1:]).all():
+                return found - starts[:-1]
+            owners = np.searchsorted(starts, found, side="right") - 1
+            places[owners] = found - starts[owners]
+    return places
+
+
+def _edges(text: pa.Array) -> NDArray[np.integer]:
+    """Where each word starts in Arrow's buffer of bytes, and where the last one ends."""
+    if not len(text):
+        return np.zeros(1, np.int64)
+    kind = np.dtype(np.int32 if text.type == pa.string() else np.int64)
+    return np.frombuffer(text.buffers()[1], kind, len(text) + 1, text.offset * kind.itemsize)
 
 
 def as_numpy(values: pa.Array) -> NDArray[Any]:

@@ -15,7 +15,7 @@ from duosynth.tables.io.cells.spellings import (
     NumberSpelling,
     Spelling,
 )
-from duosynth.tables.io.cells.words import as_numpy, contains, lengths
+from duosynth.tables.io.cells.words import lengths, places_of
 from duosynth.tables.io.layout import Layout, family_of, plain_values
 
 _MOST_DECIMALS_SNAPPED = 9
@@ -69,11 +69,12 @@ def join(*pieces: pa.Array | str) -> pa.Array:
 def _numbers(cells: pd.Series, spelling: NumberSpelling) -> pa.Array:
     values = cells.to_numpy(getattr(cells.dtype, "numpy_dtype", cells.dtype))
     if values.dtype.kind == "f":
-        digits = _float_digits(np.abs(values), spelling)
+        text = _float_digits(values + 0, spelling)  # adding 0 turns -0.0 into 0.0
     else:
-        digits = pc.ascii_ltrim(pa.array(values).cast(pa.string()), "-")
-    if spelling.width:
-        digits = pc.ascii_lpad(digits, spelling.width, "0")
+        text = pa.array(values).cast(pa.string())
+    if spelling.unadorned:
+        return text
+    digits = pc.ascii_lpad(pc.ascii_ltrim(text, "-"), spelling.width, "0")
     if spelling.thousands or spelling.decimal != ".":
         parts = pc.extract_regex(digits, r"^(?P<whole>\d*)(?P<rest>.*)$")
         rest = pc.replace_substring(parts.field("rest"), ".", spelling.decimal)
@@ -85,28 +86,41 @@ def _numbers(cells: pd.Series, spelling: NumberSpelling) -> pa.Array:
     return pc.if_else(values < 0, join(before, text, after), text)
 
 
-def _float_digits(sizes: np.ndarray, spelling: NumberSpelling) -> pa.Array:
-    """The shortest digits that give each value back, filled up with zeros. Nothing is cut off."""
-    decimals, finite = spelling.decimals, np.isfinite(sizes)
+def _float_digits(values: np.ndarray, spelling: NumberSpelling) -> pa.Array:
     if spelling.exponent:
-        digits = pa.array(np.char.mod(f"%.{decimals}{spelling.exponent}", sizes), pa.string())
-        return pc.if_else(finite, digits, spelling.infinity)
-    sizes = np.where(finite, sizes, 0).astype(np.promote_types(sizes.dtype, np.float32))
-    if 1 < decimals <= _MOST_DECIMALS_SNAPPED and sizes.dtype == np.float64:
+        pattern = f"%.{spelling.decimals}{spelling.exponent}"
+        text = pa.array(np.char.mod(pattern, values), pa.string())
+    else:
+        text = _positional(np.where(np.isfinite(values), values, 0), spelling.decimals)
+    if (infinite := np.isinf(values)).any():
+        signed = pc.if_else(values < 0, f"-{spelling.infinity}", spelling.infinity)
+        return pc.if_else(infinite, signed, text)
+    return text
+
+
+def _positional(values: np.ndarray, decimals: int) -> pa.Array:
+    """The shortest digits that give each value back, filled up with zeros. Nothing is cut off."""
+    values = values.astype(np.promote_types(values.dtype, np.float32))
+    sizes = np.abs(values)
+    if 1 < decimals <= _MOST_DECIMALS_SNAPPED and values.dtype == np.float64:
         # Arithmetic leaves 0.1 + 0.2 a hair away from the 0.30 that the column would show.
-        rounded = np.minimum(sizes, 10.0 ** (15 - decimals)).round(decimals)
-        sizes = np.where(np.isclose(sizes, rounded, rtol=1e-15, atol=0), rounded, sizes)
-    digits = pa.array(sizes).cast(pa.string())
-    if (needless := contains(digits, "e") & (sizes > 1e-16) & (sizes < 1e16)).any():
-        in_full = [np.format_float_positional(size, trim="-") for size in sizes[needless]]
-        digits = pc.replace_with_mask(digits, needless, pa.array(in_full))
-    if decimals:
-        point = as_numpy(pc.find_substring(digits, "."))
-        lacking = decimals - np.where(point < 0, 0, lengths(digits) - point - 1)
-        zeros = pc.binary_repeat("0", lacking.clip(0))
-        padded = join(digits, pc.if_else(point < 0, ".", ""), zeros)
-        digits = pc.if_else(contains(digits, "e"), digits, padded)
-    return pc.if_else(finite, digits, spelling.infinity)
+        reach = 10.0 ** (15 - decimals)
+        rounded = values.clip(-reach, reach).round(decimals)
+        values = np.where(np.abs(values - rounded) <= 1e-15 * sizes, rounded, values)
+    text = pa.array(values).cast(pa.string())
+    powers = places_of(text, "e") >= 0
+    if (needless := powers & (sizes > 1e-16) & (sizes < 1e16)).any():
+        in_full = [np.format_float_positional(value, trim="-") for value in values[needless]]
+        text = pc.replace_with_mask(text, needless, pa.array(in_full))
+    if not decimals:
+        return text
+    point = places_of(text, ".")
+    shown = np.where(point < 0, -1, lengths(text) - point - 1)
+    shown[powers & ~needless] = decimals
+    if (shown >= decimals).all():
+        return text
+    endings = ["." + "0" * decimals, *("0" * lacking for lacking in range(decimals, -1, -1))]
+    return join(text, pa.array(endings).take(shown.clip(max=decimals) + 1))
 
 
 def _grouped(whole: pa.Array, mark: str) -> pa.Array:

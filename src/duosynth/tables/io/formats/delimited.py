@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from duosynth.core.errors import TableError
 from duosynth.recipe.reading import ReadOptions
+from duosynth.tables.io.cells.words import has_any
 from duosynth.tables.io.formats.grid import HEAD_ROWS, Heading, data_rows, find_heading
 from duosynth.tables.io.formats.source import Source, is_gzip, open_text
 from duosynth.tables.io.layout import Dialect, Layout
@@ -134,7 +134,7 @@ def _split(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterat
     try:
         with pa.input_stream(path, compression="gzip" if is_gzip(path) else None) as file:
             for batch in pyarrow.csv.open_csv(file, reading, parsing, as_text):
-                multiline = multiline or any(map(_has_line_break, batch.columns))
+                multiline = multiline or any(has_any(cells, "\r\n") for cells in batch.columns)
                 yield pa.Table.from_batches([batch])
     except pa.ArrowInvalid:
         # Arrow's message quotes private cells and gives no line, so find the fault again.
@@ -143,11 +143,6 @@ def _split(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterat
     if multiline:
         # Arrow takes an unclosed quote, and the rows that it swallows, for one long cell.
         _check_rows(path, dialect, heading, above)
-
-
-def _has_line_break(cells: pa.Array) -> bool:
-    text = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
-    return bool(((text == ord("\n")) | (text == ord("\r"))).any())
 
 
 def _split_slowly(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterator[pa.Table]:

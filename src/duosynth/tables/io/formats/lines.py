@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from duosynth.core.errors import OutputError
 from duosynth.tables.io.cells.spellings import BooleanSpelling, NumberSpelling, Spelling
+from duosynth.tables.io.cells.words import has_any
 from duosynth.tables.io.cells.writing import Speller, join, spell
 from duosynth.tables.io.formats.source import create_text
 from duosynth.tables.io.layout import Dialect, Layout, plain_values
@@ -61,17 +62,20 @@ def _cells(
     if dialect.quoting == "all" or frame.shape[1] == 1:  # alone, an empty cell is an empty line
         text = text.fill_null(form.missing or "")
     always = dialect.quoting == "all" or (dialect.quoting == "text" and form.family == "text")
-    absent = _quoted(pa.array([form.missing or ""]), dialect, always=False)[0]
-    text = _quoted(text, dialect, always=always).fill_null(absent)
+    text = _quoted(text, dialect, always=always)
+    if text.null_count:
+        text = text.fill_null(_quoted(pa.array([form.missing or ""]), dialect, always=False)[0])
     return text if frame.shape[1] > 1 else pc.if_else(pc.equal(text, ""), '""', text)
 
 
 def _quoted(text: pa.Array, dialect: Dialect, *, always: bool) -> pa.Array:
-    needed = pc.match_substring_regex(text, rf'["\r\n\x{ord(dialect.separator):02x}]')
-    if not always and not pc.any(needed).as_py():
+    if not always and not has_any(text, f'"\r\n{dialect.separator}'):
         return text
     quoted = join('"', pc.replace_substring(text, '"', '""'), '"')
-    return quoted if always else pc.if_else(needed, quoted, text)
+    if always:
+        return quoted
+    needed = pc.match_substring_regex(text, rf'["\r\n\x{ord(dialect.separator):02x}]')
+    return pc.if_else(needed, quoted, text)
 
 
 def write_jsonl(batches: Iterable[pd.DataFrame], path: Path, layout: Layout) -> None:
