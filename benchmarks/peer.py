@@ -5,6 +5,7 @@ import json
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -21,26 +22,27 @@ def fit_argn(train: pd.DataFrame, epochs: int | None, workspace: str) -> Sampler
     return lambda rows: model.sample(n_samples=rows)
 
 
-def fit_sdv_ctgan(train: pd.DataFrame, epochs: int | None, workspace: str) -> Sampler:
+def argn_epochs(workspace: Path) -> dict[str, float]:
+    log = pd.read_csv(next(workspace.rglob("progress-messages.csv"))).dropna(subset="val_loss")
+    return {"epochs": len(log), "epoch_seconds": float(log["total_time"].diff().median())}
+
+
+def fit_sdv(kind: str, train: pd.DataFrame, epochs: int | None, workspace: str) -> Sampler:
+    from sdv import single_table
     from sdv.metadata import Metadata
-    from sdv.single_table import CTGANSynthesizer
 
-    limit = {} if epochs is None else {"epochs": epochs}
-    model = CTGANSynthesizer(Metadata.detect_from_dataframe(train, infer_keys=None), **limit)
-    model.fit(train)
-    return model.sample
-
-
-def fit_sdv_copula(train: pd.DataFrame, epochs: int | None, workspace: str) -> Sampler:
-    from sdv.metadata import Metadata
-    from sdv.single_table import GaussianCopulaSynthesizer
-
-    model = GaussianCopulaSynthesizer(Metadata.detect_from_dataframe(train, infer_keys=None))
-    model.fit(train)
-    return model.sample
+    tables, limit = {"table": train}, {} if epochs is None else {"epochs": epochs}
+    metadata = Metadata.detect_from_dataframes(tables, infer_keys=None)
+    model = getattr(single_table, kind)(metadata, **limit)
+    model.fit(tables)
+    return lambda rows: model.sample(rows)["table"]
 
 
-PEERS = {"argn": fit_argn, "sdv-ctgan": fit_sdv_ctgan, "sdv-copula": fit_sdv_copula}
+PEERS = {
+    "argn": fit_argn,
+    "sdv-ctgan": partial(fit_sdv, "CTGANSynthesizer"),
+    "sdv-copula": partial(fit_sdv, "GaussianCopulaSynthesizer"),
+}
 
 
 def main() -> None:
@@ -58,8 +60,10 @@ def main() -> None:
         fitted = time.perf_counter()
         rows = sample(len(train))
         sampled = time.perf_counter()
+        epochs = argn_epochs(Path(workspace)) if args.peer == "argn" else {}
     rows.to_csv(args.out, index=False)
-    print(json.dumps({"fit_seconds": fitted - started, "sample_seconds": sampled - fitted}))
+    times = {"fit_seconds": fitted - started, "sample_seconds": sampled - fitted}
+    print(json.dumps(times | epochs))
 
 
 if __name__ == "__main__":
