@@ -50,8 +50,8 @@ def wide(rows: int = 3_000, columns: int = 1_000) -> pd.DataFrame:
 CASES = {
     "varied.csv": varied,
     "wide.csv": wide,
-    "million.csv": partial(simulate_transactions, 10**6, seed=0),
-    "million.parquet": partial(simulate_transactions, 10**6, seed=0),
+    "million.csv": partial(simulate_transactions, 10**6, fraud_rate=0.02, seed=0),
+    "million.parquet": partial(simulate_transactions, 10**6, fraud_rate=0.02, seed=0),
 }
 
 

@@ -9,7 +9,7 @@ from duosynth.cli.options import Force
 def command(
     out: Annotated[Path, Option(metavar="FILE", help="Its extension picks the format.")],
     rows: Annotated[int, Option(metavar="N", help="Transactions to make.")] = 30_000,
-    rate: Annotated[float, Option(metavar="R", help="The share of frauds.")] = 0.02,
+    rate: Annotated[float, Option(metavar="R", help="The share of frauds.")] = 0.05,
     seed: Annotated[int | None, Option(metavar="N", min=0, help="Makes it repeatable.")] = None,
     force: Force = False,
 ) -> None:

@@ -24,7 +24,7 @@ _HOURLY_TRAFFIC = [*_BEFORE_NOON, 15, 14, 12, 12, 13, 15, 15, 13, 10, 8, 5, 3]
 
 
 def simulate_transactions(
-    rows: int = 30_000, *, fraud_rate: float = 0.02, seed: int | None = None
+    rows: int = 30_000, *, fraud_rate: float = 0.05, seed: int | None = None
 ) -> pd.DataFrame:
     """Eight months of card purchases by people who do not exist, labelled by `is_fraud`."""
     if not 1 <= rows <= 10**7 or not 0 <= fraud_rate <= 1:
