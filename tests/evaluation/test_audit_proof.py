@@ -63,6 +63,8 @@ def test_fresh_rows_fail_at_most_once_in_twenty_and_no_attack_is_biased():
     aucs = pd.DataFrame({a.name: a.auc.value for a in r.membership[0].attacks} for r in results)
     assert aucs.shape == (20, 5)
     assert (aucs.mean() - 0.5).abs().max() < 0.02
+    caught = [attack.tpr_at_1pct for found in results for attack in found.membership[0].attacks]
+    assert np.mean([rate.low > 0.01 for rate in caught]) < 0.05
     # The holdout is the smaller table, where a careless control would single out more easily.
     gaps = [
         attempt.attack.value - attempt.control.value
@@ -212,6 +214,25 @@ def test_whole_customers_widen_the_intervals():
     nearest = next(a.auc for a in found.membership[0].attacks if a.name == "nearest row")
     assert nearest.high - nearest.low > 0.15  # as many independent rows would give 0.06
     assert found.verdict != "fail"
+
+
+def test_customers_with_many_rows_bias_no_attack_on_a_sample_of_them():
+    def by_customer(seed, customers):
+        rows = mixed_table(customers, seed).assign(who=[f"{seed}-{n}" for n in range(customers)])
+        return rows.loc[rows.index.repeat(4)]
+
+    train, holdout, fresh = by_customer(0, 2500), by_customer(1, 250), by_customer(2, 500)
+    options = {"columns": {"who": {"kind": "key"}}, "audit": {"attack_rows": 1000}}
+    for attack in privacy(fresh, train, holdout, **options).membership[0].attacks:
+        assert attack.auc.value == pytest.approx(0.5, abs=0.08), attack.name
+
+
+def test_a_sure_leak_that_is_probably_over_its_limit_is_never_passed():
+    train, holdout, fresh = split()
+    leaky = pd.concat([fresh, train[:30]])
+    found = check(privacy(leaky, train, holdout, limits={"copies": 0.0149}), "copies")
+    assert found.status == "inconclusive"
+    assert "probably over the limit" in found.reason
 
 
 def test_a_sensitive_column_must_clear_the_limit_by_itself():

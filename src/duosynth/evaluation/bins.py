@@ -11,6 +11,7 @@ from duosynth.tables.protection import CROWD, FREQUENT
 
 MOST_BINS = 16
 _OTHER, _MISSING = "(other)", "(missing)"
+_NUMBER_WORDS, _DATE_WORDS = ("under", "over", " or more"), ("before", "after", " or later")
 _SPIKE = 0.3
 """A value with this share of the rows, as zero often has, gets a bin to itself."""
 _ROUND_STEPS = (1, 2, 5, 10)
@@ -38,15 +39,16 @@ def safe_bins(feature: Feature, real: Floats) -> Bins:
     if not len(edges):
         return Bins(("any value", _MISSING), edges)
     texts = _spelled(edges, moments)
-    names, cuts = [f"under {texts[0]}"], []
+    under, over, onwards = _DATE_WORDS if moments else _NUMBER_WORDS
+    names, cuts = [f"{under} {texts[0]}"], []
     for i, inside in enumerate(np.split(real, np.searchsorted(real, edges))[1:]):
-        start, end = texts[i], f" to {texts[i + 1]}" if i + 1 < len(texts) else " or more"
+        start, end = texts[i], f" to {texts[i + 1]}" if i + 1 < len(texts) else onwards
         at_edge = np.count_nonzero(inside == edges[i])
         cuts.append(edges[i])
         if at_edge >= FREQUENT and at_edge == len(inside):
             names.append(start)
         elif at_edge >= max(FREQUENT, _SPIKE * len(real)):
-            names += [start, f"over {start}{end.removesuffix(' or more')}"]
+            names += [start, f"{over} {start}{end.removesuffix(onwards)}"]
             cuts.append(np.nextafter(edges[i], np.inf))
         else:
             names.append(start + end)

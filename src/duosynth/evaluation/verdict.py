@@ -63,14 +63,18 @@ def judge(risk: Risk, trial: Trial, evidence: Sequence[Evidence], checks: int) -
         return check(status="not applicable", reason=f"{subject}: {risk.absent}.")
     attempts = [_attempt(one, ERROR_RATE / (checks * len(evidence))) for one in evidence]
     status, worst = _worst(attempts, [one.must_clear for one in evidence], limit)
-    remedy, rows_needed = _settle(trial, worst, limit) if status == "inconclusive" else (None, None)
+    remedy, rows_needed = None, None
+    if status == "fail" or _likely_over(worst, limit):
+        remedy = risk.mend
+    elif status == "inconclusive":
+        remedy, rows_needed = _settle(trial, worst, limit)
     return check(
         status=status,
         reason=f"{subject}: {_reason(status, worst, limit, risk)}",
         risk=worst.risk,
         worst=worst,
         attempts=tuple(attempts),
-        remedy=risk.mend if status == "fail" else remedy,
+        remedy=remedy,
         rows_needed=rows_needed,
     )
 
@@ -102,27 +106,31 @@ def _worst(attempts: list[Attempt], must_clear: list[bool], limit: float) -> tup
     surest = max(attempts, key=lambda attempt: attempt.risk.low)
     if surest.risk.low > limit:
         return "fail", surest
-    needed = [
-        attempt
-        for attempt, must in zip(attempts, must_clear, strict=True)
-        # A leak that is sure, and probably over the limit, is never passed.
-        if must or (attempt.risk.low > 0 and attempt.risk.value > limit)
-    ]
+    pairs = zip(attempts, must_clear, strict=True)
+    needed = [attempt for attempt, must in pairs if must or _likely_over(attempt, limit)]
     unsettled = [attempt for attempt in needed if attempt.risk.high > limit]
     worst = max(unsettled or needed, key=lambda attempt: (attempt.risk.value, attempt.risk.high))
     return "inconclusive" if unsettled else "pass", worst
+
+
+def _likely_over(attempt: Attempt, limit: float) -> bool:
+    """A leak that is sure, and whose estimate is over the limit. It is never passed."""
+    return attempt.risk.low > 0 and attempt.risk.value > limit
 
 
 def _reason(status: Status, worst: Attempt, limit: float, risk: Risk) -> str:
     value, low, high, bar = map(
         risk.unit, (worst.risk.value, worst.risk.low, worst.risk.high, limit)
     )
-    found = f"risk is {value} ({worst.name})"
+    found = f"risk is {value} (test: {worst.name})"
     if status == "fail":
         return f"{risk.alarm}. The {found}, and at least {low}: over the limit of {bar}."
     if status == "pass":
         return f"the {found}, and at most {high}: within the limit of {bar}."
-    return f"the {found}, but could be {low} to {high}, on either side of the limit of {bar}."
+    doubt = f"{found}, but could be {low} to {high}, on either side of the limit of {bar}."
+    if _likely_over(worst, limit):
+        return f"there is a leak, and it is probably over the limit. The {doubt}"
+    return f"the {doubt}"
 
 
 def _settle(trial: Trial, worst: Attempt, limit: float) -> tuple[str, int | None]:

@@ -39,7 +39,7 @@ def style_axes(axes: Axes) -> None:
     axes.set(facecolor="white", axisbelow=True)
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.spines["bottom"].set_color(REAL)
-    axes.tick_params(length=0, labelsize=_FONT_SIZE, labelcolor=_INK)
+    axes.tick_params(length=0, pad=6, labelsize=_FONT_SIZE, labelcolor=_INK)
     axes.grid(axis="y", color=_RULE, linewidth=0.6)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))

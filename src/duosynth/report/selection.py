@@ -65,10 +65,12 @@ def label_correlations(found: Sequence[LabelCorrelation]) -> list[LabelCorrelati
 
 
 def reappearances(found: Sequence[Reappearance]) -> list[Reappearance]:
-    """Those most surely beyond chance."""
+    """Those surely beyond chance, and then those farthest beyond it."""
 
-    def excess(row: Reappearance) -> float:
-        return row.train.low - (row.holdout.high if row.holdout else 1)
+    def excess(row: Reappearance) -> tuple[bool, float]:
+        if row.holdout is None:
+            return False, 0
+        return row.train.low > row.holdout.high, row.train.value - row.holdout.value
 
     return sorted(found, key=excess, reverse=True)[:BARS]
 

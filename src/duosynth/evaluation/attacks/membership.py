@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.stats import binom, rankdata
 
 from duosynth.evaluation.attacks.reappearing import occurrences
 from duosynth.evaluation.attacks.trial import Findings, Trial
@@ -181,13 +181,22 @@ def _class_by_class(
 def _described(separation: _Separation, scores: Floats, is_member: Mask) -> MembershipAttack:
     fpr, tpr = roc(is_member, scores)
 
-    def caught(rates: Array | float) -> Array:
-        return tpr[np.searchsorted(fpr, rates, side="right") - 1]
+    def caught(rate: float) -> float:
+        return tpr[max(np.searchsorted(fpr, rate, side="right") - 1, 0)]
+
+    def caught_within(rate: float) -> Estimate:
+        """A few outsiders set the threshold, so their noise adds to that of the members."""
+        found = Rate(caught(rate), separation.auc.positives).interval()
+        outsiders = max(round(separation.auc.negatives), 1)
+        fewest, most = binom.interval(0.95, outsiders, rate)
+        below = np.hypot(found.value - found.low, found.value - caught((fewest - 1) / outsiders))
+        above = np.hypot(found.high - found.value, caught(most / outsiders) - found.value)
+        return estimate(found.value, max(found.value - below, 0), min(found.value + above, 1))
 
     return MembershipAttack(
         name=separation.name,
         auc=separation.auc.interval(),
-        tpr_at_1pct=Rate(float(caught(0.01)), separation.auc.positives).interval(),
-        tpr_at_01pct=Rate(float(caught(0.001)), separation.auc.positives).interval(),
+        tpr_at_1pct=caught_within(0.01),
+        tpr_at_01pct=caught_within(0.001),
         roc=curve(_FPRS, np.where(_FPRS > 0, np.interp(_FPRS, fpr, tpr), caught(0))),
     )
