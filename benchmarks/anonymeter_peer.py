@@ -14,11 +14,12 @@ NEIGHBOURS = 7
 
 
 def main() -> None:
+    np.random.seed(0)  # noqa: NPY002 (anonymeter draws its targets from the global generator)
     files = {"ori": "train", "syn": "synthetic", "control": "holdout"}
     tables = {role: pd.read_csv(Path(sys.argv[1], f"{name}.csv")) for role, name in files.items()}
     columns, common = list(tables["ori"].columns), tables | {"n_attacks": ATTACKS}
     singling_out = [
-        SinglingOutEvaluator(**common, n_cols=4).evaluate(mode=mode).risk().value
+        SinglingOutEvaluator(**common, n_cols=4, seed=0).evaluate(mode=mode).risk().value
         for mode in ("univariate", "multivariate")
     ]
     halves = columns[::2], columns[1::2]

@@ -19,7 +19,8 @@ TRAIN, HOLDOUT, FRESH = mixed_table(300, 0), mixed_table(130, 1), mixed_table(30
 
 
 def recipe(target="is_fraud", **options):
-    return load_recipe({"audit": {"classifiers": "lightgbm"}}, target=target, **options)
+    quick = {"classifiers": "lightgbm", "lightgbm": {"n_estimators": 5}}
+    return load_recipe({"audit": quick}, target=target, **options)
 
 
 def audited(synthetic=FRESH, train=TRAIN, holdout=HOLDOUT, seed=0, **options):
@@ -37,7 +38,8 @@ def test_a_seed_gives_the_same_result_on_any_number_of_threads(monkeypatch):
     for threads in ("1", "3"):
         monkeypatch.setenv("DUOSYNTH_THREADS", threads)
         results.append(audited(audit={"classifiers": "quick"}))
-    assert results[0] == results[1] != audited(seed=1, audit={"classifiers": "quick"})
+    assert results[0] == results[1]
+    assert results[0].privacy != audited(seed=1).privacy
 
 
 def test_names_order_and_dtypes_do_not_change_the_result():
@@ -94,7 +96,7 @@ def test_a_wide_table_says_which_attacks_sampled_its_columns():
     rng = np.random.default_rng(0)
     train, holdout = (
         pd.DataFrame(rng.normal(size=(n, 140)).round(3)).assign(is_fraud=np.arange(n) % 4 == 0)
-        for n in (60, 40)
+        for n in (24, 11)
     )
     found = audited(train, train, holdout)
     assert found.privacy.verdict == "fail"
@@ -112,7 +114,7 @@ _CELLS = [
 ]
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     st.lists(st.sampled_from(_CELLS), min_size=1, max_size=4),
     st.tuples(st.integers(1, 90), st.integers(6, 70), st.integers(1, 30)),

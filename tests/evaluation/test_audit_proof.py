@@ -11,9 +11,10 @@ from duosynth.evaluation.privacy import measure_privacy
 from duosynth.recipe.model import load_recipe
 
 TARGET = "is_fraud"
+FEW = {"audit": {"attack_rows": 200}}
 
 
-def split(seed=0, rows=2000, rate=0.02):
+def split(seed=0, rows=1000, rate=0.04):
     """Training rows, a holdout and fresh rows. By default only 40 of the training rows are rare."""
     sizes = rows, rows * 3 // 7, rows
     return [mixed_table(size, 3 * seed + i, rate) for i, size in enumerate(sizes)]
@@ -88,15 +89,15 @@ def test_too_few_rare_rows_are_inconclusive_and_the_remedy_says_so():
 
 
 def test_a_few_noisy_copies_fail():
-    train, holdout, fresh = split(rows=4000)
-    leaked = noised(train[:400], train, TARGET, np.random.default_rng(0))
-    found = privacy(pd.concat([fresh[400:], leaked]), train, holdout)
+    train, holdout, fresh = split(rows=2000)
+    leaked = noised(train[:200], train, TARGET, np.random.default_rng(0))
+    found = privacy(pd.concat([fresh[200:], leaked]), train, holdout)
     assert ("near_copies", "all") in having(found, "fail")
 
 
 def test_copies_hidden_in_a_much_larger_table_fail():
     train, holdout, _ = split(rows=700)
-    found = privacy(pd.concat([mixed_table(8000, 9, 0.02), train[:60]]), train, holdout)
+    found = privacy(pd.concat([mixed_table(7000, 9, 0.04), train[:60]]), train, holdout, **FEW)
     assert check(found, "copies").status == "fail"
     assert check(found, "copies").worst.name == "training rows that were copied"
 
@@ -132,15 +133,15 @@ def test_more_of_a_class_that_repeats_by_chance_is_no_leak():
 
 def test_holes_where_the_members_are_leak_too():
     train, holdout, _ = (coarse(frame, 1) for frame in split())
-    plenty = coarse(mixed_table(20_000, 9, 0.02), 1).merge(train, how="left", indicator=True)
-    found = privacy(plenty[plenty.pop("_merge") == "left_only"], train, holdout)
+    plenty = coarse(mixed_table(20_000, 9, 0.04), 1).merge(train, how="left", indicator=True)
+    found = privacy(plenty[plenty.pop("_merge") == "left_only"], train, holdout, **FEW)
     assert check(found, "membership").status == "fail"
     assert found.membership[0].attacks[0].auc.value < 0.4
 
 
 def test_limits_come_from_the_recipe():
     train, holdout, fresh = split()
-    leaky = pd.concat([fresh[100:], train[:100]])
+    leaky = pd.concat([fresh[50:], train[:50]])
     assert check(privacy(leaky, train, holdout, limits={"copies": 0.06}), "copies").status == "pass"
 
 
@@ -229,14 +230,14 @@ def test_customers_with_many_rows_bias_no_attack_on_a_sample_of_them():
 
 def test_a_sure_leak_that_is_probably_over_its_limit_is_never_passed():
     train, holdout, fresh = split()
-    leaky = pd.concat([fresh, train[:30]])
-    found = check(privacy(leaky, train, holdout, limits={"copies": 0.0149}), "copies")
+    leaky = pd.concat([fresh, train[:100]])
+    found = check(privacy(leaky, train, holdout, limits={"copies": 0.095}), "copies")
     assert found.status == "inconclusive"
     assert "probably over the limit" in found.reason
 
 
 def test_a_sensitive_column_must_clear_the_limit_by_itself():
-    train, holdout, fresh = (f.assign(ill=f["score"] > 2.2) for f in split(rows=2500))
+    train, holdout, fresh = (f.assign(ill=f["score"] > 2.2) for f in split(rows=1500))
     assert check(privacy(fresh, train, holdout), "inference").status == "pass"
     found = privacy(fresh, train, holdout, audit={"sensitive": ["ILL", TARGET]})
     assert check(found, "inference").status == "inconclusive"

@@ -21,7 +21,8 @@ def tables(synthetic=FRESH, train=TRAIN, holdout=HOLDOUT, **options):
 
 
 def utility(encoded, **options):
-    return measure_utility(encoded, 0, classifiers=["lightgbm"], **options)
+    few = {"n_estimators": 30}
+    return measure_utility(encoded, 0, classifiers=["lightgbm"], parameters=few, **options)
 
 
 def test_every_classifier_learns_in_every_pairing():

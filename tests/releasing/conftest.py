@@ -7,7 +7,7 @@ from duosynth import release
 @pytest.fixture(scope="session")
 def source(tmp_path_factory):
     path = tmp_path_factory.mktemp("data") / "secret-extract.csv"
-    mixed_table(600).to_csv(path, index=False)
+    mixed_table(600)[["amount", "channel", "is_fraud"]].to_csv(path, index=False)
     return path
 
 

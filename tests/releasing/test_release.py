@@ -17,6 +17,7 @@ from duosynth.core.progress import showing
 from duosynth.recipe.audit import Limits
 
 QUICK = {"audit": {"classifiers": "decision-tree", "attack_rows": 100}}
+MARKUP = {"age": "`<script>x</script>\n# [a](http://b) ``", "channel": "<img src=x> *c* | d"}
 
 
 def files_in(folder):
@@ -157,10 +158,18 @@ def test_an_accident_midway_leaves_the_earlier_release(released, source, tmp_pat
     assert files_in(out) == before
 
 
-def test_a_class_of_five_is_released_but_cannot_pass(tmp_path):
-    made = release(mixed_table(200, rate=0.025), target="is_fraud", out=tmp_path, seed=0)
-    assert made.verdict == "inconclusive"
-    assert pd.read_csv(made.synthetic)["is_fraud"].sum() == 5
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    """A release of five rare rows, under column names that are markup."""
+    frame = mixed_table(200, rate=0.025)[[*MARKUP, "is_fraud"]].rename(columns=MARKUP)
+    recipe = QUICK | {"prepare": {"label_encode": [MARKUP["channel"]]}}
+    out = tmp_path_factory.mktemp("awkward")
+    return release(frame, target="is_fraud", out=out, seed=0, recipe=recipe)
+
+
+def test_a_class_of_five_is_released_but_cannot_pass(awkward):
+    assert awkward.verdict == "inconclusive"
+    assert pd.read_csv(awkward.synthetic)["is_fraud"].sum() == 5
 
 
 def test_parquet_comes_back_as_parquet_and_prepared_columns_are_audited_as_shared(tmp_path):
@@ -185,12 +194,8 @@ def test_parquet_comes_back_as_parquet_and_prepared_columns_are_audited_as_share
     assert "online" not in (made.share / "datasheet.md").read_text(encoding="utf-8")
 
 
-def test_names_stay_text_in_the_datasheet(tmp_path):
-    names = {"age": "`<script>x</script>\n# [a](http://b) ``", "channel": "<img src=x> *c* | d"}
-    frame = mixed_table(300).rename(columns=names)
-    recipe = QUICK | {"prepare": {"label_encode": [names["channel"]]}}
-    made = release(frame, target="is_fraud", out=tmp_path, seed=0, recipe=recipe)
-    page = MarkdownIt("commonmark").render((made.share / "datasheet.md").read_text("utf-8"))
+def test_names_stay_text_in_the_datasheet(awkward):
+    page = MarkdownIt("commonmark").render((awkward.share / "datasheet.md").read_text("utf-8"))
     assert page.count("<h1>") == 1
     assert not re.search("<(script|img|a|em)", page)
     assert page.count("&lt;img src=x&gt; *c* | d") == 2

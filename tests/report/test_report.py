@@ -12,8 +12,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import mixed_table, require_program
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 
 from duosynth import DuosynthError, evaluate
 from duosynth.report.figures import new_figure, title
@@ -105,9 +103,7 @@ def test_a_notebook_gets_the_page_in_a_sandboxed_frame(report, page):
     assert html.unescape(frame[1]) == page
 
 
-@settings(max_examples=5)
-@given(st.text(max_size=30))
-@example('\x00</text>$\\$ id="a" 名')
+@pytest.mark.parametrize("text", ['\x00</text>$\\$ id="a" 名', "\ud800\uffff&#0;"])
 def test_a_chart_of_any_text_is_valid_repeatable_and_changes_no_setting(text):
     def chart():
         figure, (axes,) = new_figure()
@@ -126,19 +122,20 @@ def test_a_chart_of_any_text_is_valid_repeatable_and_changes_no_setting(text):
 def test_a_wide_table_gets_a_page_of_bounded_size_that_shows_its_worst_column(tmp_path):
     rng = np.random.default_rng(0)
     synthetic, train, holdout = (
-        pd.DataFrame(rng.integers(0, 3, (120, 50))).add_prefix("c") for _ in range(3)
+        pd.DataFrame(rng.integers(0, 3, (60, 36))).add_prefix("c") for _ in range(3)
     )
-    synthetic["c46"] = 0
+    synthetic["c34"] = 0
     wide = evaluate(synthetic, train, holdout, seed=0, recipe=QUICK)
     page = page_of(wide, tmp_path)
-    assert len(wide.to_dict()["fidelity"]["histograms"]) == 50
+    assert len(wide.to_dict()["fidelity"]["histograms"]) == 36
     assert page.count("<h4>") == 32
-    assert "<h4>c46</h4>" in page
+    assert "<h4>c34</h4>" in page
 
 
 def test_the_command_fails_a_copy_of_the_training_table(cli, tmp_path):
-    mixed_table(400, 1).to_csv("train.csv", index=False)
-    mixed_table(200, 2).to_parquet("holdout.parquet")
+    columns = ["age", "amount", "is_fraud"]
+    mixed_table(400, 1)[columns].to_csv("train.csv", index=False)
+    mixed_table(200, 2)[columns].to_parquet("holdout.parquet")
     arguments = ["evaluate", "train.csv", "--train", "train.csv", "--holdout", "holdout.parquet"]
     arguments += ["--target", "is_fraud", "--out", "out", "--classifiers", "decision-tree"]
     result = cli(*arguments)

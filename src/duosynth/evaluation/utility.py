@@ -8,7 +8,6 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
 from duosynth.core.errors import SettingError
 from duosynth.core.executor import run_tasks
@@ -116,7 +115,6 @@ def _run_all(jobs: list[_Job]) -> list[_Outcome]:
     outcomes = []
     with (
         progress("Training classifiers", len(jobs)) as advance,
-        threadpool_limits(1, "blas"),
         # The MLP stops at its default epoch limit, as in the thesis.
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):

@@ -5,6 +5,8 @@ from itertools import cycle
 
 import numpy as np
 from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from duosynth.evaluation import results
@@ -32,7 +34,7 @@ _RATES = {0.001: "0.1%", 0.01: "1%", 0.1: "10%", 1.0: "100%"}
 
 def attack_curves(membership: results.Membership) -> Markup:
     """On log axes, since an attacker who is sure of a few people does the most harm."""
-    figure, (axes,) = new_figure()
+    figure, axes = _panel(3.0)
     # No rate under one held-out row can be measured.
     least = float(np.clip(1 / membership.outsiders, min(_RATES), 0.25))
     axes.plot([least, 1], [least, 1], color=REAL, linewidth=3, label="guessing")
@@ -53,7 +55,7 @@ def attack_curves(membership: results.Membership) -> Markup:
 
 
 def closeness(found: results.Closeness) -> Markup:
-    figure, (axes,) = new_figure(height=2.5)
+    figure, axes = _panel(2.5)
     axes.plot(found.holdout.x, found.holdout.y, color=REAL, linewidth=3, label="held-out rows")
     axes.plot(found.synthetic.x, found.synthetic.y, color=SYNTHETIC, label="synthetic rows")
     axes.set(xlabel="Distance to the nearest training row", ylabel="Rows this close")
@@ -67,7 +69,7 @@ def closeness(found: results.Closeness) -> Markup:
 
 def precision_recall(scores: Sequence[results.Score]) -> Markup:
     """One classifier's curves, one for each pairing."""
-    figure, (axes,) = new_figure()
+    figure, axes = _panel(3.0)
     for score in scores:
         colour, style, width = _PAIRING_LINES[score.pairing]
         curve, name = score.precision_recall, wording.PAIRINGS[score.pairing]
@@ -101,3 +103,11 @@ def losses(history: Sequence[Mapping[str, float]], kept_epoch: int, heading: str
     title(axes, shorten(heading, 40))
     legend(axes)
     return embed(figure, f"Training losses. {heading}")
+
+
+def _panel(height: float) -> tuple[Figure, Axes]:
+    """For axes of shares, whose labels always fit fixed margins. Fitting margins is slow."""
+    figure, (axes,) = new_figure(height=height)
+    figure.set_layout_engine("none")
+    axes.set_position((0.135, 0.5 / height, 0.825, 1 - 0.75 / height))
+    return figure, axes

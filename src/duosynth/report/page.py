@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,12 @@ NOT_APPLICABLE = "not applicable"
 
 def render(package: str, template: str, /, **context: Any) -> str:
     """Fill a template from `package`'s templates folder. It may extend this package's base.html."""
+    page = _environment(package).get_template(template)
+    return page.render(version=version("duosynth"), **context)
+
+
+@cache
+def _environment(package: str) -> Environment:
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("duosynth.report")]),
         autoescape=True,
@@ -22,7 +29,7 @@ def render(package: str, template: str, /, **context: Any) -> str:
         keep_trailing_newline=True,
     )
     environment.filters.update(number=number, percent=percent, thousands="{:,}".format)
-    return environment.get_template(template).render(version=version("duosynth"), **context)
+    return environment
 
 
 def number(value: float | None, digits: int = 3) -> str:
