@@ -83,6 +83,16 @@ def test_the_gap_between_timestamps_is_a_feature():
     assert utility(encoded).importances[0].column == "bought − joined (seconds)"
 
 
+def test_dates_kept_as_whole_numbers_have_their_weekdays():
+    def dated(frame):
+        days = pd.Series(pd.date_range("2025-01-06", periods=70)).take(np.arange(len(frame)) % 70)
+        return frame[["is_fraud"]].assign(date=days.dt.strftime("%Y%m%d").to_numpy(int))
+
+    encoded = tables(*map(dated, (FRESH, TRAIN, HOLDOUT)))
+    weekdays = encoded.train.column(encoded.position("date (weekday)"))
+    assert (weekdays == np.arange(len(TRAIN)) % 7).all()
+
+
 def test_bias_in_the_synthetic_table_shows_in_the_group_ratio():
     biased = FRESH.assign(age=np.where(FRESH["is_fraud"], 70, FRESH["age"]))
     found = utility(tables(biased, audit={"groups": "age>50"}))

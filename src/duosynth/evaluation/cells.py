@@ -9,7 +9,9 @@ import pandas as pd
 
 from duosynth.core.errors import TableError
 from duosynth.evaluation.features import Array, Feature
-from duosynth.tables.kinds.storage import Storage
+from duosynth.recipe.columns import ColumnOptions
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.timestamp import as_times
 from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import CROWD
 
@@ -22,9 +24,10 @@ _MOST_MOMENTS = 6
 Coded = tuple[Feature, list[Array]]
 
 
-def as_numbers(cells: Sequence[pd.Series]) -> list[Floats]:
+def as_numbers(cells: Sequence[pd.Series], *, moments: bool = False) -> list[Floats]:
     """Moments become seconds. An infinity goes just beyond every finite value."""
-    storage = Storage.of(cells[0])
+    profile = Profile(cells[0], ColumnOptions())
+    storage = (as_times(profile) if moments else profile).storage
     parts = [storage.numbers(column) for column in cells]
     readable = [
         (~np.isnan(v)).sum() / c.count() if c.count() else 1

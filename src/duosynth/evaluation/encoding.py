@@ -120,7 +120,7 @@ def _coded(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe
         if kind in _INVENTED:
             identifiers[name] = as_codes(cells)[0]
         elif kind == "timestamp":
-            features.append((Feature(name, "moment"), as_numbers(cells)))
+            features.append((Feature(name, "moment"), as_numbers(cells, moments=True)))
         elif kind in ("number", "money") or numeric:
             features.append((Feature(name, "number"), as_numbers(cells)))
         else:

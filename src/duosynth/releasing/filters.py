@@ -41,8 +41,8 @@ def draw_release(model: Model, real: Table, recipe: Recipe, seed: int) -> Drawn:
     quotas = _real_quotas(table, frame, labels, real.label_totals, recipe)
     rows = int(quotas.counts.sum())
     # The model knows the training rows' identifiers only; the holdout's must be avoided too.
-    wary = table.model_copy(update={"codec": table.codec.avoiding(real.frame)})
-    model = replace(model, description=wary)
+    wary = table.codec.avoiding(real.frame, sampled=real.source_rows is not None)
+    model = replace(model, description=table.model_copy(update={"codec": wary}))
     if recipe.filters == FilterOptions():
         return Drawn(fill_quotas(model, quotas, seed), rows)
     sieve = _Sieve(table, frame, labels, recipe.filters)
