@@ -81,8 +81,13 @@ class Repeated:
             self._step()
         elif self._graph is None:
             self._graph = self._run_and_record()
+            self._previous = torch.cuda.Event(blocking=True)
         else:
             self._graph.replay()
+            # Staying one step ahead keeps the GPU busy, the progress and time limit true, and
+            # this thread asleep. A plain synchronize would spin on a core.
+            self._previous.synchronize()
+            self._previous.record()
 
     def close(self) -> None:
         if self._graph is not None:

@@ -1,7 +1,6 @@
 """A game as an engine: encode the rows, train, keep the generator, and sample from it."""
 
 from copy import copy
-from dataclasses import replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -37,13 +36,9 @@ class GanEngine(Engine[Settings]):
         return self._outcome.log.model_dump(mode="json") if self.fields else {}
 
     def at_epoch(self, epoch: int) -> Self:
-        if epoch not in self.settings.snapshots:
-            raise SettingError(f"Epoch {epoch} was not kept. Add it to `snapshots` and fit again.")
         earlier = copy(self)
         if self.fields:
-            log = self._outcome.log
-            log = log.model_copy(update={"kept_epoch": min(epoch, len(log.history))})
-            earlier._outcome = replace(self._outcome, log=log)
+            earlier._outcome = self._outcome.at_epoch(epoch)
         return earlier
 
     def _fit(self, table: Matrix, context: FitContext) -> None:
@@ -91,9 +86,7 @@ class GanEngine(Engine[Settings]):
         encoding = Encoding.restore(state.parts["encoding"], self.fields, self.settings.spread)
         self._game = self.game_type(encoding, self.settings, CPU)
         self._outcome = Outcome.restore(state.parts["outcome"], self._game.generator.size)
-        log = self._outcome.log
-        needed = {log.kept_epoch, *(min(at, len(log.history)) for at in self.settings.snapshots)}
-        ensure(needed <= self._outcome.generators.keys(), "a generator is missing")
+        ensure(self._outcome.log.kept_epoch > 0, "it has no generator")
 
 
 def _check_size(game: Game[Any]) -> None:

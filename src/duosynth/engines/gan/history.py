@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from duosynth.core.archive import State, ensure
+from duosynth.core.errors import SettingError
 from duosynth.core.records import Record
 from duosynth.engines.gan.settings import MAX_EPOCHS
 
@@ -35,6 +36,14 @@ class Outcome:
     log: Log
     generators: dict[int, Frozen] = field(default_factory=dict)
     """By epoch: the kept one and the snapshots."""
+
+    def at_epoch(self, epoch: int) -> Self:
+        """That epoch's generator alone, or the last one if training stopped before it."""
+        reached = min(epoch, len(self.log.history))
+        if reached not in self.generators:
+            raise SettingError(f"Epoch {epoch} was not kept. Add it to `snapshots` and fit again.")
+        log = self.log.model_copy(update={"kept_epoch": reached})
+        return type(self)(log, {reached: self.generators[reached]})
 
     def state(self) -> State:
         arrays = {str(epoch): self.generators[epoch] for epoch in sorted(self.generators)}
