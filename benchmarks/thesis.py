@@ -26,31 +26,17 @@ NAMES = {
     "dw-gan": "DW-GAN",
 }
 NAMES |= {engine + PLAIN: f"{name}, plain" for engine, name in NAMES.items()}
-
-
-def time_gap(rows: pd.DataFrame) -> pd.Series:
-    """Seconds from sign-up to purchase."""
-    start, end = (pd.to_datetime(rows[name], format="mixed") for name in rows.filter(like="_time"))
-    return (end - start).dt.total_seconds()
-
-
 _BY_EPOCH = {"engines": list(NAMES), "epochs": EPOCHS, "settings": {"validation_share": 0}}
-_DEFAULTS = ["duo-gan", "dw-gan", "ctgan", "ctgan:single"]
-_BLENDS = ["mixing", "rebalancing"]
-_XGBOOST = {"audit": {"classifiers": ["xgboost"]}}
+_DEFAULTS = {"engines": ["duo-gan", "dw-gan", "ctgan", "ctgan:single"]}
+_BLENDS = {
+    "experiments": ["mixing", "rebalancing"],
+    "recipe": {"audit": {"classifiers": ["xgboost"]}},
+}
 STUDIES: dict[str, tuple[str, dict[str, Any]]] = {
     "adult-epochs": ("adult", _BY_EPOCH),
     "creditcard-epochs": ("creditcard", _BY_EPOCH),
-    "adult-defaults": ("adult", {"engines": _DEFAULTS, "experiments": _BLENDS, "recipe": _XGBOOST}),
-    "creditcard-defaults": (
-        "creditcard",
-        {"engines": _DEFAULTS, "experiments": _BLENDS, "recipe": _XGBOOST},
-    ),
-    "adult-components": ("adult", {"engines": _DEFAULTS[:2], "experiments": ["pca"]}),
-    "ecommerce-gap": (
-        "ecommerce",
-        {"engines": _DEFAULTS[:2], "features": time_gap, "recipe": _XGBOOST},
-    ),
+    "adult-defaults": ("adult", _DEFAULTS | {"experiments": ["pca"]}),
+    "creditcard-defaults": ("creditcard", _DEFAULTS | _BLENDS),
 }
 
 

@@ -7,6 +7,7 @@ import pytest
 from helpers import mixed_table
 
 from duosynth import DuosynthError, DuosynthWarning, Synthesizer, compare
+from duosynth.core.archive import read_archive
 from duosynth.core.progress import showing
 
 QUICK = {"audit": {"classifiers": ["decision-tree"], "attack_rows": 100}}
@@ -61,6 +62,8 @@ def test_checkpoints_are_models_from_one_training_run(finished):
     generators = [model["generators"][0] for model in models]
     assert [generator["kept_epoch"] for generator in generators] == [1, 2, 3, 4]
     assert generators[0]["history"] == generators[3]["history"]
+    stored = read_archive(out / checkpoints[1]["model"]).parts["engine"].parts["0"]
+    assert list(stored.parts["outcome"].arrays) == ["2"]
 
 
 def test_a_failure_is_shown_beside_the_other_results(finished):

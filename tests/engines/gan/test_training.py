@@ -1,6 +1,7 @@
 """The training loop, through the public interface."""
 
 import json
+import sys
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -230,6 +231,13 @@ def test_a_file_whose_settings_do_not_match_its_weights_is_refused(tmp_path):
     write_archive(state, tmp_path / "m")
     with pytest.raises(DuosynthError, match="wrong type or shape"):
         Synthesizer.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("engine", [*GANS, "duo-gan", "dw-gan"])
+def test_without_pytorch_the_extra_is_named(engine, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(DuosynthError, match=r"pip install .*\[gan\]"):
+        Synthesizer(engine)
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")

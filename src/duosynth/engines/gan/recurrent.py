@@ -74,7 +74,7 @@ class RecurrentGenerator:
     def _choose(self, bias: Tensor, head: Tensor, features: Tensor) -> Tensor:
         sharpness = 1 / self._settings.temperature if self._settings.gumbel else 1
         soft = torch.addmm(bias, head, features, beta=sharpness, alpha=sharpness).softmax(dim=0)
-        if self._settings.hard:
+        if self._settings.hard and self._settings.gumbel:
             plain = soft.detach()
             return soft + ((plain == plain.amax(0)).float() - plain)
         return soft
