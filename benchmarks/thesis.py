@@ -15,28 +15,26 @@ from harness import TARGETS
 import duosynth
 
 Report = dict[str, Any]
-EPOCHS = (10, 20, 50, 100, 200)
 CLASSIFIERS = ("adaboost", "decision-tree", "mlp", "xgboost")
-PLAIN = ":gumbel=false:averaging=0:min_steps=1:epochs=50"
+PLAIN = ":plain=true:modes=5:averaging=0:min_steps=1:epochs=50:snapshots=[50]"
 """Turns off the departures from the papers that a setting can turn off."""
 NAMES = {
     "tgan:single": "single GAN",
     "duo-gan": "Duo-GAN",
     "wtgan:single": "single WGAN",
     "dw-gan": "DW-GAN",
+    "tgan:single" + PLAIN: "single GAN, plain",
+    "duo-gan" + PLAIN: "Duo-GAN, plain",
 }
-NAMES |= {engine + PLAIN: f"{name}, plain" for engine, name in NAMES.items()}
-_BY_EPOCH = {"engines": list(NAMES), "epochs": EPOCHS, "settings": {"validation_share": 0}}
-_DEFAULTS = {"engines": ["duo-gan", "dw-gan", "ctgan", "ctgan:single"]}
-_BLENDS = {
-    "experiments": ["mixing", "rebalancing"],
-    "recipe": {"audit": {"classifiers": ["xgboost"]}},
-}
+
+_BY_EPOCH = {"engines": list(NAMES), "settings": {"validation_share": 0}}
 STUDIES: dict[str, tuple[str, dict[str, Any]]] = {
-    "adult-epochs": ("adult", _BY_EPOCH),
-    "creditcard-epochs": ("creditcard", _BY_EPOCH),
-    "adult-defaults": ("adult", _DEFAULTS | {"experiments": ["pca"]}),
-    "creditcard-defaults": ("creditcard", _DEFAULTS | _BLENDS),
+    "creditcard-epochs": ("creditcard", _BY_EPOCH | {"epochs": (10, 20, 50)}),
+    "adult-epochs": ("adult", _BY_EPOCH | {"epochs": (10, 20, 50, 100)}),
+    "adult-experiments": (
+        "adult",
+        {"engines": ["duo-gan", "dw-gan"], "experiments": ["pca", "mixing", "rebalancing"]},
+    ),
 }
 
 

@@ -114,6 +114,20 @@ def test_diversity_sums_closeness_to_the_other_rows_of_a_group():
     assert torch.allclose(game._diversity(projected), expected, atol=1e-5)
 
 
+def test_the_critic_is_shown_each_number_whole():
+    rows, encoding = table(), encoded(table())
+    game = TganGame(encoding, TganSettings(), CPU)
+    game.load(rows.values, np.random.default_rng(0))
+    dealt = game.deal(
+        game.generator.unpack(game.generator.initial(Dice(0, CPU))), 500, Dice(1, CPU)
+    )
+    real = rows.values[:, encoding.numbers]
+    for batch in (dealt.real, dealt.fake):
+        vectors, values = batch.split([encoding.width, 2])
+        standard = (encoding.decode(vectors)[:, encoding.numbers] - real.mean(0)) / real.std(0)
+        assert values.sinh().T.numpy() == pytest.approx(standard, abs=0.01)
+
+
 class StackedAttention:
     def __init__(self, scores, like):
         self.scores, self.states = scores, []

@@ -119,6 +119,11 @@ def test_the_best_scoring_epoch_is_kept_and_validation_rows_are_not_trained_on()
     assert np.array_equal(*(model.sample(50, 1) for model in models))
 
 
+def test_a_class_too_small_to_choose_an_epoch_trains_on_every_row():
+    log = log_of(fit(epochs=2, validation_share=0.3))
+    assert (log["validation_rows"], log["steps_per_epoch"], log["kept_epoch"]) == (0, 7, 2)
+
+
 def test_a_snapshot_is_the_model_that_stopping_there_would_give():
     engine, _ = fit_matrix(epochs=4, snapshots=[2])
     restored = type(engine)(engine.outer_fields, engine.settings).restore(engine.state())
@@ -129,7 +134,7 @@ def test_a_snapshot_is_the_model_that_stopping_there_would_give():
 
 @pytest.mark.parametrize("engine", GANS)
 def test_a_killed_run_resumes_to_the_same_bytes(engine, tmp_path):
-    settings = {"epochs": 3, "snapshots": [1], "validation_share": 0.1}
+    settings = {"epochs": 3, "snapshots": [1], "validation_share": 0.4}
     whole = fit(engine, **settings)
     per_epoch = log_of(whole)["steps_per_epoch"]
     with pytest.raises(Killed), counting_steps(kill_after=per_epoch + 2):
@@ -141,11 +146,11 @@ def test_a_killed_run_resumes_to_the_same_bytes(engine, tmp_path):
 
 
 def test_a_finished_run_can_be_extended_but_not_shortened(tmp_path):
-    fit(epochs=2, validation_share=0.1, checkpoints=tmp_path)
-    extended = fit(epochs=3, validation_share=0.1, checkpoints=tmp_path)
-    assert file_of(extended, tmp_path) == file_of(fit(epochs=3, validation_share=0.1), tmp_path)
+    fit(epochs=2, validation_share=0.4, checkpoints=tmp_path)
+    extended = fit(epochs=3, validation_share=0.4, checkpoints=tmp_path)
+    assert file_of(extended, tmp_path) == file_of(fit(epochs=3, validation_share=0.4), tmp_path)
     with pytest.raises(DuosynthError, match="past the 2 asked for"):
-        fit(epochs=2, validation_share=0.1, checkpoints=tmp_path)
+        fit(epochs=2, validation_share=0.4, checkpoints=tmp_path)
 
 
 @pytest.mark.parametrize("change", [{"seed": 1}, {"dropout": 0.3}, {"frame": FRAME.iloc[1:]}])
@@ -189,7 +194,7 @@ def test_a_table_of_one_kind_of_column(engine, columns):
 
 @pytest.mark.parametrize("engine", ["tgan", "wtgan"])
 def test_the_papers_plain_softmax_outputs_still_train(engine):
-    plain, default = (fit(engine, gumbel=gumbel).sample(100) for gumbel in (False, True))
+    plain, default = (fit(engine, plain=plain).sample(100) for plain in (True, False))
     assert plain["amount"].notna().all()
     assert not plain.equals(default)
 

@@ -33,11 +33,9 @@ class CtganSettings(kinds.GanSettings):
     weight_decay: kinds.Share = 1e-6
     noise_size: kinds.Width = 128
     critic_layers: kinds.Widths = (256, 256)
-    modes: kinds.Modes = 10
     generator_layers: kinds.Widths = (256, 256)
     pack: kinds.Group = 10
     gradient_penalty: kinds.Penalty = 10.0
-    spread: float = 4
 
 
 class CtganGame(Game[CtganSettings]):
@@ -48,9 +46,7 @@ class CtganGame(Game[CtganSettings]):
         extra = len(encoding.counts)
         self._conditions = Conditions(encoding, device) if extra else None
         self.generator = _generator(
-            settings.noise_size + extra,
-            settings.generator_layers,
-            encoding.base_logits(settings.floor),
+            settings.noise_size + extra, settings.generator_layers, encoding.base_logits()
         )
         self.critic = _critic((encoding.width + extra) * settings.pack, settings.critic_layers)
         self.batch_size = whole_groups(settings.batch_size, settings.pack)
@@ -170,7 +166,6 @@ def _critic(inputs: int, layers: tuple[int, ...]) -> Network:
 class CtganEngine(GanEngine[CtganSettings]):
     settings_type = CtganSettings
     game_type = CtganGame
-    spread = 4.0
     bayesian_modes = True
     # Appendix A.1 of the Bank Account Fraud paper, which gives no range for the learning rates.
     search_space: ClassVar[Mapping[str, Dimension]] = {

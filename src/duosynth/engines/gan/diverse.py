@@ -17,6 +17,7 @@ from duosynth.tables.matrix import Floats
 
 Settings = TypeVar("Settings", bound=RecurrentSettings, covariant=True)
 _KERNELS, _KERNEL_SIZE = 10, 10
+_CATEGORY_NOISE = 0.2
 
 
 class DiverseGame(Game[Settings]):
@@ -24,22 +25,27 @@ class DiverseGame(Game[Settings]):
         super().__init__(encoding, settings, device)
         self._write = RecurrentGenerator(encoding, settings)
         self.generator = self._write.network
-        self.critic = _critic(encoding.width, settings.critic_layers)
+        values = 0 if settings.plain else len(encoding.numbers)
+        self.critic = _critic(encoding.width + values, settings.critic_layers)
         self.batch_size = whole_groups(settings.batch_size, settings.diversity_rows)
         self._pairs = _pairs(settings.diversity_rows).to(device)
         self._members = self._pairs.abs().T.contiguous()
 
     def load(self, values: Floats, rng: np.random.Generator) -> None:
-        numbers = self.encoding.encode_numbers(values, rng, soft=not self.settings.gumbel)
+        numbers = self.encoding.encode_numbers(values, rng, soft=self.settings.plain)
         self._rows = RealRows(self.encoding, numbers, values, self.device)
+        self._modes = self.encoding.standard_modes().to(self.device)
 
     def deal(self, generator: Weights, rows: int, dice: Dice) -> Round:
         numbers, categories = self._rows.take(dice.below(len(self._rows), rows))
-        if len(categories) and not self.settings.gumbel:
+        if len(categories) and self.settings.plain:
             # A plain softmax never gives exact zeros, so real rows must not have them either.
-            noisy = categories + self.settings.category_noise * dice.uniform(*categories.shape)
+            noisy = categories + _CATEGORY_NOISE * dice.uniform(*categories.shape)
             categories = self.encoding.category_choices.apply(_renormalised, noisy)
-        return Round(torch.cat([numbers, categories]), self._write(generator, rows, dice))
+        real, fake = torch.cat([numbers, categories]), self._write(generator, rows, dice)
+        if self.settings.plain:
+            return Round(real, fake)
+        return Round(self._with_values(real), self._with_values(fake))
 
     def generate(self, generator: Weights, rows: int, dice: Dice) -> Tensor:
         return self._write(generator, rows, dice)
@@ -59,6 +65,12 @@ class DiverseGame(Game[Settings]):
 
     @abstractmethod
     def _normalise(self, signal: Tensor) -> Tensor: ...
+
+    def _with_values(self, vectors: Tensor) -> Tensor:
+        """Append each number whole. From modes alone, a critic cannot tell which lie close."""
+        _, numbers, modes = self._modes.shape
+        centres, units = self._modes @ vectors[numbers : numbers + modes]
+        return torch.cat([vectors, torch.addcmul(centres, units, vectors[:numbers]).asinh()])
 
     def _diversity(self, projected: Tensor) -> Tensor:
         """For each kernel, the sum of exp(-L1 distance) to the other rows of a row's group."""

@@ -20,6 +20,7 @@ from duosynth.tables.matrix import Field, Floats, Matrix
 
 _LIMIT = 0.99
 _NEVER = -15.0
+_LEAST_SHARE = 0.002
 
 
 @dataclass(frozen=True)
@@ -92,13 +93,25 @@ class Encoding:
     def width(self) -> int:
         return len(self.numbers) + sum(self.choices.widths)
 
-    def base_logits(self, floor: float) -> Tensor:
+    def base_logits(self) -> Tensor:
         """Output biases with which a generator starts near each choice's real shares."""
         rows = max(self.counts.sum(), 1) / max(len(self.categories), 1)
         modes = (self.mixtures[index].weights for index in self.numbers)
         shares = np.concatenate([*modes, self.counts / rows])
-        logits = np.where(shares > 0, np.log(shares + floor), _NEVER)
+        logits = np.where(shares > 0, np.log(shares + _LEAST_SHARE), _NEVER)
         return torch.from_numpy(np.concatenate([np.zeros(len(self.numbers)), logits]))
+
+    def standard_modes(self) -> Tensor:
+        """Two matrices that take a vector's modes to each number's centre and unit of offset.
+
+        Both are in standard deviations of the whole column.
+        """
+        matrices, start = np.zeros((2, len(self.numbers), sum(self.choices.widths))), 0
+        for place, index in enumerate(self.numbers):
+            means, deviations = self.mixtures[index].standardised()
+            matrices[:, place, start : start + len(means)] = means, deviations * self.spread
+            start += len(means)
+        return torch.from_numpy(matrices[..., :start]).float()
 
     def encode_numbers(self, values: Floats, rng: np.random.Generator, *, soft: bool) -> Tensor:
         """Offsets and modes, a row for each table row. A missing number is drawn at random.

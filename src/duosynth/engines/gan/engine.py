@@ -23,13 +23,14 @@ from duosynth.tables.matrix import Floats, Matrix
 
 Settings = TypeVar("Settings", bound=GanSettings)
 MAX_WEIGHTS = 100_000_000
-_FEWEST_VALIDATION_ROWS, _MOST_VALIDATION_ROWS = 20, 4000
+_MOST_VALIDATION_ROWS = 4000
+_FEWEST_VALIDATION_ROWS = 100
+"""With fewer, the choice of epoch is noise, and a small class cannot spare them."""
 
 
 class GanEngine(Engine[Settings]):
     traits = Traits(has_epochs=True)
     game_type: ClassVar[type[Game[Any]]]
-    spread: ClassVar[float] = 2.0
     bayesian_modes: ClassVar[bool] = False
 
     def details(self) -> dict[str, Any]:

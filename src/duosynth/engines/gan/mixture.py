@@ -48,6 +48,14 @@ class Mixture:
         modes = rng.choice(len(self), rows, p=self.weights)
         return rng.normal(self.means[modes], self.deviations[modes])
 
+    def standardised(self) -> tuple[Floats, Floats]:
+        """The means and deviations, were the mixture's own 0 and 1."""
+        unit = max(np.abs(self.means).max(), self.deviations.max()) or 1
+        means, deviations = self.means / unit, self.deviations / unit
+        means -= self.weights @ means
+        scale = np.sqrt(self.weights @ (means**2 + deviations**2)) or 1
+        return means / scale, deviations / scale
+
     def posterior(self, values: Floats) -> Floats:
         """The probability of each mode (rows) for each value (columns)."""
         points = self.deviations == 0

@@ -32,7 +32,7 @@ class RecurrentGenerator:
                 "layer": matrix(steps, features, lstm, gain=_GAIN),
                 "layer_bias": Part((steps, features, 1)),
                 "head": matrix(encoding.width, features, gain=_GAIN),
-                "head_bias": Part((encoding.width, 1), centre=encoding.base_logits(settings.floor)),
+                "head_bias": Part((encoding.width, 1), centre=encoding.base_logits()),
                 "embedding": Part((encoding.width, features), reach=0.5),
             }
         )
@@ -65,19 +65,20 @@ class RecurrentGenerator:
 
     def _head_biases(self, bias: Tensor, rows: int, dice: Dice) -> tuple[Tensor, ...]:
         """Gumbel noise enters with the bias, for all steps at once."""
-        if self._settings.gumbel:
+        if not self._settings.plain:
             noise = dice.gumbel(len(bias), rows)
             noise[: self._offsets] = 0
             bias = bias + noise
         return bias.split(self._widths)
 
     def _choose(self, bias: Tensor, head: Tensor, features: Tensor) -> Tensor:
-        sharpness = 1 / self._settings.temperature if self._settings.gumbel else 1
+        if self._settings.plain:
+            return torch.addmm(bias, head, features).softmax(dim=0)
+        sharpness = 1 / self._settings.temperature
+        # One-hot like a real row, or the critic would need no other clue; soft for the gradient.
         soft = torch.addmm(bias, head, features, beta=sharpness, alpha=sharpness).softmax(dim=0)
-        if self._settings.hard and self._settings.gumbel:
-            plain = soft.detach()
-            return soft + ((plain == plain.amax(0)).float() - plain)
-        return soft
+        fixed = soft.detach()
+        return soft + ((fixed == fixed.amax(dim=0)).float() - fixed)
 
 
 def _lstm_cell(from_noise: Tensor, gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:

@@ -37,7 +37,7 @@ class GanSettings(Record):
     weight_decay: Share
     noise_size: Width
     critic_layers: Widths
-    modes: Modes
+    modes: Modes = 10
     dropout: Share = 0.5
     temperature: Temperature = 0.2
     averaging: Share = 0.999
@@ -46,9 +46,11 @@ class GanSettings(Record):
     time_limit: float | None = Field(default=None, gt=0)
     snapshots: tuple[Epochs, ...] = Field(default=(), max_length=50)
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    spread: float = 2
-    hard: bool = False
-    floor: float = 0.002
+
+    @property
+    def spread(self) -> float:
+        """Standard deviations from a mode's mean to an offset of 1."""
+        return 4
 
     @model_validator(mode="after")
     def _snapshots_are_reached(self) -> Self:
@@ -58,7 +60,7 @@ class GanSettings(Record):
 
 
 class RecurrentSettings(GanSettings):
-    """What TGAN and WTGAN share: table 5.1 of the Duo-GAN thesis."""
+    """What TGAN and WTGAN share: table 5.1 of the Duo-GAN thesis, and what it leaves open."""
 
     epochs: Epochs = 50
     batch_size: BatchSize = 200
@@ -68,12 +70,15 @@ class RecurrentSettings(GanSettings):
     critic_learning_rate: Rate = 1e-3
     noise_size: Width = 200
     critic_layers: Widths = (100, 100)
-    modes: Modes = 5
     lstm_size: Width = 50
     feature_size: Width = 64
     diversity_rows: int = Field(default=5, ge=2, le=50)
-    gumbel: bool = True
-    category_noise: Share = 0.2
+    plain: bool = False
+    """The papers' vectors: soft choices, noisy real rows, and no whole values for the critic."""
+
+    @property
+    def spread(self) -> float:
+        return 2 if self.plain else 4
 
 
 RECURRENT_SEARCH: Mapping[str, Dimension] = {
@@ -85,5 +90,5 @@ RECURRENT_SEARCH: Mapping[str, Dimension] = {
     "critic_layers": Layers(Range(1, 3), Range(64, 256)),
     "lstm_size": Range(32, 128),
     "dropout": Range(0.0, 0.5),
-    "modes": Range(3, 10),
+    "modes": Range(2, 15),
 }

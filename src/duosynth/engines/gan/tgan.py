@@ -30,7 +30,8 @@ class TganGame(DiverseGame[TganSettings]):
         _, of_fake = self.score(critic, dice, real, fake)
         # One row is added to each count, since a rare category is absent from most batches.
         wanted, made = (
-            batch[len(self.encoding.numbers) :].mean(dim=1) + 1 / self.batch_size
+            batch[len(self.encoding.numbers) : self.encoding.width].mean(dim=1)
+            + 1 / self.batch_size
             for batch in (real, fake)
         )
         return softplus(-of_fake).mean() + (made * (made / wanted).log()).sum()

@@ -16,6 +16,7 @@ from duosynth.engines.search import Dimension
 
 class WtganSettings(RecurrentSettings):
     weight_decay: Share = 0.0
+    dropout: Share = 0.0
     gradient_penalty: Penalty = 10.0
 
 
