@@ -15,6 +15,7 @@ from duosynth.engines.gan.game import RealRows, gradient_penalty
 from duosynth.engines.gan.mixture import Mixture
 from duosynth.engines.gan.tgan import TganGame, TganSettings
 from duosynth.engines.gan.weights import Dice
+from duosynth.engines.gan.wtgan import WtganGame, WtganSettings
 from duosynth.synthesizer.scoring import resemblance
 from duosynth.tables.matrix import Field, Matrix
 
@@ -116,7 +117,7 @@ def test_diversity_sums_closeness_to_the_other_rows_of_a_group():
 
 def test_the_critic_is_shown_each_number_whole():
     rows, encoding = table(), encoded(table())
-    game = TganGame(encoding, TganSettings(), CPU)
+    game = WtganGame(encoding, WtganSettings(), CPU)
     game.load(rows.values, np.random.default_rng(0))
     dealt = game.deal(
         game.generator.unpack(game.generator.initial(Dice(0, CPU))), 500, Dice(1, CPU)
@@ -139,7 +140,9 @@ class StackedAttention:
 
 
 def test_buffered_attention_has_the_outputs_and_gradients_of_plain_attention(monkeypatch):
-    generator = recurrent.RecurrentGenerator(encoded(table()), TganSettings(lstm_size=6))
+    generator = recurrent.RecurrentGenerator(
+        encoded(table()), TganSettings(lstm_size=6), hard=False
+    )
     flat = (0.3 * Dice(0, CPU).normal(generator.network.size)).requires_grad_()
 
     def outputs_and_gradient():

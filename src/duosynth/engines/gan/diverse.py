@@ -23,7 +23,8 @@ _CATEGORY_NOISE = 0.2
 class DiverseGame(Game[Settings]):
     def __init__(self, encoding: Encoding, settings: Settings, device: torch.device) -> None:
         super().__init__(encoding, settings, device)
-        self._write = RecurrentGenerator(encoding, settings)
+        # Between one-hot rows, only a gradient penalty gives the critic a slope worth following.
+        self._write = RecurrentGenerator(encoding, settings, hard=self.wasserstein)
         self.generator = self._write.network
         values = 0 if settings.plain else len(encoding.numbers)
         self.critic = _critic(encoding.width + values, settings.critic_layers)

@@ -15,8 +15,8 @@ _GAIN = 3**0.5  # keeps the variance of a signal from layer to layer
 class RecurrentGenerator:
     """A number takes two steps, its offset and then its mode. A category takes one."""
 
-    def __init__(self, encoding: Encoding, settings: RecurrentSettings) -> None:
-        self._settings = settings
+    def __init__(self, encoding: Encoding, settings: RecurrentSettings, *, hard: bool) -> None:
+        self._settings, self._hard = settings, hard
         self._offsets = len(encoding.numbers)
         self._widths = [1] * self._offsets + list(encoding.choices.widths)
         owners = encoding.numbers * 2 + encoding.categories
@@ -75,8 +75,10 @@ class RecurrentGenerator:
         if self._settings.plain:
             return torch.addmm(bias, head, features).softmax(dim=0)
         sharpness = 1 / self._settings.temperature
-        # One-hot like a real row, or the critic would need no other clue; soft for the gradient.
         soft = torch.addmm(bias, head, features, beta=sharpness, alpha=sharpness).softmax(dim=0)
+        if not self._hard:
+            return soft
+        # One-hot like a real row, with the gradient of the soft choice.
         fixed = soft.detach()
         return soft + ((fixed == fixed.amax(dim=0)).float() - fixed)
 

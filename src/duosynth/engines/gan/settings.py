@@ -74,7 +74,7 @@ class RecurrentSettings(GanSettings):
     feature_size: Width = 64
     diversity_rows: int = Field(default=5, ge=2, le=50)
     plain: bool = False
-    """The papers' vectors: soft choices, noisy real rows, and no whole values for the critic."""
+    """The papers' vectors: plain softmax, noisy real rows, no whole values for the critic."""
 
     @property
     def spread(self) -> float:
