@@ -38,7 +38,7 @@ class Counter(Record):
         digits = real.str.slice(len(prefix), -len(suffix) or None)
         if not integers and not digits.str.fullmatch("[0-9]{1,18}").all():
             return None
-        numbers = sorted(map(int, digits))
+        numbers = sorted(map(int, digits.tolist()))
         padded = digits[digits.str.match("0.")].str.len()
         low, high = _rounded_outwards(numbers[len(numbers) // 50], numbers[-1 - len(numbers) // 50])
         size = min(high - low, MAX_SIZE)
@@ -56,12 +56,13 @@ class Counter(Record):
 
     def render(self, index: Codes, seed: int) -> list[str]:
         if self.serials is None:
-            numbers = [self.beyond + at for at in index.tolist()]
+            numbers = self.beyond + index.astype(object)  # Python's integers cannot overflow
         else:
-            room, picked = self.serials.capacity, self.serials.pick(index, seed)[0]
-            pairs = zip(index.tolist(), picked.tolist(), strict=True)
-            numbers = [self.low + n if at < room else self.beyond + at - room for at, n in pairs]
-        return [f"{self.prefix}{number:0{self.width}d}{self.suffix}" for number in numbers]
+            room, picked = self.serials.capacity, self.serials.pick(index, seed)[0].astype(object)
+            past = self.beyond - room + index.astype(object)
+            numbers = np.where(index < room, self.low + picked, past)
+        prefix, width, suffix = self.prefix, self.width, self.suffix
+        return [prefix + str(number).zfill(width) + suffix for number in numbers]
 
 
 class Shapes(Record):

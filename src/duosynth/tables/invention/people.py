@@ -33,9 +33,7 @@ class Words(Record):
     @classmethod
     def learn(cls, real: pd.Series, style: Style, rng: np.random.Generator) -> Self:
         shape = re.compile("(?<![a-z])" + "".join(f"[{slot}]" for slot in _WORD) + "(?![a-z])")
-        taken = pd.Series(
-            sorted({w for text in real for w in shape.findall(text.lower())}), dtype="str"
-        )
+        taken = pd.Series(sorted(set(shape.findall(" ".join(real.tolist()).lower()))), dtype="str")
         word = Pattern.avoiding(_WORD, taken, 1, rng)
         assert word is not None  # no table holds most of 144 million words
         sample = real.iloc[:: len(real) // 500 + 1]
