@@ -37,6 +37,7 @@ CLUTTER = {
     "trailing separators": text(end=",\n"),
     "trailing separators under the header": text(end=",\n").replace("amount,", "amount"),
     "separator line": "sep=;\n" + text(";"),
+    "joined files": text(rows=ROWS[:2]) + "\ufeff" + text(rows=[ROWS[0], *ROWS[2:]]),
     "decomposed accents": text().replace("ë", "e\u0308"),
 }
 ANNOUNCED = {

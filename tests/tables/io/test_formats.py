@@ -128,6 +128,14 @@ def test_a_saved_pandas_index_is_no_column(tmp_path):
     assert list(read_table(tmp_path / "t.parquet")) == list(TYPED)
 
 
+def test_a_named_pandas_index_is_one_again(tmp_path):
+    real = pd.DataFrame({"n": pd.array([1, None], "Int8"), "x": [0.5, 2]})
+    real.index = pd.DatetimeIndex(["2024-01-02", "2024-01-01"], name="at", tz="Asia/Tokyo")
+    real.to_parquet(tmp_path / "in.parquet")
+    write_table(read_table(tmp_path / "in.parquet"), tmp_path / "out.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), real)
+
+
 def test_json_strings_stay_strings(saved, written):
     lines = '{"zip":"90210","amount":"12.50","at":"2024-01-31T08:00:00Z","n":1,"note":" é\\n"}\n'
     frame = read_table(saved(lines, "t.jsonl"))

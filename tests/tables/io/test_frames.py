@@ -37,6 +37,7 @@ def test_pandas_dtypes_come_back(tmp_path):
             "arrow dates": pd.Series(DAYS, dtype=pd.ArrowDtype(pa.date32())),
             "arrow decimals": pd.Series(CENTS, dtype=pd.ArrowDtype(pa.decimal128(8, 2))),
             "nullable": pd.array([None if n < 8 else n for n in N], "Int16"),
+            "strings": pd.array(LABELS, "string[python]"),
             "zoned": pd.to_datetime(DAYS).tz_localize("Europe/Berlin"),
             "y": pd.Categorical(LABELS, ["yes", "no"], ordered=True),
         }

@@ -124,6 +124,8 @@ class Layout(Record):
     dialect: Dialect = Field(default_factory=Dialect)
     header: bool = True
     sheet: str | None = Field(default=None, pattern=r"^[^\[\]:*?/\\]{1,31}$")
+    index: tuple[str, ...] = ()
+    """The columns of a Parquet file that pandas reads as the index."""
     labels: dict[str, ColumnLabel | tuple[ColumnLabel, ...]] = Field(default_factory=dict)
     """The label of each column whose name is not simply its label."""
     forms: dict[str, Form] = Field(default_factory=dict)

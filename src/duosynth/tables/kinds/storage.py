@@ -20,6 +20,8 @@ Holds = Literal["numbers", "timestamps", "durations", "labels"]
 _NUMERAL = r"-?(0|[1-9]\d{0,14})(\.\d+)?"
 _ARROW_DICTIONARY = re.compile(r"dictionary<values=(.+), indices=(\w+), ordered=(\d)>\[pyarrow\]")
 _ARROW_DECIMAL = re.compile(r"decimal128\((\d+), (\d+)\)\[pyarrow\]")
+_HIDDEN_NAMES = ("utf8[pyarrow]", "string[python]")
+"""Dtypes that print as another one's name."""
 _INSIDE_OBJECTS = {
     "integer": "Int64",
     "floating": "float64",
@@ -52,7 +54,7 @@ class Storage(Record):
         dtype, categorical = cells.dtype, None
         if isinstance(dtype, pd.CategoricalDtype):
             dtype, categorical = dtype.categories.dtype, "ordered" if dtype.ordered else "unordered"
-        name = "utf8[pyarrow]" if dtype == pd.ArrowDtype(pa.string()) else str(dtype)
+        name = next((name for name in _HIDDEN_NAMES if dtype == _dtype(name)), str(dtype))
         if _dtype(name) is None:
             raise TableError(
                 f"The column {cells.name!r} has the type {name}, which cannot be modelled. "

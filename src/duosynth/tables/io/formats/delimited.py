@@ -63,7 +63,7 @@ def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
 def _first_lines(path: Path, options: ReadOptions) -> list[str]:
     with open_text(path, options.encoding) as file:
         limited = iter(lambda: file.readline(_BLOCK_BYTES), "")
-        lines = []
+        lines: list[str] = []
         for line in islice(limited, HEAD_ROWS + (options.skip_rows or 0)):
             if len(line) == _BLOCK_BYTES:
                 raise TableError(

@@ -43,7 +43,7 @@ def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
             "or in another format than its extension says. Save it again from Excel."
         ) from None
     check_width(sheet.width)
-    rows = [[]] * (sheet.start or (0, 0))[0] + sheet.to_python()
+    rows: list[list[Any]] = [[]] * (sheet.start or (0, 0))[0] + sheet.to_python()
     head = [list(map(as_text, row)) for row in rows[: HEAD_ROWS + (options.skip_rows or 0)]]
     heading = find_heading(head, sheet.width, options, known)
     body = [row for row in rows[heading.first_row :] if any(map(_is_filled, row))]

@@ -117,7 +117,7 @@ def _has_values(rows: _Rows) -> bool:
 
 def _columns_under(row: Sequence[str], below: _Rows) -> Iterator[tuple[str, list[str], bool]]:
     """Each cell, the first few known cells under it, and whether those are numbers or dates."""
-    body = [other for other in below[:_ROWS_COMPARED] if len(other) == len(row)]
+    body = [other for other in below[:_ROWS_COMPARED] if len(other) == len(row) and other != row]
     for cell, column in zip(row, zip(*body, strict=True), strict=False):
         known = [other for other in column if other.lower() not in MISSING_MARKS]
         yield cell, known, bool(known) and all(map(_is_value, known))
@@ -154,10 +154,11 @@ def _counts_up(cells: Sequence[str]) -> bool:
 
 
 def data_rows(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """The batches without their empty rows, and without a last row of totals."""
-    last, ending = None, []
+    """The batches without their empty rows, repeats of the header, and a last row of totals."""
+    last = None
+    ending: list[pa.Table] = []
     for batch in batches:
-        empty = blank_rows(batch.columns)
+        empty = blank_rows(batch.columns) | _header_rows(batch)
         if not empty.all():
             if last is not None:
                 yield last
@@ -166,6 +167,16 @@ def data_rows(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
     if last is not None:
         rows = [[column[0].as_py() for column in row.columns] for row in ending]
         yield last.slice(0, len(last) - ends_in_total(rows))
+
+
+def _header_rows(batch: pa.Table) -> np.ndarray:
+    """Where files were joined end to end. In a single column, its name may be a value too."""
+    found = np.full(len(batch), batch.num_columns > 1)
+    for name, column in zip(batch.column_names, batch.columns, strict=True):
+        if not found.any():
+            break
+        found &= as_numpy(pc.equal(pc.utf8_trim(column, " \ufeff"), name))
+    return found
 
 
 def blank_rows(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:

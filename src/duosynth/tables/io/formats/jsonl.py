@@ -28,7 +28,8 @@ def _batches(path: Path, encoding: str) -> Iterator[pa.Table]:
     names: dict[str, None] = {}
     for batch in in_batches(chain([first], records), len(first)):
         # The fullest record goes first, as one that lacks a key would put that column last.
-        names |= dict.fromkeys(chain(max(batch, key=len), *batch))
+        fullest = max(batch, key=len)
+        names |= dict.fromkeys(chain(fullest, *batch))
         check_width(len(names))
         yield pa.table({n: column_of(n, [record.get(n) for record in batch]) for n in names})
 

@@ -20,14 +20,16 @@ _BATCH_CELLS = 2_000_000
 
 
 def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
-    return Source(_batches(path), Layout(suffix=".parquet"), "strict")
+    schema = pq.read_schema(path)
+    # pandas saves a frame's unnamed index as a column, which is no part of the table.
+    names = [name for name in schema.names if not name.startswith("__index_level_")]
+    check_names(names)
+    index = [n for n in (schema.pandas_metadata or {}).get("index_columns", ()) if n in names]
+    return Source(_batches(path, names), Layout(suffix=".parquet", index=tuple(index)), "strict")
 
 
-def _batches(path: Path) -> Iterator[pa.Table]:
+def _batches(path: Path, names: list[str]) -> Iterator[pa.Table]:
     with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
-        # pandas saves a frame's unnamed index as a column, which is no part of the table.
-        names = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
-        check_names(names)
         for batch in file.iter_batches(_BATCH_CELLS // max(len(names), 1), use_threads=False):
             yield pa.Table.from_batches([batch]).select(names).replace_schema_metadata()
 
@@ -37,7 +39,7 @@ def write(batches: Iterable[pd.DataFrame], path: Path, layout: Layout) -> None:
     first = next(frames)
     tables = (to_arrow(frame, layout, speller) for frame in chain([first], frames))
     opening = next(tables)
-    schema = opening.schema.with_metadata(_pandas_dtypes(first, opening.schema))
+    schema = opening.schema.with_metadata(_pandas_note(first, opening.schema, layout.index))
     with pq.ParquetWriter(path, schema) as writer:
         for table in chain([opening], tables):
             try:
@@ -49,14 +51,18 @@ def write(batches: Iterable[pd.DataFrame], path: Path, layout: Layout) -> None:
                 ) from None
 
 
-def _pandas_dtypes(frame: pd.DataFrame, schema: pa.Schema) -> dict[bytes, bytes]:
-    """The note that makes pandas read integers and booleans with gaps back as what they are."""
+def _pandas_note(
+    frame: pd.DataFrame, schema: pa.Schema, index: Sequence[str]
+) -> dict[bytes, bytes]:
+    """What makes pandas restore the index, and integers and booleans that have gaps."""
     nullable = [
         name
         for name, cells in frame.items()
         if isinstance(cells.array, pd.arrays.IntegerArray | pd.arrays.BooleanArray)
         and schema.field(name).type == pa.from_numpy_dtype(cells.dtype.numpy_dtype)
     ]
-    if not nullable:
-        return {}
-    return pa.Schema.from_pandas(frame[nullable].iloc[:0], preserve_index=False).metadata
+    index = [name for name in index if name in frame]
+    noted = frame[list(dict.fromkeys([*nullable, *index]))].iloc[:0]
+    if index:
+        return pa.Schema.from_pandas(noted.set_index(index), preserve_index=True).metadata
+    return pa.Schema.from_pandas(noted, preserve_index=False).metadata if nullable else {}

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from json import JSONDecodeError
 from pathlib import Path
 
 import pandas as pd
@@ -37,6 +38,10 @@ _UNREADABLE = {
     **dict.fromkeys((".pkl", ".pickle", ".feather", ".arrow"), "Save it as Parquet or CSV."),
 }
 _PACKED = ("parquet", "excel")
+_DAMAGE = (
+    *(OSError, EOFError, zlib.error, JSONDecodeError),
+    *(pa.ArrowInvalid, pa.ArrowNotImplementedError),
+)
 
 
 def extension(path: Path) -> str:
@@ -68,7 +73,7 @@ def explaining_faults(path: Path, options: ReadOptions) -> Iterator[None]:
         ) from None
     except PermissionError:
         raise TableError(f"Cannot read {path}: permission denied. Check its rights.") from None
-    except (OSError, EOFError, zlib.error, pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except _DAMAGE:
         raise TableError(
             f"Cannot read {path}: it is damaged, cut short, or in another format than its "
             "extension says. Export it again."

@@ -30,7 +30,7 @@ def is_gzip(path: Path) -> bool:
 
 def open_text(path: Path, encoding: str) -> TextIO:
     opener = gzip.open if is_gzip(path) else open
-    return opener(path, "rt", encoding=encoding, newline="")  # type: ignore[return-value]
+    return opener(path, "rt", encoding=encoding, newline="")
 
 
 @contextmanager
