@@ -1,5 +1,6 @@
 """A column's cells as words. One that many rows hold is parsed only once."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,7 +63,8 @@ def all_match(text: pa.Array, pattern: str) -> bool:
 
 def split(text: pa.Array, pattern: str) -> dict[str, pa.Array] | None:
     """The pattern's named groups, if every word matches it."""
-    if not matches(text[:_GLANCE], pattern).all():
+    # Python remembers a compiled pattern, where Arrow would compile it again for every column.
+    if not all(re.fullmatch(pattern, word) for word in text[:_GLANCE].to_pylist()):
         return None
     groups = pc.extract_regex(text, f"^(?:{pattern})$")
     if groups.null_count:
