@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 
 from duosynth.core.progress import stop_if_abandoned
 from duosynth.engines.trees.cells import Bytes
-from duosynth.engines.trees.ensemble import FIRST_SET, MAX_LEAVES, Ensemble
+from duosynth.engines.trees.ensemble import FIRST_SET, Ensemble
 from duosynth.tables.matrix import Floats
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.int64]
 
+_LEAST_GAIN = 1e-5
 _OPTIONS = {
     "objective": "binary",
     "metric": "binary_logloss",
-    "num_leaves": MAX_LEAVES,
     "max_cat_to_onehot": 64,
     "num_threads": 1,
     "deterministic": True,
@@ -66,11 +66,11 @@ class Learner:
         ).construct()
 
     def fit_until_stale(
-        self, question: Question, held: Mask, most: int, patience: int
+        self, question: Question, held: Mask, leaves: int, most: int, patience: int
     ) -> tuple[Any, int]:
         """A booster fitted without the `held` rows, and its best number of rounds on them."""
         train, check = self._subset(question.part(~held)), question.part(held)
-        booster = self._new_booster(self._options, train)
+        booster = self._new_booster(self._options | {"num_leaves": leaves}, train)
         booster.add_valid(self._subset(check).set_reference(train), "held")
         losses = np.logaddexp(0, np.where(check.answers, -check.start, check.start))
         best, rounds = float(np.average(losses, weights=check.weights)), 0
@@ -78,12 +78,12 @@ class Learner:
             stop_if_abandoned()
             if done > rounds + patience or booster.update():
                 break
-            if (loss := booster.eval_valid()[0][2]) < best - K["tol"]:
+            if (loss := booster.eval_valid()[0][2]) < best - _LEAST_GAIN:
                 best, rounds = loss, done
         return booster, rounds
 
-    def fit(self, question: Question, rounds: int) -> Any:
-        booster = self._new_booster(self._options, self._subset(question))
+    def fit(self, question: Question, leaves: int, rounds: int) -> Any:
+        booster = self._new_booster(self._options | {"num_leaves": leaves}, self._subset(question))
         for _ in range(rounds):
             booster.update()
         return booster
@@ -97,9 +97,6 @@ class Learner:
         if (question.weights != 1).any():
             part.set_field("weight", question.weights.astype(np.float32))
         return part
-
-
-K = {"tol": 1e-5}
 
 
 @dataclass
@@ -127,7 +124,7 @@ class EnsembleBuilder:
         left = np.frombuffer(b"".join(self.sets), np.uint8).reshape(-1, 32)
         return Ensemble(
             np.array(self.first_split, np.int32),
-            np.array(self.feature, np.uint8),
+            np.array(self.feature, np.uint16),
             np.array(self.test, np.int32),
             np.array(self.left_leaves, np.uint32),
             np.unpackbits(~left, axis=1, bitorder="little"),

@@ -17,6 +17,7 @@ _MAX_ATOMS = 75
 _MAX_SPIKES = 2_000
 _QUANTILES = 64
 _CELL_ROWS = 12
+_MOST_GAPS = 4
 _TAIL_CUTS = 8
 
 
@@ -49,29 +50,36 @@ class Cells:
     """Frequent values that lie within intervals, in order."""
     spike_ends: Floats
     """A spike's cell number, plus the share of that cell which it and the earlier spikes hold."""
+    round_share: Floats
+    """One number: the share of the other values that people rounded to two digits, as 5,600."""
 
     @classmethod
     def learn(
         cls, values: Floats, weights: Floats, owners: Codes, field: Field, shared: Shared
     ) -> Self:
+        heaviest = weights.max(initial=0)
         values, weights = _one_per_person(values, weights, owners)
-        frequent = shared.frequent
+        # A light, lent row is only part of a person, or a few would dress one's value as a crowd's.
+        votes = np.isin(values, shared.frequent) * np.minimum(weights / heaviest, 1)
         if field.levels is not None:
             low = high = np.arange(field.levels, dtype=float)
         elif len(values) >= CROWD:
-            low, high = _intervals(values, weights, field.step, frequent)
+            low, high = _intervals(values, weights, field.step, votes)
         else:
             low = high = np.array([] if field.nullable else [shared.average])
         codes = _encode(values, low, high)
         mass = np.bincount(codes, weights, len(low))[: len(low)]
         rank = (mass.cumsum() - mass / 2 + 0.5) / (mass.sum() + 1)
-        spikes = _atoms(values[~np.isin(values, low[low == high])], frequent, _MAX_SPIKES)
+        smooth = ~np.isin(values, low[low == high])
+        spikes = _atoms(values[smooth], votes[smooth], _MAX_SPIKES)
         spiked = np.isin(values, spikes)
         held = np.bincount(np.searchsorted(spikes, values[spiked]), weights[spiked], len(spikes))
         homes = _encode(spikes, low, high)
         shares = (held / mass[homes]).cumsum()
         before = np.append(0, shares)[np.searchsorted(homes, homes)]
-        return cls(low, high, ndtri(rank), spikes, homes + (shares - before).clip(max=1 - 1e-9))
+        ends = homes + (shares - before).clip(max=1 - 1e-9)
+        rounded = _round_share(values[smooth & ~spiked]) if field.step == 1 else 0.0
+        return cls(low, high, ndtri(rank), spikes, ends, np.array([rounded]))
 
     def arrays(self) -> dict[str, Floats]:
         return vars(self).copy()
@@ -81,7 +89,8 @@ class Cells:
         low, spikes = (state.array(name, np.float64, None) for name in ("low", "spikes"))
         ensure(len(low) <= MAX_LEVELS, "a column has too many cells")
         high, score = (state.array(name, np.float64, len(low)) for name in ("high", "score"))
-        return cls(low, high, score, spikes, state.array("spike_ends", np.float64, len(spikes)))
+        ends = state.array("spike_ends", np.float64, len(spikes))
+        return cls(low, high, score, spikes, ends, state.array("round_share", np.float64, 1))
 
     @property
     def missing(self) -> int:
@@ -96,15 +105,32 @@ class Cells:
         values = np.append(self.low, np.nan)[at]
         smooth = np.flatnonzero(np.append(self.high > self.low, False)[at])
         at, share = at[smooth], rng.random(len(smooth))
-        drawn = self.low[at] * (1 - share) + self.high[at] * share
-        if step is not None:
-            drawn = np.round(drawn / step) * step
+        drawn = self.rounded(self.low[at] * (1 - share) + self.high[at] * share, step, rng)
         if len(self.spikes):
             nearest = np.searchsorted(self.spike_ends, at + rng.random(len(at)), "right")
             hit = np.append(self.spike_ends, np.inf)[nearest] < at + 1.0
             drawn[hit] = self.spikes[nearest[hit]]
         values[smooth] = drawn
         return values
+
+    def rounded(self, values: Floats, step: float | None, rng: np.random.Generator) -> Floats:
+        if self.round_share[0]:
+            steps = np.where(rng.random(len(values)) < self.round_share, _two_digit_step(values), 1)
+            return np.round(values / steps) * steps
+        return values if step is None else np.round(values / step) * step
+
+
+def _two_digit_step(values: Floats) -> Floats:
+    return 10 ** np.floor(np.log10(np.abs(values).clip(min=10)) - 1)
+
+
+def _round_share(values: Floats) -> float:
+    """Of whole numbers. It is 0 unless the round ones are far commoner than by chance."""
+    steps = _two_digit_step(values)
+    values, steps = values[steps > 1], steps[steps > 1]
+    found, by_chance = np.count_nonzero(values % steps == 0), np.sum(1 / steps)
+    plain = found < max(FREQUENT, 2 * by_chance)
+    return 0.0 if plain else float((found - by_chance) / (len(values) - by_chance))
 
 
 def _one_per_person(values: Floats, weights: Floats, owners: Codes) -> tuple[Floats, Floats]:
@@ -130,9 +156,9 @@ def _encode(values: Floats, low: Floats, high: Floats) -> Bytes:
 
 
 def _intervals(
-    values: Floats, weights: Floats, step: float | None, frequent: Floats
+    values: Floats, weights: Floats, step: float | None, votes: Floats
 ) -> tuple[Floats, Floats]:
-    atoms = _atoms(values, frequent, _MAX_ATOMS)
+    atoms = _atoms(values, votes, _MAX_ATOMS)
     others = ~np.isin(values, atoms)
     if others.sum() < CROWD:
         return atoms, atoms
@@ -155,9 +181,9 @@ def _intervals(
     return low[order], high[order]
 
 
-def _atoms(values: Floats, frequent: Floats, most: int) -> Floats:
-    distinct, counts = np.unique(values, return_counts=True)
-    counts = np.where(np.isin(distinct, frequent), counts, 0)
+def _atoms(values: Floats, votes: Floats, most: int) -> Floats:
+    distinct, which = np.unique(values, return_inverse=True)
+    counts = np.bincount(which, votes)
     commonest = np.argsort(-counts, kind="stable")[:most]
     return np.sort(distinct[commonest[counts[commonest] >= CROWD]])
 
@@ -169,8 +195,17 @@ def _knots(values: Floats, weights: Floats, quantiles: float) -> Floats:
     sizes = np.diff(starts, append=len(values))
     means = np.add.reduceat(values / np.repeat(sizes, sizes), starts)
     mass = np.add.reduceat(weights, starts).cumsum()
-    cuts = int(np.clip(len(values) / _CELL_ROWS, 1, quantiles))
+    cuts = int(np.clip(mass[-1] / _CELL_ROWS, 1, quantiles))
     even = np.searchsorted(mass, np.arange(1, cuts) / cuts * mass[-1])
     tail = np.geomspace(1, max(groups / cuts / 2, 1), _TAIL_CUTS).astype(int)
-    picks = np.concatenate([[0, groups - 1], even, tail, groups - 1 - tail])
+    picks = np.concatenate([[0, groups - 1], even, tail, groups - 1 - tail, _gap_ends(means)])
     return np.unique(means[picks.clip(0, groups - 1)])
+
+
+def _gap_ends(means: Floats) -> Codes:
+    """Both sides of the widest empty stretches, which a cell would otherwise fill."""
+    steps = np.diff(means)
+    around = sum(np.roll(steps, shift) for shift in (-3, -2, 2, 3))
+    gaps = np.flatnonzero(steps > 5 * around)
+    widest = gaps[np.argsort(-steps[gaps], kind="stable")[:_MOST_GAPS]]
+    return np.append(widest, widest + 1)

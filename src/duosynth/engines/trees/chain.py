@@ -12,19 +12,13 @@ from duosynth.core.progress import progress
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import FitContext
 from duosynth.engines.trees.cells import Bytes, Cells, Shared
+from duosynth.engines.trees.echoes import Echoes, find_echoes
 from duosynth.engines.trees.guide import basis
 from duosynth.engines.trees.link import Link, LinkTask, fit_link
-from duosynth.engines.trees.planning import (
-    MAX_PARENTS,
-    choose_parents,
-    distinct_values,
-    find_copies,
-)
+from duosynth.engines.trees.planning import MAX_PARENTS, choose_parents, distinct_values
 from duosynth.engines.trees.segments import find_segments
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Field, Floats, Matrix
-
-K = dict(guide_hi=10**9)
 
 
 @dataclass(frozen=True)
@@ -40,16 +34,15 @@ class Chain:
         """Values, with a row for each row, and their cells, with a line for each field."""
         values = np.empty((len(self.order), rows))
         codes = np.empty(values.shape, np.uint8)
-        copied: dict[int, Bytes] = {}
+        echoed: dict[int, Bytes] = {}
         steps = [field.step for field in self.fields] + [None]
         for column, parents, link in zip(self.order, self.parents, self.links, strict=True):
-            outcomes = link.draw_outcomes(_features(codes, copied, parents), rng)
+            outcomes = link.draw_outcomes(_features(codes, echoed, parents), rng)
             codes[column], values[column] = outcomes, link.cells.draw(outcomes, steps[column], rng)
-            if link.sources:
-                copied[column] = np.maximum(outcomes, link.cells.missing) - link.cells.missing
-                at = np.flatnonzero(copied[column])
-                values[column, at] = values[np.take(link.sources, copied[column][at] - 1), at]
-                values[column, at] = _allowed(values[column, at], self.fields[column], link.cells)
+            if link.echoes:
+                echoed[column] = np.maximum(outcomes, link.cells.missing) - link.cells.missing
+                at, form = np.flatnonzero(echoed[column]), self.fields[column]
+                values[column, at] = link.echoes.draw(echoed[column], values, form, link.cells, rng)
                 codes[column, at] = link.cells.encode(values[column, at])
         return values[: len(self.fields)].T, codes[: len(self.fields)]
 
@@ -71,7 +64,7 @@ class Chain:
         links: dict[int, Link] = {}
         for place, (column, seen) in enumerate(zip(order, parents, strict=True)):
             ensure(len(seen) <= MAX_PARENTS + 1 and set(seen) <= set(links), "a parent is unknown")
-            features = len(seen) + sum(bool(links[parent].sources) for parent in seen)
+            features = len(seen) + sum(bool(links[parent].echoes) for parent in seen)
             earlier = set(seen) if column < len(fields) else set()
             links[column] = Link.checked(state.parts[str(place)], features, earlier)
         return cls(fields, order, parents, list(links.values()))
@@ -92,9 +85,9 @@ class ChainFitter:
         self._parents = choose_parents(
             self._order, self._codes, self._cells, self._unordered, stream(seed, "parents")
         )
-        self._sources: dict[int, list[int]] = {}
-        self._copied: dict[int, Bytes] = {}
-        self._find_copies()
+        self._echoes: dict[int, Echoes] = {}
+        self._echoed: dict[int, Bytes] = {}
+        self._find_echoes()
         self._add_segments()
 
     def fit(self, settings: TreesSettings, context: FitContext) -> Chain:
@@ -105,18 +98,22 @@ class ChainFitter:
                 advance(1)
         return Chain(self._table.fields, self._order, self._parents, links)
 
-    def _find_copies(self) -> None:
+    def _find_echoes(self) -> None:
         numbers = {i for i, field in enumerate(self._table.fields) if field.levels is None}
         for column, parents in zip(self._order, self._parents, strict=True):
             if column in numbers and self._cells[column].missing:
                 candidates = [parent for parent in parents if parent in numbers]
-                sources, copied = find_copies(self._values, column, candidates)
-                if sources:
-                    self._sources[column], self._copied[column] = sources, copied
+                echoes, echoed = find_echoes(self._values, column, candidates, self._cells[column])
+                if echoes:
+                    self._echoes[column], self._echoed[column] = echoes, echoed
 
     def _add_segments(self) -> None:
         people = int(self._owners.max()) + 1
-        segments = find_segments(self._codes, self._cells, people, derive(self._seed, "segments"))
+        # A multiple of an earlier column is held in place already.
+        scaled = {column for column, echoes in self._echoes.items() if echoes.scaled is not None}
+        loose = [column for column in range(len(self._cells)) if column not in scaled]
+        cells = [self._cells[column] for column in loose]
+        segments = find_segments(self._codes[loose], cells, people, derive(self._seed, "segments"))
         if segments is None:
             return
         column, field = len(self._order), Field(name="segment", levels=int(segments.max()) + 1)
@@ -133,18 +130,16 @@ class ChainFitter:
         bases = [basis(cells, codes, unordered=unordered) for cells, codes, unordered in columns]
         for column, parents in reversed(list(zip(self._order, self._parents, strict=True))):
             cells, outcomes = self._cells[column], self._codes[column]
-            if (copied := self._copied.get(column)) is not None:
-                outcomes = np.where(copied, cells.missing + copied, outcomes)
-            guided = (
-                not self._unordered[column] and cells.missing > 2 and len(outcomes) < K["guide_hi"]
-            )
+            if (echoed := self._echoed.get(column)) is not None:
+                outcomes = np.where(echoed, cells.missing + echoed, outcomes)
             yield LinkTask(
                 cells=cells,
-                sources=self._sources.get(column, []),
+                echoes=self._echoes.get(column, Echoes()),
                 outcomes=outcomes,
-                features=_features(self._codes, self._copied, parents),
+                features=_features(self._codes, self._echoed, parents),
                 unordered=np.flatnonzero(self._unordered[parents]).tolist(),
-                bases=[bases[parent] for parent in parents if guided],
+                bases=[bases[parent] for parent in parents],
+                ordered=not self._unordered[column],
                 weights=self._weights,
                 owners=self._owners,
                 settings=settings,
@@ -152,11 +147,6 @@ class ChainFitter:
             )
 
 
-def _features(codes: Bytes, copied: dict[int, Bytes], parents: list[int]) -> Bytes:
-    """The parents' cells, then what each parent that can be a copy copied."""
-    return np.vstack([codes[parents], *(copied[parent] for parent in parents if parent in copied)])
-
-
-def _allowed(copies: Floats, field: Field, cells: Cells) -> Floats:
-    """A source may be missing where its copy may not be."""
-    return copies if field.nullable else np.nan_to_num(copies, nan=cells.low[cells.missing // 2])
+def _features(codes: Bytes, echoed: dict[int, Bytes], parents: list[int]) -> Bytes:
+    """The parents' cells, then the echo of each parent that can have one."""
+    return np.vstack([codes[parents], *(echoed[parent] for parent in parents if parent in echoed)])

@@ -7,12 +7,13 @@ from duosynth.core.seeds import derive, stream
 from duosynth.engines.trees.boosting import EnsembleBuilder, Learner, Question
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.chain import Chain
-from duosynth.engines.trees.ensemble import Ensemble
+from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.growing import hold_out
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Floats
 
-K = dict(odds=1.5, least=0.004, rounds=200, ratio=1.0, lr=0.2)
+_SURE_ODDS = 1.5
+_LEAST_GAIN = 0.003  # of log-loss on held-out rows; a weaker critic is not worth its redraws
 _LEAST_ROWS = 2_000
 _MOST_ROWS = 50_000
 _MOST_FIELDS = 100
@@ -35,22 +36,22 @@ def fit_critic(
     learner = Learner(
         codes,
         [i for i, field in enumerate(chain.fields) if (field.levels or 0) > 2],
-        learning_rate=K["lr"],
+        learning_rate=0.2,
         min_data_in_leaf=4 * settings.leaf_rows,
         lambda_l2=5,
         num_threads=thread_count(),
     )
     trees = EnsembleBuilder()
-    trees.add(*learner.fit_until_stale(question, held, K["rounds"], patience=8))
+    trees.add(*learner.fit_until_stale(question, held, MAX_LEAVES, most=200, patience=8))
     critic = trees.build()
     odds = critic.score(np.ascontiguousarray(codes[:, held]))
     loss = np.logaddexp(0, np.where(question.answers[held], -odds, odds)).mean()
-    return critic if np.log(2) - loss > K["least"] else None
+    return critic if np.log(2) - loss > _LEAST_GAIN else None
 
 
 def keep_chance(critic: Ensemble, codes: Bytes) -> Floats:
     """In proportion to the odds of being real, up to a cap that bounds the cost and the leak."""
-    return np.exp((critic.score(codes) - np.log(K["odds"])).clip(np.log(_LEAST_CHANCE), 0))
+    return np.exp((critic.score(codes) - np.log(_SURE_ODDS)).clip(np.log(_LEAST_CHANCE), 0))
 
 
 def _draw(chain: Chain, rows: int, seed: int) -> Bytes:

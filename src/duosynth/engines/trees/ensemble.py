@@ -27,7 +27,7 @@ _BIT_POSITION = np.argsort([(_DE_BRUIJN << bit) % 2**32 >> 27 for bit in range(3
 class Ensemble:
     first_split: Indices
     """Tree `t` has splits `first_split[t]` up to `first_split[t + 1]`, and one leaf more."""
-    feature: Bytes
+    feature: NDArray[np.uint16]
     test: Indices
     """Codes above this go right; or, from `FIRST_SET` up, the codes marked in that set."""
     left_leaves: Words
@@ -52,7 +52,7 @@ class Ensemble:
     def checked(cls, state: State, features: int) -> Self:
         """Compiled code checks no bounds, so every index is checked here."""
         first_split = state.array("first_split", np.int32, None)
-        feature = state.array("feature", np.uint8, None)
+        feature = state.array("feature", np.uint16, None)
         ensure(are_offsets(first_split, len(feature), MAX_LEAVES - 1), "a tree has unknown splits")
         trees = cls(
             first_split,
@@ -84,7 +84,7 @@ def add_leaves(
     first: int,
     last: int,
     first_split: Indices,
-    feature: Bytes,
+    feature: NDArray[np.uint16],
     test: Indices,
     left_leaves: Words,
     sets: Bytes,

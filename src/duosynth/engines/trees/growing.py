@@ -7,15 +7,19 @@ from scipy.special import expit
 
 from duosynth.engines.trees.boosting import EnsembleBuilder, Learner, Mask, Question, Rows
 from duosynth.engines.trees.cells import Bytes
+from duosynth.engines.trees.ensemble import MAX_LEAVES
 from duosynth.engines.trees.forest import BEND, Forest
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD
 
-K = dict(l2=3.0, gain=1.0, patience=3, frac=24, refit_lo=1000, refit_hi=12_000, extra={})
 _HELD_SHARE = 0.15
 _FORK_ROWS = 40_000
 _SLOPE_PENALTY = 2.0
+_NARROWEST_SHARE = 1 / 24
+_PATIENCE = 5
+_REFIT_FROM_ROWS = 1_000
+_REFIT_UP_TO_CELLS = 400_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Examples:
     outcomes: Bytes
     exact: Mask
     """For each outcome in order of size, whether it is one value. Later ones have no order."""
+    profiles: Floats | None
+    """For categories: where each one's rows lie among the features."""
     weights: Floats
     owners: Codes
 
@@ -39,16 +45,17 @@ class Grower:
         self._lines: list[tuple[float, float, float]] = []
         self._trees, self._first_tree = EnsembleBuilder(), [0]
         self._learner = None
-        if len(seen.features) and len(seen.outcomes) >= 2 * settings.leaf_rows:
+        # Lent rows are light, so more of them must stand behind a leaf.
+        leaf = round(settings.leaf_rows / seen.weights.mean())
+        if settings.rounds and len(seen.features) and len(seen.outcomes) >= 2 * settings.leaf_rows:
             self._learner = Learner(
                 seen.features,
                 seen.unordered,
                 learning_rate=settings.learning_rate,
-                min_data_in_leaf=settings.leaf_rows,
+                min_data_in_leaf=leaf,
                 min_data_per_group=settings.leaf_rows,
-                lambda_l2=K["l2"],
-                min_gain_to_split=K["gain"],
-                **K["extra"],
+                lambda_l2=3,
+                min_gain_to_split=1,
             )
 
     def forest(self) -> Forest:
@@ -66,7 +73,7 @@ class Grower:
         mass = np.bincount(outcomes, weights)
         if np.count_nonzero(mass) == 1:
             return ~int(outcomes[0])
-        right, index = outcomes > _cut(mass, len(self._seen.exact)), len(self._forks)
+        right, index = self._goes_right(mass)[outcomes], len(self._forks)
         line, start = _fit_line(self._seen.guide[rows], right, weights)
         self._forks.append([])
         self._lines.append(line)
@@ -76,6 +83,13 @@ class Grower:
         self._forks[index] = [self._grow(rows[~right]), self._grow(rows[right])]
         return index
 
+    def _goes_right(self, mass: Floats) -> Mask:
+        """For each outcome. Like categories stay together, so that rare ones share their trees."""
+        order, ordered = np.arange(len(mass)), len(self._seen.exact)
+        if self._seen.profiles is not None and len(mass) <= ordered:
+            order = _by_likeness(self._seen.profiles[: len(mass)], mass)
+        return np.argsort(order) > _cut(mass[order], ordered)
+
     def _deserves_trees(self, outcomes: Bytes, right: Mask) -> bool:
         """Narrow stretches of a smooth column differ too little to be worth the time."""
         if (
@@ -84,7 +98,7 @@ class Grower:
         ):
             return False
         exact = np.append(self._seen.exact, True).take(outcomes, mode="clip")
-        return len(right) >= len(self._seen.outcomes) / K["frac"] or exact.mean() > 0.5
+        return len(right) >= len(self._seen.outcomes) * _NARROWEST_SHARE or exact.mean() > 0.5
 
     def _boost(self, learner: Learner, question: Question) -> None:
         if len(question.rows) > _FORK_ROWS:
@@ -93,12 +107,18 @@ class Grower:
         held = hold_out(self._seen.owners[question.rows], self._rng)
         if held.all() or not held.any():
             return
-        booster, rounds = learner.fit_until_stale(
-            question, held, self._settings.rounds, K["patience"]
-        )
-        if rounds and K["refit_lo"] < len(self._seen.outcomes) < K["refit_hi"]:
-            booster = learner.fit(question, rounds)
+        # Small trees on few rows predict as well as large ones, and remember less.
+        leaves = int(np.clip(np.sqrt(len(question.rows)) / 6, 3, MAX_LEAVES))
+        most = self._settings.rounds
+        booster, rounds = learner.fit_until_stale(question, held, leaves, most, _PATIENCE)
+        if rounds and self._worth_refitting():
+            booster = learner.fit(question, leaves, rounds)
         self._trees.add(booster, rounds)
+
+    def _worth_refitting(self) -> bool:
+        """On the validation rows too: a small class would leak more, and a large one not gain."""
+        seen = self._seen
+        return seen.weights.sum() >= _REFIT_FROM_ROWS and seen.features.size <= _REFIT_UP_TO_CELLS
 
 
 def hold_out(owners: Codes, rng: np.random.Generator) -> Mask:
@@ -112,6 +132,13 @@ def _cut(mass: Floats, ordered: int) -> int:
     if present[0] < ordered <= present[-1]:
         return ordered - 1
     return int(present[np.abs(mass[present].cumsum()[:-1] - mass.sum() / 2).argmin()])
+
+
+def _by_likeness(profiles: Floats, mass: Floats) -> Rows:
+    """Categories in order along the axis on which their rows differ most."""
+    centred = profiles - np.average(profiles, axis=0, weights=mass)
+    axis = np.linalg.svd(centred * np.sqrt(mass)[:, None], full_matrices=False)[2][0]
+    return np.argsort(centred @ axis, kind="stable")
 
 
 def _fit_line(

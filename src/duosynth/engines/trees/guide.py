@@ -1,4 +1,4 @@
-"""A linear guess at a number from its parents. Trees are slow to learn a slope; this hands it over."""
+"""Linear summaries of a column's parents. Trees are slow to learn a slope; a guide gives it."""
 
 import numpy as np
 
@@ -44,6 +44,16 @@ def fit_guide(
     guess = guess_from(table, parents)
     guess[rows] = left_out
     return table, guess
+
+
+def category_profiles(parents: Bytes, bases: list[Floats], categories: Bytes) -> Floats | None:
+    """The mean of the parents' terms over each category's rows."""
+    if not bases:
+        return None
+    pairs = categories.astype(np.intp) * 256 + parents
+    counts = (np.bincount(line, minlength=256 * 256).reshape(256, 256) for line in pairs)
+    sums = np.hstack([table @ terms for table, terms in zip(counts, bases, strict=True)])
+    return sums / np.bincount(categories, minlength=256).clip(min=1)[:, None] if sums.size else None
 
 
 def guess_from(table: Floats, parents: Bytes) -> Floats:

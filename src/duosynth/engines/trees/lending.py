@@ -15,7 +15,10 @@ from duosynth.engines.trees.boosting import EnsembleBuilder, Learner, Mask, Ques
 from duosynth.engines.trees.cells import Bytes, Cells, Shared
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
-K = dict(small=2000, own=0.5, size=5000, leaves=8, power=1.0)
+_SMALL_CLASS = 2_000
+_OWN_SHARE = 0.5
+_SHARPNESS = 1.3  # a cautious classifier's chances are flatter than the true ones
+_LOAN_ROWS = 5_000
 _MOST_BORROWERS = 5
 _LENDER_RATIO = 4
 _LENDER_ROWS = 30_000
@@ -32,10 +35,9 @@ class Loan:
 
 def borrowers(labels: Codes) -> list[int]:
     counts = np.bincount(labels)
-    small = (counts > 0) & (counts < K["small"]) & (counts * _LENDER_RATIO <= counts.max())
-    return [label for label in np.argsort(counts, kind="stable").tolist() if small[label]][
-        :_MOST_BORROWERS
-    ]
+    small = (counts > 0) & (counts < _SMALL_CLASS) & (counts * _LENDER_RATIO <= counts.max())
+    smallest_first = np.argsort(counts, kind="stable")
+    return smallest_first[small[smallest_first]][:_MOST_BORROWERS].tolist()
 
 
 def lend(table: Matrix, owners: Codes, member: Mask, shared: list[Shared], seed: int) -> Loan:
@@ -46,10 +48,10 @@ def lend(table: Matrix, owners: Codes, member: Mask, shared: list[Shared], seed:
     columns = zip(table.values[rows].T, table.fields, shared, strict=True)
     codes = np.array([Cells.learn(v, ones, owners, *facts).encode(v) for v, *facts in columns])
     unordered = [i for i, field in enumerate(table.fields) if (field.levels or 0) > 2]
-    chance = _chance_of_class(codes, unordered, member, owners, rng) ** K["power"]
-    weights = (1 - K["own"]) * chance * member.sum() / chance.sum() + K["own"] * member
+    chance = _chance_of_class(codes, unordered, member, owners, rng) ** _SHARPNESS
+    weights = (1 - _OWN_SHARE) * chance * member.sum() / chance.sum() + _OWN_SHARE * member
     # Light rows are thinned at random and the survivors made heavier, which keeps the average.
-    lightest = member.sum() / max(K["size"], 2 * member.sum())
+    lightest = member.sum() / max(_LOAN_ROWS, 2 * member.sum())
     kept = rng.random(len(rows)) * lightest < weights
     weights = np.maximum(weights[kept], lightest)
     # Scaled to sum to the effective number of rows, which is what the penalties assume.
@@ -64,7 +66,6 @@ def _chance_of_class(
         codes,
         unordered,
         learning_rate=0.15,
-        num_leaves=K["leaves"],
         min_data_in_leaf=30,
         lambda_l2=5,
         max_delta_step=2,
@@ -76,7 +77,9 @@ def _chance_of_class(
     odds = []
     for held in (fold == number for number in range(_FOLDS)):
         if held.any() and not held.all():
-            booster, rounds = learner.fit_until_stale(question, held, 200, patience=10)
+            booster, rounds = learner.fit_until_stale(
+                question, held, leaves=8, most=200, patience=10
+            )
             trees = EnsembleBuilder()
             trees.add(booster, rounds)
             odds.append(trees.build().score(codes))

@@ -7,13 +7,13 @@ import numpy as np
 
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.cells import Bytes, Cells
+from duosynth.engines.trees.echoes import Echoes
 from duosynth.engines.trees.forest import Forest
 from duosynth.engines.trees.growing import Examples, Grower
-from duosynth.engines.trees.guide import fit_guide, guess_from
+from duosynth.engines.trees.guide import category_profiles, fit_guide, guess_from
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Floats
 
-MAX_SOURCES = 3
 _GUIDE_STEPS = 20  # codes for each standard deviation of the guess
 _LEAST_ERROR = 0.03
 
@@ -23,12 +23,13 @@ class LinkTask:
     """All that fitting a link needs, so that it can run anywhere."""
 
     cells: Cells
-    sources: list[int]
+    echoes: Echoes
     outcomes: Bytes
     features: Bytes
     unordered: list[int]
     bases: list[Floats]
-    """For the first features in turn; empty where no guide is wanted."""
+    """For the first features in turn."""
+    ordered: bool
     weights: Floats
     owners: Codes
     settings: TreesSettings
@@ -37,10 +38,10 @@ class LinkTask:
 
 @dataclass(frozen=True)
 class Link:
-    """An outcome is a cell, or missing, or after that "the same as source k"."""
+    """An outcome is a cell, or missing, or after that an echo."""
 
     cells: Cells
-    sources: list[int]
+    echoes: Echoes
     guide: Floats
     """Each parent's term for each code. No lines: no guide."""
     guide_error: float
@@ -56,18 +57,16 @@ class Link:
 
     def state(self) -> State:
         arrays = {"guide": self.guide, **self.cells.arrays(), **self.forest.arrays()}
-        return State({"sources": self.sources, "guide_error": self.guide_error}, arrays)
+        return State({"guide_error": self.guide_error}, arrays, {"echoes": self.echoes.state()})
 
     @classmethod
     def checked(cls, state: State, features: int, earlier: set[int]) -> Self:
         cells, guide = Cells.checked(state), state.array("guide", np.float64, None, 256)
-        sources, error = list(map(int, state.data["sources"])), float(state.data["guide_error"])
-        ensure(len(sources) <= MAX_SOURCES and set(sources) <= earlier, "a copy has no source")
+        echoes = Echoes.checked(state.parts["echoes"], earlier, cells)
+        error = float(state.data["guide_error"])
         ensure(len(guide) <= features and error >= _LEAST_ERROR, "a guide is broken")
-        forest = Forest.checked(
-            state, features + bool(len(guide)), cells.missing + 1 + len(sources)
-        )
-        return cls(cells, sources, guide, error, forest)
+        forest = Forest.checked(state, features + bool(len(guide)), cells.missing + 1 + len(echoes))
+        return cls(cells, echoes, guide, error, forest)
 
 
 def fit_link(task: LinkTask) -> Link:
@@ -75,17 +74,26 @@ def fit_link(task: LinkTask) -> Link:
     usable = task.outcomes < cells.missing
     scores = np.append(cells.score, 0).take(task.outcomes, mode="clip")
     guide, guess, error = np.empty((0, 256)), np.zeros(len(scores)), 1.0
-    if found := fit_guide(features[: len(task.bases)], task.bases, scores, usable, task.weights):
+    parents, bases = features[: len(task.bases)], task.bases if cells.missing > 2 else []
+    profiles = None if task.ordered else category_profiles(parents, bases, task.outcomes)
+    if task.ordered and (found := fit_guide(parents, bases, scores, usable, task.weights)):
         guide, guess = found
         # 1.48 times the median error is the standard deviation, were errors normal.
         error = max(1.48 * float(np.median(np.abs(guess - scores)[usable])), _LEAST_ERROR)
         features = _with_guess(features, guess)
     exact = cells.low == cells.high
     seen = Examples(
-        features, task.unordered, guess / error, task.outcomes, exact, task.weights, task.owners
+        features,
+        task.unordered,
+        guess / error,
+        task.outcomes,
+        exact,
+        profiles,
+        task.weights,
+        task.owners,
     )
     forest = Grower(seen, task.settings, np.random.default_rng(task.seed)).forest()
-    return Link(cells, task.sources, guide, error, forest)
+    return Link(cells, task.echoes, guide, error, forest)
 
 
 def _with_guess(features: Bytes, guess: Floats) -> Bytes:

@@ -1,18 +1,14 @@
-"""Which column comes when, which earlier ones it sees, and which it often equals."""
+"""Which column comes when, and which earlier ones it sees."""
 
 import numpy as np
 
 from duosynth.engines.trees.boosting import Mask
 from duosynth.engines.trees.cells import Bytes, Cells
-from duosynth.engines.trees.link import MAX_SOURCES
 from duosynth.tables.matrix import Codes, Floats, Matrix
-from duosynth.tables.protection import FREQUENT
 
 MAX_PARENTS = 32
 _SMOOTH_VALUES = 200
 _SCREEN_ROWS = 4_000
-_COMMON_SHARE = 0.05
-_LEAST_COPIED = 0.01
 
 
 def distinct_values(table: Matrix) -> Codes:
@@ -33,28 +29,6 @@ def choose_parents(
         best = np.argsort(-related[column, order[:place]], kind="stable")[:MAX_PARENTS]
         chosen.append([order[earlier] for earlier in np.sort(best)])
     return chosen
-
-
-def find_copies(values: Floats, column: int, candidates: list[int]) -> tuple[list[int], Bytes]:
-    """Columns that this one equals far more often than by chance, as a payment equals a bill.
-
-    Also, for each row, 0 or the number from 1 of the source that it copies.
-    """
-    own = values[:, column]
-    _, which, counts = np.unique(own, return_inverse=True, return_counts=True)
-    telling = counts[which] < _COMMON_SHARE * len(own)
-    shifted = np.roll(np.where(telling, own, np.nan), len(own) // 2)
-    chance = [3 * np.count_nonzero(values[:, other] == shifted) for other in candidates]
-    equal = [telling & (values[:, other] == own) for other in candidates]
-    sources: list[int] = []
-    copied = np.zeros(len(own), np.uint8)
-    while candidates and len(sources) < MAX_SOURCES:
-        excess = np.subtract([np.count_nonzero(same & (copied == 0)) for same in equal], chance)
-        if excess.max() < max(FREQUENT, _LEAST_COPIED * len(own)):
-            break
-        sources.append(candidates[excess.argmax()])
-        copied[equal[excess.argmax()] & (copied == 0)] = len(sources)
-    return sources, copied
 
 
 def _relatedness(

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.tables.matrix import Codes
 
-K = dict(most=200, per=120)
-_LEAST_SEGMENTS = 8
+_LEAST_SEGMENTS, _MOST_SEGMENTS = 8, 200
+_SEGMENT_PEOPLE = 120
 _LEAST_COLUMNS = 6
 _MOST_COLUMNS = 64
 _SMOOTH_CELLS = 30
@@ -22,7 +22,7 @@ _FIT_ROWS = 30_000
 def find_segments(codes: Bytes, cells: list[Cells], people: int, seed: int) -> Codes | None:
     """Each row's k-means cluster over the ranks of the continuous columns, if there are enough."""
     smooth = [i for i, c in enumerate(cells) if np.sum(c.low < c.high) >= _SMOOTH_CELLS]
-    count = min(K["most"], people // K["per"])
+    count = min(_MOST_SEGMENTS, people // _SEGMENT_PEOPLE)
     if count < _LEAST_SEGMENTS or not _LEAST_COLUMNS <= len(smooth) <= _MOST_COLUMNS:
         return None
     from sklearn.cluster import KMeans

@@ -1,0 +1,139 @@
+"""Numbers that echo an earlier column: a payment equals its bill, a balance stays near the last.
+
+Cells are far too coarse to hold two numbers that close together, so such a number is drawn as a
+copy of its source, or as a multiple of it.
+"""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from duosynth.core.archive import State, ensure
+from duosynth.engines.trees.boosting import Mask
+from duosynth.engines.trees.cells import Bytes, Cells
+from duosynth.tables.matrix import Field, Floats
+from duosynth.tables.protection import CROWD, FREQUENT
+
+_MOST_COPIED = 3
+_COMMON_SHARE = 0.05
+_LEAST_COPIED = 0.01
+_SCREEN_ROWS = 4_000
+_LEAST_CLOSE = 0.04
+# Two distances from the usual log-ratio: to find a source, and to be drawn as its multiple.
+_CLOSE, _NEAR = 0.03, 0.2
+_MOST_RATIOS = 16
+_ROWS_PER_RATIO = 40
+_LAST_OUTCOME = 255
+
+
+@dataclass(frozen=True)
+class Echoes:
+    """Echo 0 is none. Next come a copy of each of `copied`, then multiples of `scaled`."""
+
+    copied: list[int] = field(default_factory=list)
+    scaled: int | None = None
+    ratios: Floats = field(default_factory=lambda: np.empty(0))
+    """The edges of the ranges that a multiple is drawn from."""
+
+    def __len__(self) -> int:
+        return len(self.copied) + max(len(self.ratios) - 1, 0)
+
+    def draw(
+        self, echoes: Bytes, earlier: Floats, form: Field, cells: Cells, rng: np.random.Generator
+    ) -> Floats:
+        """The value of each row that echoes. `earlier` has a line for each column."""
+        rows = np.flatnonzero(echoes)
+        echoes, sources = echoes[rows].astype(np.intp) - 1, [*self.copied, self.scaled or 0]
+        values = earlier[np.take(sources, echoes, mode="clip"), rows]
+        at = np.flatnonzero(echoes >= len(self.copied))
+        if len(at):
+            place = echoes[at] - len(self.copied) + rng.random(len(at))
+            multiples = values[at] * np.interp(place, np.arange(len(self.ratios)), self.ratios)
+            multiples = multiples.clip(cells.low.min(), cells.high.max())
+            values[at] = cells.rounded(multiples, form.step, rng)
+        # A source may be missing where its echo may not be.
+        return values if form.nullable else np.nan_to_num(values, nan=np.median(cells.low))
+
+    def state(self) -> State:
+        return State({"copied": self.copied, "scaled": self.scaled}, {"ratios": self.ratios})
+
+    @classmethod
+    def checked(cls, state: State, earlier: set[int], cells: Cells) -> Self:
+        ratios = state.array("ratios", np.float64, None)
+        scaled = int(state.data["scaled"]) if len(ratios) else None
+        echoes = cls(list(map(int, state.data["copied"])), scaled, ratios)
+        ensure({*echoes.copied, scaled} <= {*earlier, None}, "an echo has no source")
+        ensure(not echoes or 0 < cells.missing <= _LAST_OUTCOME - len(echoes), "echoes are broken")
+        return echoes
+
+
+def find_echoes(
+    values: Floats, column: int, candidates: list[int], cells: Cells
+) -> tuple[Echoes, Bytes]:
+    """What `column` echoes far more often than by chance, and each row's echo."""
+    own = values[:, column]
+    copied, echoes = _find_copies(values, own, candidates)
+    free = (echoes == 0) & ~np.isin(own, [*cells.low[cells.low == cells.high], *cells.spikes])
+    scaled = _closest_source(values, own, free, candidates)
+    if scaled is None:
+        return Echoes(copied), echoes
+    logs = _log_ratios(np.where(free, own, np.nan), values[:, scaled])
+    near = np.abs(logs - _densest(logs)[0]) < _NEAR
+    room = _LAST_OUTCOME - cells.missing - len(copied)
+    ranges = min(_MOST_RATIOS, near.sum() // _ROWS_PER_RATIO, room)
+    if ranges < 2:
+        return Echoes(copied), echoes
+    ratios = np.sort(np.exp(logs[near]))
+    # The outer ranges hold fewer rows, since strays make them wide.
+    shares = (1 - np.cos(np.linspace(0, np.pi, ranges + 1))) / 2
+    starts = np.rint(shares * (len(ratios) - CROWD)).astype(int)
+    edges = np.array([ratios[start : start + CROWD].mean() for start in starts])
+    echoes[near] = len(copied) + 1 + np.searchsorted(edges[1:-1], np.exp(logs[near]))
+    return Echoes(copied, scaled, edges), echoes
+
+
+def _find_copies(values: Floats, own: Floats, candidates: list[int]) -> tuple[list[int], Bytes]:
+    _, which, counts = np.unique(own, return_inverse=True, return_counts=True)
+    telling = counts[which] < _COMMON_SHARE * len(own)
+    shifted = np.roll(np.where(telling, own, np.nan), len(own) // 2)
+    chance = [3 * np.count_nonzero(values[:, other] == shifted) for other in candidates]
+    equal = [telling & (values[:, other] == own) for other in candidates]
+    sources: list[int] = []
+    echoes = np.zeros(len(own), np.uint8)
+    while candidates and len(sources) < _MOST_COPIED:
+        excess = np.subtract([np.count_nonzero(same & (echoes == 0)) for same in equal], chance)
+        if excess.max() < max(FREQUENT, _LEAST_COPIED * len(own)):
+            break
+        sources.append(candidates[excess.argmax()])
+        echoes[equal[excess.argmax()] & (echoes == 0)] = len(sources)
+    return sources, echoes
+
+
+def _closest_source(values: Floats, own: Floats, free: Mask, candidates: list[int]) -> int | None:
+    """The column of which this one is most often nearly the same multiple."""
+    every = -(-len(own) // _SCREEN_ROWS)
+    own = np.where(free, own, np.nan)[::every]
+    best, most = None, max(FREQUENT, _LEAST_CLOSE * len(own))
+    for other in candidates:
+        source = values[::every, other]
+        if (close := _densest(_log_ratios(own, source))[1]) > most:
+            by_chance = _densest(_log_ratios(np.roll(own, len(own) // 2), source))[1]
+            best, most = (other, close) if close > 3 * by_chance else (best, most)
+    return best
+
+
+def _densest(logs: Floats) -> tuple[float, int]:
+    """The middle of the narrow window that holds most of these, and how many it holds."""
+    logs = np.sort(logs[~np.isnan(logs)])
+    if not len(logs):
+        return 0.0, 0
+    counts = np.searchsorted(logs, logs + 2 * _CLOSE) - np.arange(len(logs))
+    return float(logs[counts.argmax()] + _CLOSE), int(counts.max())
+
+
+def _log_ratios(own: Floats, source: Floats) -> Floats:
+    """NaN where the ratio is not a positive number."""
+    with np.errstate(all="ignore"):
+        logs = np.log(own / source)
+    return np.where(np.isfinite(logs), logs, np.nan)

@@ -1,0 +1,131 @@
+"""What `trees` does beyond the contract, on tables where the right answer is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import mixed_table
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import ks_2samp
+
+from duosynth import Synthesizer
+from duosynth.engines.trees.boosting import EnsembleBuilder, Learner, Question
+from duosynth.engines.trees.cells import Cells, Shared
+from duosynth.tables.matrix import Field
+
+
+def sample_of(frame, rows=None, target=None, **settings):
+    return Synthesizer(target=target, seed=0, settings=settings).fit(frame).sample(rows)
+
+
+def test_a_relation_that_no_line_shows_is_kept():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(4, size=(2, 3000))
+    real = pd.DataFrame({"a": a, "b": b, "x": (a == b) * 4 + rng.normal(size=3000)})
+    rows = sample_of(real)
+    assert ((rows["x"] > 2) == (rows["a"] == rows["b"])).mean() > 0.95
+    assert ks_2samp(rows["x"], real["x"]).statistic < 0.02
+
+
+def test_a_tight_slope_stays_tight():
+    x, noise = np.random.default_rng(0).normal(size=(2, 3000))
+    rows = sample_of(pd.DataFrame({"x": x, "y": x + 0.1 * noise}))
+    assert (rows["y"] - rows["x"]).abs().median() == pytest.approx(0.067, abs=0.02)
+
+
+def test_a_payment_equals_its_bill_as_often_as_in_the_real_rows():
+    rng = np.random.default_rng(0)
+    bill, other = rng.lognormal(6, 1, (2, 3000)).round(2)
+    real = pd.DataFrame({"bill": bill, "paid": np.where(rng.random(3000) < 0.3, bill, other)})
+    rows = sample_of(real)
+    assert (rows["paid"] == rows["bill"]).mean() == pytest.approx(0.3, abs=0.04)
+
+
+def test_a_balance_stays_as_near_the_last_as_in_the_real_rows():
+    rng = np.random.default_rng(0)
+    last, other = rng.lognormal(8, 1.5, (2, 3000))
+    now = np.where(rng.random(3000) < 0.7, last * rng.normal(1.02, 0.005, 3000), other)
+    rows = sample_of(pd.DataFrame({"last": last, "now": now}))
+    assert (rows["now"] / rows["last"]).between(1, 1.04).mean() == pytest.approx(0.7, abs=0.04)
+
+
+def test_round_numbers_too_rare_to_keep_stay_as_common():
+    rng = np.random.default_rng(0)
+    paid = rng.integers(1000, 10_000, 2000)
+    rows = sample_of(pd.DataFrame({"paid": np.where(rng.random(2000) < 0.3, paid.round(-2), paid)}))
+    assert (rows["paid"] % 100 == 0).mean() == pytest.approx(0.3, abs=0.04)
+
+
+def test_a_gap_stays_empty():
+    x = np.random.default_rng(0).random(2130) + 9 * (np.arange(2130) >= 1130)
+    assert sample_of(pd.DataFrame({"x": x}), 10_000)["x"].between(1.1, 8.9).mean() < 0.005
+
+
+def test_rare_categories_keep_their_ties_through_their_likes():
+    country = np.r_[np.zeros(2000, int), np.repeat(np.arange(1, 21), 15)]
+    real = pd.DataFrame({"country": [f"land {n}" for n in country], "east": country % 2 == 1})
+    rows = sample_of(real, 10_000).query("country != 'land 0'")
+    assert (rows["country"].str[5:].astype(int) % 2 == rows["east"]).mean() > 0.9
+
+
+def test_a_small_class_borrows_the_structure_that_it_is_too_small_to_show():
+    rng = np.random.default_rng(0)
+    city = rng.integers(6, size=6000)
+    shop = np.where(rng.random(6000) < 0.9, city, rng.integers(6, size=6000))
+    fraud = np.arange(6000) < 80
+    real = pd.DataFrame({"city": city, "shop": shop}).map(lambda n: "abcdef"[n])
+    real = real.assign(risk=rng.normal(fraud * 1.0).round(2), is_fraud=fraud)
+    frauds = Synthesizer(target="is_fraud", seed=0).fit(real).sample(2000, rate=1)
+    assert (frauds["city"] == frauds["shop"]).mean() > 0.75
+    assert frauds["risk"].mean() == pytest.approx(real["risk"][fraud].mean(), abs=0.3)
+
+
+def test_a_small_class_borrows_among_hundreds_of_columns():
+    values = np.random.default_rng(0).integers(2, size=(400, 260))
+    real = pd.DataFrame(values).add_prefix("x").assign(is_fraud=np.arange(400) < 60)
+    real["x259"] = np.where(np.arange(400) % 10, real["is_fraud"], real["x259"])
+    rows = sample_of(real, target="is_fraud", rounds=0)
+    assert rows.query("is_fraud")["x259"].mean() > 0.8
+
+
+def test_leaves_larger_than_the_table_make_categories_independent():
+    kind = np.random.default_rng(0).integers(2, size=1000)
+    real = pd.DataFrame({"a": kind, "b": np.where(np.arange(1000) % 10, kind, 1 - kind)})
+    agree = [sample_of(real, leaf_rows=n).eval("a == b").mean() for n in (20, 1000)]
+    assert agree == pytest.approx([0.9, 0.5], abs=0.05)
+
+
+def test_a_class_sampled_down_keeps_its_count():
+    real = mixed_table(2000)
+    rows = sample_of(real, target="is_fraud", max_rows=400)
+    assert rows["is_fraud"].value_counts().equals(real["is_fraud"].value_counts())
+
+
+def test_a_wide_table_finds_a_distant_relative():
+    values = np.random.default_rng(0).normal(size=(400, 70))
+    values[:, 69] = values[:, 0] + 0.3 * values[:, 69]
+    rows = sample_of(pd.DataFrame(values).add_prefix("x"), rounds=1)
+    assert rows["x0"].corr(rows["x69"]) > 0.85
+
+
+@given(seed=st.integers(0, 10**6), rows=st.integers(5, 500), tail=st.floats(0.1, 3))
+def test_no_cell_edge_or_extreme_is_one_rows_value(seed, rows, tail):
+    values, owners = np.random.default_rng(seed).lognormal(0, tail, rows), np.arange(rows)
+    shared = Shared.learn(values, owners)
+    cells = Cells.learn(values, np.ones(rows), owners, Field(name="x"), shared)
+    stored = np.concatenate([cells.low, cells.high, cells.spikes])
+    assert not np.isin(stored, values).any()
+    assert values.min() < stored.min() <= stored.max() < values.max()
+
+
+@given(seed=st.integers(0, 10**6), levels=st.integers(3, 200))
+def test_the_compiled_scorer_agrees_with_lightgbm(seed, levels):
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(levels, size=(3, 1500)).astype(np.uint8)
+    answers = rng.random(1500) < (codes[0] % 2 + codes[1] / levels) / 2
+    question = Question(np.arange(1500), answers, np.zeros(1500), np.ones(1500))
+    booster = Learner(codes, [0], min_data_in_leaf=5, min_data_per_group=5).fit(question, 31, 4)
+    trees = EnsembleBuilder()
+    trees.add(booster, 4)
+    expected = booster.predict(codes.T.astype(float), raw_score=True)
+    assert trees.build().score(codes) == pytest.approx(expected, abs=1e-5)
