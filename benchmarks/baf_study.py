@@ -1,6 +1,6 @@
 """The BAF pipeline on an extract of the BAF Base table, with and without its anonymising steps.
 
-    python benchmarks/baf_study.py DATA_FOLDER [--engines trees ctgan] [--epochs 30]
+    python benchmarks/baf_study.py DATA_FOLDER [--engines trees ctgan] [--epochs 50]
 
 DATA_FOLDER holds baf-sample.csv.gz. Finished runs are kept in the work folder and not repeated.
 """
@@ -101,7 +101,7 @@ def main() -> None:
         "--forms", nargs="+", default=["plain", "whole"], choices=["plain", "whole"]
     )
     parser.add_argument(
-        "--epochs", type=int, default=30, help="for ctgan; fixed, like its batch size"
+        "--epochs", type=int, default=50, help="for ctgan; fixed, like its batch size"
     )
     parser.add_argument("--trials", type=int, default=2)
     parser.add_argument("--seeds", type=int, default=1)
