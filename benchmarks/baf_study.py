@@ -35,6 +35,8 @@ ANONYMISING = {
     },
     "tune": {"noise_loss": 0.05, "classifier_trials": 4},
 }
+# The paper tests on the last two months, which hold this share of the extract's rows.
+LAST_TWO_MONTHS = {"late_share": 0.39}
 
 
 def run(*arguments: Any) -> None:
@@ -47,9 +49,10 @@ def written(recipe: Recipe, folder: Path) -> Path:
     return folder / "recipe.toml"
 
 
-def released(table: Path, recipe: Path, folder: Path) -> dict[str, Any]:
+def released(table: Path, recipe: Recipe, folder: Path) -> dict[str, Any]:
     """The paper's figures, read from the release's own report."""
-    run("release", table, "--recipe", recipe, "--out", folder)
+    final = written(recipe.updated(audit=LAST_TWO_MONTHS), folder)
+    run("release", table, "--recipe", final, "--out", folder)
     report = json.loads((folder / "private" / "report.json").read_text(encoding="utf-8"))
     (by_time,) = (found for found in report["utility"] if found["split"] == "time")
     fidelity = report["fidelity"]
@@ -63,15 +66,11 @@ def released(table: Path, recipe: Path, folder: Path) -> dict[str, Any]:
     }
 
 
-def plain(table: Path, recipe: Recipe, folder: Path) -> dict[str, Any]:
-    return released(table, written(recipe, folder), folder)
-
-
 def whole(table: Path, recipe: Recipe, folder: Path) -> dict[str, Any]:
     """Selection, the noise sweep and tuning; then the release; then the bias variants."""
     start, tuned = written(recipe.updated(**ANONYMISING), folder), folder / "tuned" / "recipe.toml"
     run("tune", table, "--recipe", start, "--out", tuned.parent)
-    figures = released(table, tuned, folder)
+    figures = released(table, load_recipe(tuned), folder)
     model = folder / "private" / "model.duosynth"
     run("bias-variants", model, "--recipe", tuned, "--rows", 10_000, "--out", folder / "bias")
     return figures
@@ -119,7 +118,7 @@ def main() -> None:
             for seed in range(options.seeds):
                 folder = work / f"{engine}-{form}-seed{seed}"
                 study = partial(
-                    plain if form == "plain" else whole, table, recipe.updated(seed=seed), folder
+                    released if form == "plain" else whole, table, recipe.updated(seed=seed), folder
                 )
                 runs.append(remembered(folder / "figures.json", study))
             print(table_row(f"{engine}, {form}", runs), flush=True)

@@ -23,6 +23,8 @@ class BiasOptions(Record):
     majority_tpr: Share = 0.9
     """The TPR at 5% FPR that the two added columns alone give, in variants III and V."""
     minority_tpr: Share = 0.05
+    test_share: Share = 0.25
+    """The share of the periods, counted from the last, that are for testing."""
     variants: tuple[Annotated[int, Field(ge=0, le=5)], ...] = Field(
         default=(0, 1, 2, 3, 4, 5), min_length=1
     )

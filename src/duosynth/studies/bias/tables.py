@@ -63,7 +63,7 @@ class Source:
         trial = np.array([np.bincount(places, minlength=len(strata)) for places in found])
         _check_both_groups(trial, strata, model)
         count = len(periods.names)
-        tested = np.clip(round(count * recipe.audit.late_share), 1, count - 1)
+        tested = np.clip(round(count * recipe.bias.test_share), 1, count - 1)
         base = spread(class_counts(table.classes, recipe.rows, recipe.rate), periods.counts)
         return cls(model, strata, periods, np.arange(count) >= count - tested, base, trial)
 

@@ -59,7 +59,7 @@ def _trials_chart(search: Search, scored: dict[int, list[float | None]]) -> Mark
         axes.scatter(x[won], y[won], 60, SERIES[2], marker="D")
         axes.set(xlabel=across, ylabel=up)
         if y is rate:
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.yaxis.set_major_formatter(PercentFormatter(1, 1))
     return embed(figure, "Each trial's TPR against its statistical similarity")
 
 
