@@ -21,7 +21,7 @@ def test_release_shows_the_pairs_of_both_tables(cli, tmp_path):
     mixed_table(600).to_csv("data.csv", index=False)
     model = ["--engine", "kde-shift", "--set", "residual=0", "--seed", 0]
     cli("release", "data.csv", "--target", "is_fraud", "--out", "out", *model)
-    found = json.loads((tmp_path / "out/private/report.json").read_text())["pairing"]
+    found = json.loads((tmp_path / "out/private/report.json").read_text())["origin"]["pairing"]
     assert "amount" in found["real"]["selected"]
     for table in ("real", "synthetic"):
         pair = found[table]["pairs"][0]

@@ -22,7 +22,7 @@ from duosynth.engines.dp.vault import Clique, CodedVault, Noisy, tabulate
 from duosynth.tables.matrix import Codes, Floats
 
 SELECTING, MEASURING = "choosing combinations", "combinations of columns"
-_ONE_WAY_SHARE = 0.5
+_ONE_WAY_SHARE = 0.6
 _SELECTION_SHARE = 0.1
 _MOST_CLIQUES = 72
 _MOST_GROUPS = 20
@@ -101,7 +101,9 @@ def learn(
 def _plan(rows: Floats, rho: float, fields: int, rounds: int) -> _Plan:
     """How many marginals, and how fine, the rows can carry above the noise."""
     signal = max(rows.max(), 0) / sigma_for(rho)
-    picks = int(min(signal / 25, 2 * fields, _MOST_CLIQUES)) if rounds and fields > 1 else 0
+    # Each further marginal is weaker than the last and makes all of them noisier, hence the root.
+    bearable = min(signal / 25, math.sqrt(signal) / 3)
+    picks = int(min(bearable, 2 * fields, _MOST_CLIQUES)) if rounds and fields > 1 else 0
     sigma = sigma_for(rho / max(picks, 1))
     groups = int(np.clip(math.sqrt(max(rows.max(), 0) / (7 * sigma)), 2, _MOST_GROUPS))
     largest_first = np.argsort(-rows, kind="stable").tolist()

@@ -32,10 +32,13 @@ def measure_one_ways(
     vault: CodedVault, axes: Sequence[Axis], label: int, size: Noisy, rho: float
 ) -> OneWays:
     """Spend `rho` on one class, in bins as fine as its size can bear."""
-    bearable = max(3, int(size.counts[0] / (2 * sigma_for(rho / len(axes)))))
+    sigma, about = sigma_for(rho / len(axes)), max(float(size.counts[0]), 1.0)
+    bearable = max(3, int(about / (2 * sigma)))
     groups = {field: tail_groups(axis, bearable) for field, axis in enumerate(axes)}
-    # This split of the budget gives the least total absolute error.
-    weights = np.array([(own.max() + 1) ** (2 / 3) for own in groups.values()])
+    # This split of the budget gives the least χ² error. It favours fields with many light cells,
+    # where noise would otherwise blur the odds between the classes.
+    expected = (np.bincount(groups[f], axis.shares) * about for f, axis in enumerate(axes))
+    weights = np.sqrt([(1 / (counts + sigma)).sum() for counts in expected])
     measured = [
         vault.marginal(PURPOSE, label, (field,), groups, rho * weight / weights.sum())
         for field, weight in enumerate(weights)

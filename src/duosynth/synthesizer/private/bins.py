@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duosynth.engines.dp.denoise import shrink
-from duosynth.engines.dp.noise import threshold_for
+from duosynth.engines.dp.noise import sigma_for, threshold_for
 from duosynth.engines.dp.vault import Noisy, Vault, View
 from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance
 from duosynth.synthesizer.private.views import Binned
@@ -25,6 +25,7 @@ _MOST_POINTS = 48
 _MOST_PIECES = 64
 _MOST_BINS = 200
 _FEW_VALUES = 100
+_SPARSE = 0.25
 
 
 @dataclass(frozen=True)
@@ -140,10 +141,12 @@ def _refined(
     rho: float,
 ) -> Bins:
     edges, counts = _with_points(*rough, points)
-    sigma = max((2 * rho) ** -0.5, CROWD / 1.5)
-    for _ in range(3):
+    # Where most rows share a few values, the rest need less noise more than they need a third look.
+    sparse = counts[np.diff(edges) > 1].sum() < _SPARSE * counts.sum()
+    for share in (2, 1) if sparse else (1, 1, 1):
+        sigma = max(sigma_for(rho * share), CROWD / 1.5)
         edges, expected = _split(edges, counts, sigma)
-        measured = _measure(vault, view, edges, rho)
+        measured = _measure(vault, view, edges, rho * share)
         expected = np.append(expected, missing or 0) + 1e-3
         # Rows outside the bins so far are counted at the ends, so the total may have grown.
         expected *= max(1, measured.counts.sum() / expected.sum())
@@ -187,7 +190,7 @@ def _split(edges: Floats, counts: Floats, sigma: float) -> tuple[Floats, Floats]
     wide = np.where(np.diff(edges) > 1, counts, 0)
     # Finer bins fit better, but each brings noise of its own. The root balances the two.
     most = np.clip(np.sqrt(counts.sum() / sigma), 1, _MOST_PIECES)
-    pieces = (wide // max(2 * sigma, wide.sum() / most)).astype(int)
+    pieces = (wide // max(sigma, wide.sum() / most)).astype(int)
     # The ends set the bounds, and a crowded bin is seldom evenly filled.
     ends = np.flatnonzero(counts > 0)[[0, -1]]
     pieces[ends] = np.maximum(pieces[ends], np.where(counts[ends] > 4 * sigma, 6, 2))
