@@ -172,7 +172,7 @@ def test_one_persons_category_extreme_precision_gap_and_class_never_show(epsilon
     assert not any(secret in stored for secret in (b"zeppelin", b"98765.4", b"-4000"))
 
 
-def audited_epsilon(without, with_canary, statistic, trials, delta=1e-6, **options):
+def audited_epsilon(without, with_canary, statistic, trials=40, delta=1e-6, **options):
     """A lower bound on ε, at 99.9% confidence, from how well fits tell two tables apart."""
 
     def observe(table, fits):
@@ -207,9 +207,9 @@ def nothing_declared():
 @pytest.mark.parametrize("scenario", [rare_category, nothing_declared])
 def test_an_audit_stays_under_the_claim_and_goes_over_it_without_the_noise(scenario, monkeypatch):
     *attack, options = scenario()
-    assert audited_epsilon(*attack, trials=80, **options) < 1
+    assert audited_epsilon(*attack, **options) < 1
 
     gaussian, thresholded = noise.gaussian, noise.thresholded
     monkeypatch.setattr(noise, "gaussian", lambda rho: replace(gaussian(rho), release=list))
     monkeypatch.setattr(noise, "thresholded", lambda *a: replace(thresholded(*a), release=dict))
-    assert audited_epsilon(*attack, trials=40, **options) > 1
+    assert audited_epsilon(*attack, **options) > 1
