@@ -5,11 +5,11 @@ lists and the row count straight from the rows, which its guarantee does not cov
 """
 
 import argparse
-import json
-import time
+from functools import partialmethod
 from pathlib import Path
 
 import pandas as pd
+from mbi import MarkovRandomField
 from snsynth import Synthesizer
 
 BOUNDS_SHARE = 0.2
@@ -27,7 +27,6 @@ def main() -> None:
     train = pd.read_csv(args.train)
     numbers = train.select_dtypes("number")
     continuous = [name for name in numbers if train[name].nunique() > MOST_ORDINAL_VALUES]
-    started = time.perf_counter()
     model = Synthesizer.create("mst", epsilon=args.epsilon, delta=args.delta)
     model.fit(
         train,
@@ -35,9 +34,11 @@ def main() -> None:
         continuous_columns=continuous,
         preprocessor_eps=BOUNDS_SHARE * args.epsilon,
     )
-    fitted = time.perf_counter()
+    # mbi 1.1's default sampler rounds every column in one row order, which ties together columns
+    # that the model keeps apart. Independent draws show MST's model fairly.
+    sampler = partialmethod(MarkovRandomField.synthetic_data, method="sample")
+    MarkovRandomField.synthetic_data = sampler
     model.sample(len(train)).to_csv(args.out, index=False)
-    print(json.dumps({"fit_seconds": fitted - started}))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ DATA holds bank.csv.gz, and the other seven tables as uci/NAME.csv.
 """
 
 import argparse
+import time
 import warnings
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import remembered
+from harness import Split, make_split, remembered
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
@@ -121,6 +122,14 @@ def audit(real: pd.DataFrame, target: str, out: Path) -> dict[str, Any]:
     }
 
 
+def seconds(split: Split) -> float:
+    """To fit and sample, timed as peer.py times TabularARGN: from a frame, after the imports."""
+    train, model = pd.read_csv(split.train), Synthesizer("kde-shift", target=split.target)
+    started = time.perf_counter()
+    model.fit(train).sample()
+    return time.perf_counter() - started
+
+
 def print_table(heading: str, rows: dict[str, dict[str, Any]], digits: int) -> None:
     columns = list(next(iter(rows.values())))
     lines = [[heading, *columns], ["---"] * (len(columns) + 1)]
@@ -136,8 +145,12 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path("bench-work"))
     parser.add_argument("--tables", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--speed", action="store_true", help="only time Bank's training split")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", DuosynthWarning)
+    if arguments.speed:
+        print(f"{seconds(make_split(arguments.data, 'bank', 0, arguments.work)):.2f} s")
+        return
     tree, svm, audits = {}, {}, {}
     for name in arguments.tables:
         case, work = CASES[name], arguments.work / "kde" / name
