@@ -20,7 +20,7 @@ def time_gap(rows: pd.DataFrame) -> pd.Series:
 
 
 STUDIES: dict[str, dict[str, Any]] = {
-    "ecommerce": {"features": time_gap, "experiments": ["pca"]},
+    "ecommerce": {"features": time_gap},
     "bank": {"experiments": ["mixing", "rebalancing"]},
 }
 
