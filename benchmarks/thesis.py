@@ -1,10 +1,11 @@
-"""The Duo-GAN thesis's study, as comparisons. Prints the tables of docs/thesis.md.
+"""The Duo-GAN thesis's study, as comparisons. Prints the figures of docs/thesis.md.
 
 python benchmarks/thesis.py DATA_FOLDER [--only STUDY ...] [--work FOLDER]
+
+The "small" studies suit a CPU. The others are at the thesis's size, and want a GPU.
 """
 
 import argparse
-import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,35 +17,35 @@ import duosynth
 
 Report = dict[str, Any]
 CLASSIFIERS = ("adaboost", "decision-tree", "mlp", "xgboost")
-PLAIN = ":plain=true:modes=5:averaging=0:min_steps=1:epochs=50:snapshots=[50]"
-"""Turns off the departures from the papers that a setting can turn off."""
 NAMES = {
     "tgan:single": "single GAN",
     "duo-gan": "Duo-GAN",
     "wtgan:single": "single WGAN",
     "dw-gan": "DW-GAN",
-    "tgan:single" + PLAIN: "single GAN, plain",
-    "duo-gan" + PLAIN: "Duo-GAN, plain",
 }
 
-_BY_EPOCH = {"engines": list(NAMES), "settings": {"validation_share": 0}}
-STUDIES: dict[str, tuple[str, dict[str, Any]]] = {
-    "creditcard-epochs": ("creditcard", _BY_EPOCH | {"epochs": (10, 20, 50)}),
-    "adult-epochs": ("adult", _BY_EPOCH | {"epochs": (10, 20, 50, 100)}),
-    "adult-experiments": (
-        "adult",
-        {"engines": ["duo-gan", "dw-gan"], "experiments": ["pca", "mixing", "rebalancing"]},
-    ),
+_FULL = {"epochs": (10, 20, 50, 100, 200), "settings": {"validation_share": 0}}
+_SMALL = {"epochs": (10, 20, 50), "settings": {"validation_share": 0, "min_steps": 5}}
+_ALL, _PCA = {"engines": list(NAMES)}, {"experiments": ["pca"]}
+STUDIES: dict[str, tuple[str, int | None, dict[str, Any]]] = {
+    "small": ("adult", 2000, _SMALL | _ALL),
+    "small-components": ("adult", 2000, _SMALL | _PCA | {"engines": ["duo-gan"]}),
+    "adult": ("adult", None, _FULL | _ALL),
+    "adult-components": ("adult", None, _FULL | _PCA | {"engines": ["duo-gan", "dw-gan"]}),
+    "creditcard": ("creditcard", None, _FULL | _ALL),
 }
 
 
 def run(study: str, data: Path, work: Path) -> Report:
-    table, options = STUDIES[study]
-    out = work / "thesis" / study
-    if not (out / "report.json").exists():
-        source = data / f"{table}.csv.gz"
-        duosynth.compare(source, target=TARGETS[table], out=out, seed=0, **options)
-    return json.loads((out / "report.json").read_text(encoding="utf-8"))
+    """Studies of the same rows share a folder, and so their fits."""
+    table, size, options = STUDIES[study]
+    rows = pd.read_csv(data / f"{table}.csv.gz")
+    if size:
+        rows = rows.sample(size, random_state=0)
+    out = work / "thesis" / f"{table}-{len(rows)}"
+    found = duosynth.compare(rows, target=TARGETS[table], out=out, seed=0, force=True, **options)
+    (out / "report.html").replace(out / f"{study}.html")
+    return found.to_dict()
 
 
 def skill(usefulness: Report | None, classifier: str = "xgboost") -> Report | None:
