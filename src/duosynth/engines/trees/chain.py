@@ -13,12 +13,16 @@ from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import FitContext
 from duosynth.engines.trees.cells import Bytes, Cells, Shared
 from duosynth.engines.trees.echoes import Echoes, find_echoes
+from duosynth.engines.trees.growing import Effort
 from duosynth.engines.trees.guide import basis
 from duosynth.engines.trees.link import Link, LinkTask, fit_link
 from duosynth.engines.trees.planning import MAX_PARENTS, choose_parents, distinct_values
 from duosynth.engines.trees.segments import find_segments
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Field, Floats, Matrix
+
+_REFIT_FROM_ROWS = 1_000
+_REFIT_UP_TO_CELLS = 600_000
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ class ChainFitter:
     def fit(self, settings: TreesSettings, context: FitContext) -> Chain:
         links: list[Link] = []
         with progress(f"Fitting {context.name}", len(self._order)) as advance:
-            for link in run_tasks(fit_link, self._tasks_last_first(settings)):
+            for link in run_tasks(fit_link, self._tasks_last_first(self._effort(settings))):
                 links.insert(0, link)
                 advance(1)
         return Chain(self._table.fields, self._order, self._parents, links)
@@ -124,7 +128,14 @@ class ChainFitter:
         self._order = [column, *self._order]
         self._parents = [[], *([column, *parents] for parents in self._parents)]
 
-    def _tasks_last_first(self, settings: TreesSettings) -> Iterator[LinkTask]:
+    def _effort(self, settings: TreesSettings) -> Effort:
+        # Segments are small groups of people, which a split must do more to earn.
+        segmented = len(self._order) > len(self._table.fields)
+        # Refitted, a small class would leak more, and a large table take long for little.
+        refit = self._weights.sum() >= _REFIT_FROM_ROWS and self._codes.size <= _REFIT_UP_TO_CELLS
+        return Effort(settings, least_gain=4 if segmented else 1, refit=bool(refit))
+
+    def _tasks_last_first(self, effort: Effort) -> Iterator[LinkTask]:
         """The last columns take longest; starting with them keeps every core busy to the end."""
         columns = zip(self._cells, self._codes, self._unordered, strict=True)
         bases = [basis(cells, codes, unordered=unordered) for cells, codes, unordered in columns]
@@ -142,7 +153,7 @@ class ChainFitter:
                 ordered=not self._unordered[column],
                 weights=self._weights,
                 owners=self._owners,
-                settings=settings,
+                effort=effort,
                 seed=derive(self._seed, "column", column),
             )
 

@@ -9,6 +9,7 @@ from duosynth.engines.trees.boosting import EnsembleBuilder, Learner, Mask, Ques
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.ensemble import MAX_LEAVES
 from duosynth.engines.trees.forest import BEND, Forest
+from duosynth.engines.trees.parting import OutcomeKinds
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD
@@ -18,8 +19,6 @@ _FORK_ROWS = 40_000
 _SLOPE_PENALTY = 2.0
 _NARROWEST_SHARE = 1 / 24
 _PATIENCE = 5
-_REFIT_FROM_ROWS = 1_000
-_REFIT_UP_TO_CELLS = 400_000
 
 
 @dataclass(frozen=True)
@@ -30,17 +29,26 @@ class Examples:
     unordered: list[int]
     guide: Floats
     outcomes: Bytes
-    exact: Mask
-    """For each outcome in order of size, whether it is one value. Later ones have no order."""
-    profiles: Floats | None
-    """For categories: where each one's rows lie among the features."""
+    kinds: OutcomeKinds
     weights: Floats
     owners: Codes
 
 
+@dataclass(frozen=True)
+class Effort:
+    """How closely a chain's forests follow their rows."""
+
+    settings: TreesSettings
+    least_gain: float
+    """Of a split, as a chi-square."""
+    refit: bool
+    """Once validation rows have set the number of trees, fit again with those rows too."""
+
+
 class Grower:
-    def __init__(self, seen: Examples, settings: TreesSettings, rng: np.random.Generator) -> None:
-        self._seen, self._settings, self._rng = seen, settings, rng
+    def __init__(self, seen: Examples, effort: Effort, rng: np.random.Generator) -> None:
+        settings = effort.settings
+        self._seen, self._settings, self._refit, self._rng = seen, settings, effort.refit, rng
         self._forks: list[list[int]] = []
         self._lines: list[tuple[float, float, float]] = []
         self._trees, self._first_tree = EnsembleBuilder(), [0]
@@ -55,7 +63,7 @@ class Grower:
                 min_data_in_leaf=leaf,
                 min_data_per_group=settings.leaf_rows,
                 lambda_l2=3,
-                min_gain_to_split=1,
+                min_gain_to_split=effort.least_gain,
             )
 
     def forest(self) -> Forest:
@@ -73,7 +81,7 @@ class Grower:
         mass = np.bincount(outcomes, weights)
         if np.count_nonzero(mass) == 1:
             return ~int(outcomes[0])
-        right, index = self._goes_right(mass)[outcomes], len(self._forks)
+        right, index = self._seen.kinds.go_right(mass)[outcomes], len(self._forks)
         line, start = _fit_line(self._seen.guide[rows], right, weights)
         self._forks.append([])
         self._lines.append(line)
@@ -83,21 +91,14 @@ class Grower:
         self._forks[index] = [self._grow(rows[~right]), self._grow(rows[right])]
         return index
 
-    def _goes_right(self, mass: Floats) -> Mask:
-        """For each outcome. Like categories stay together, so that rare ones share their trees."""
-        order, ordered = np.arange(len(mass)), len(self._seen.exact)
-        if self._seen.profiles is not None and len(mass) <= ordered:
-            order = _by_likeness(self._seen.profiles[: len(mass)], mass)
-        return np.argsort(order) > _cut(mass[order], ordered)
-
     def _deserves_trees(self, outcomes: Bytes, right: Mask) -> bool:
         """Narrow stretches of a smooth column differ too little to be worth the time."""
         if (
-            len(right) < 3 * self._settings.leaf_rows
+            len(right) < 2 * self._settings.leaf_rows
             or not CROWD <= right.sum() <= len(right) - CROWD
         ):
             return False
-        exact = np.append(self._seen.exact, True).take(outcomes, mode="clip")
+        exact = np.append(self._seen.kinds.exact, True).take(outcomes, mode="clip")
         return len(right) >= len(self._seen.outcomes) * _NARROWEST_SHARE or exact.mean() > 0.5
 
     def _boost(self, learner: Learner, question: Question) -> None:
@@ -111,34 +112,16 @@ class Grower:
         leaves = int(np.clip(np.sqrt(len(question.rows)) / 6, 3, MAX_LEAVES))
         most = self._settings.rounds
         booster, rounds = learner.fit_until_stale(question, held, leaves, most, _PATIENCE)
-        if rounds and self._worth_refitting():
+        if self._refit:
+            # More rows bear more trees, and a few validation rows often stop too soon.
+            rounds = min(rounds + rounds // 4 + 2, most)
             booster = learner.fit(question, leaves, rounds)
         self._trees.add(booster, rounds)
-
-    def _worth_refitting(self) -> bool:
-        """On the validation rows too: a small class would leak more, and a large one not gain."""
-        seen = self._seen
-        return seen.weights.sum() >= _REFIT_FROM_ROWS and seen.features.size <= _REFIT_UP_TO_CELLS
 
 
 def hold_out(owners: Codes, rng: np.random.Generator) -> Mask:
     """Validation rows, as whole people: remembering a person then earns a model nothing."""
     return (rng.random(owners.max() + 1) < _HELD_SHARE)[owners]
-
-
-def _cut(mass: Floats, ordered: int) -> int:
-    """The last outcome that goes left: unordered ones part first, then weight is halved."""
-    present = np.flatnonzero(mass)
-    if present[0] < ordered <= present[-1]:
-        return ordered - 1
-    return int(present[np.abs(mass[present].cumsum()[:-1] - mass.sum() / 2).argmin()])
-
-
-def _by_likeness(profiles: Floats, mass: Floats) -> Rows:
-    """Categories in order along the axis on which their rows differ most."""
-    centred = profiles - np.average(profiles, axis=0, weights=mass)
-    axis = np.linalg.svd(centred * np.sqrt(mass)[:, None], full_matrices=False)[2][0]
-    return np.argsort(centred @ axis, kind="stable")
 
 
 def _fit_line(

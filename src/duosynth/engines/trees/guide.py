@@ -46,14 +46,14 @@ def fit_guide(
     return table, guess
 
 
-def category_profiles(parents: Bytes, bases: list[Floats], categories: Bytes) -> Floats | None:
-    """The mean of the parents' terms over each category's rows."""
+def outcome_profiles(parents: Bytes, bases: list[Floats], outcomes: Bytes) -> Floats | None:
+    """The mean of the parents' terms over each outcome's rows."""
     if not bases:
         return None
-    pairs = categories.astype(np.intp) * 256 + parents
+    pairs = outcomes.astype(np.intp) * 256 + parents
     counts = (np.bincount(line, minlength=256 * 256).reshape(256, 256) for line in pairs)
     sums = np.hstack([table @ terms for table, terms in zip(counts, bases, strict=True)])
-    return sums / np.bincount(categories, minlength=256).clip(min=1)[:, None] if sums.size else None
+    return sums / np.bincount(outcomes, minlength=256).clip(min=1)[:, None] if sums.size else None
 
 
 def guess_from(table: Floats, parents: Bytes) -> Floats:

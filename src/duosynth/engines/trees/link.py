@@ -9,9 +9,9 @@ from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.echoes import Echoes
 from duosynth.engines.trees.forest import Forest
-from duosynth.engines.trees.growing import Examples, Grower
-from duosynth.engines.trees.guide import category_profiles, fit_guide, guess_from
-from duosynth.engines.trees.settings import TreesSettings
+from duosynth.engines.trees.growing import Effort, Examples, Grower
+from duosynth.engines.trees.guide import fit_guide, guess_from, outcome_profiles
+from duosynth.engines.trees.parting import OutcomeKinds
 from duosynth.tables.matrix import Codes, Floats
 
 _GUIDE_STEPS = 20  # codes for each standard deviation of the guess
@@ -32,7 +32,7 @@ class LinkTask:
     ordered: bool
     weights: Floats
     owners: Codes
-    settings: TreesSettings
+    effort: Effort
     seed: int
 
 
@@ -75,24 +75,18 @@ def fit_link(task: LinkTask) -> Link:
     scores = np.append(cells.score, 0).take(task.outcomes, mode="clip")
     guide, guess, error = np.empty((0, 256)), np.zeros(len(scores)), 1.0
     parents, bases = features[: len(task.bases)], task.bases if cells.missing > 2 else []
-    profiles = None if task.ordered else category_profiles(parents, bases, task.outcomes)
     if task.ordered and (found := fit_guide(parents, bases, scores, usable, task.weights)):
         guide, guess = found
         # 1.48 times the median error is the standard deviation, were errors normal.
         error = max(1.48 * float(np.median(np.abs(guess - scores)[usable])), _LEAST_ERROR)
         features = _with_guess(features, guess)
     exact = cells.low == cells.high
+    profiles = outcome_profiles(parents, bases, task.outcomes) if exact.sum() > 2 else None
+    kinds = OutcomeKinds(exact, task.ordered, profiles)
     seen = Examples(
-        features,
-        task.unordered,
-        guess / error,
-        task.outcomes,
-        exact,
-        profiles,
-        task.weights,
-        task.owners,
+        features, task.unordered, guess / error, task.outcomes, kinds, task.weights, task.owners
     )
-    forest = Grower(seen, task.settings, np.random.default_rng(task.seed)).forest()
+    forest = Grower(seen, task.effort, np.random.default_rng(task.seed)).forest()
     return Link(cells, task.echoes, guide, error, forest)
 
 
