@@ -1,11 +1,14 @@
 """Run the executor seam on Dask distributed."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
+from importlib.metadata import version
+from typing import Any
 
-from duosynth.core.errors import SettingError, require_extra
+from duosynth.core.errors import DuosynthError, SettingError, notify, require_extra
 from duosynth.core.executor import Workers, running_on
 
 _CONNECT_SECONDS = 10
@@ -19,24 +22,42 @@ def on_cluster(address: str | None) -> Iterator[None]:
         yield
         return
     require_extra("cluster", "--cluster", "distributed")
+    from distributed import KilledWorker
+
+    token = _connected.set(address)
+    try:
+        with _connect(address) as client, running_on(_workers(client)):
+            yield
+    except (KilledWorker, CancelledError) as error:
+        raise DuosynthError(
+            f"The cluster at {address} lost a task: its workers kept dying, or the scheduler "
+            "went away. See their logs, and give the workers more memory if they ran out."
+        ) from error
+    finally:
+        _connected.reset(token)
+
+
+def _connect(address: str) -> Any:
     from distributed import Client
 
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise SettingError(
             f"Cannot reach a Dask scheduler at {address}: {error}. "
             "Start one with `dask scheduler`, or leave out --cluster."
         ) from None
-    token = _connected.set(address)
-    try:
-        threads = max(sum(client.nthreads().values()), 1)
-        # Submitted rather than scattered, so that the scheduler can replace a lost copy.
-        share = partial(client.submit, _same, pure=False)
-        with client, running_on(Workers(client.get_executor(pure=False), threads, share)):
-            yield
-    finally:
-        _connected.reset(token)
+
+
+def _workers(client: Any) -> Workers:
+    ours, theirs = version("duosynth"), client.run(version, "duosynth", on_error="return")
+    if others := [worker for worker, found in theirs.items() if found != ours]:
+        raise SettingError(f"The worker {others[0]} lacks duosynth {ours}. Install it there.")
+    if not theirs:
+        notify("The cluster has no workers yet. Waiting for one; start them with `dask worker`.")
+    # Submitted rather than scattered, so that the scheduler can replace a lost copy.
+    share = partial(client.submit, _same, pure=False)
+    return Workers(client.get_executor(pure=False), max(sum(client.nthreads().values()), 1), share)
 
 
 def _same(value: object) -> object:

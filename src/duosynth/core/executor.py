@@ -77,7 +77,7 @@ def run_tasks(
         yield from map(function, tasks)
     elif remote is not None:
         send, shared = remote.executor.submit, remote.share(function)
-        yield from _in_order(lambda task: send(_as_task, shared, task), tasks, 2 * remote.count)
+        yield from _in_order(lambda task: send(_on_worker, shared, task), tasks, 2 * remote.count)
     else:
         yield from _on_threads(function, tasks)
 
@@ -95,6 +95,14 @@ def _on_threads(function: Callable[[Task], Result], tasks: Iterable[Task]) -> It
             yield from _in_order(submit, tasks, 2 * threads)
         finally:
             stop.set()
+
+
+def _on_worker(function: Callable[[Task], Result], task: Task) -> Result:
+    from threadpoolctl import threadpool_limits
+
+    # Never undone: a task that ended first would lift the limit under its neighbours.
+    threadpool_limits(1, "blas")
+    return _as_task(function, task)
 
 
 def _as_task(function: Callable[[Task], Result], task: Task) -> Result:
