@@ -15,6 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENV = ROOT / ".venv"
 BIN = ENV / ("Scripts" if os.name == "nt" else "bin")
+# Libraries are compiled as they are first imported, which is far quicker than all at install.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def run(program: str, *arguments: str) -> None:
@@ -33,7 +35,7 @@ def install(name: str, *requirements: str) -> None:
     if not BIN.exists():
         venv.create(ENV, with_pip=True)
     run("python", "-m", "pip", "install", "--quiet", "pip>=25.1")  # the first with --group
-    run("python", "-m", "pip", "install", "--quiet", *requirements)
+    run("python", "-m", "pip", "install", "--quiet", "--no-compile", *requirements)
     stamp.touch()
 
 
