@@ -30,9 +30,10 @@ def score(split: Split, name: str) -> dict[str, float]:
 def _score(split: Split, name: str) -> dict[str, float]:
     # Imported late: a timed process starts with its parent's memory on its account.
     from duosynth import read_table
+    from duosynth.evaluation.attacks.membership import infer_membership
     from duosynth.evaluation.encoding import encode_tables
     from duosynth.evaluation.fidelity import measure_fidelity
-    from duosynth.evaluation.privacy import measure_privacy
+    from duosynth.evaluation.privacy import stage_trials
     from duosynth.evaluation.utility import measure_utility
     from duosynth.recipe.model import Recipe
 
@@ -49,7 +50,8 @@ def _score(split: Split, name: str) -> dict[str, float]:
     }
     for found in measure_fidelity(tables, 0).resemblance:
         figures[f"detector, {found.scope}"] = found.detector and found.detector.auc.value
-    for found in measure_privacy(tables, 0).membership:
+    for trial in stage_trials(tables, 0):
+        (found,) = infer_membership(trial).exhibits
         figures[f"membership, {found.scope}"] = max(attack.auc.value for attack in found.attacks)
     return figures
 

@@ -111,12 +111,17 @@ RISKS = (
 )
 
 
-def measure_privacy(tables: Tables, seed: int) -> Privacy:
+def stage_trials(tables: Tables, seed: int) -> list[Trial]:
+    """What every attack is run on: all rows, and then the rare class."""
     space = _attack_space(tables, seed)
-    trials = [
+    return [
         Trial(scope, tables.within(scope), tables, space, derive(seed, "privacy"))
         for scope in tables.scopes
     ]
+
+
+def measure_privacy(tables: Tables, seed: int) -> Privacy:
+    trials = stage_trials(tables, seed)
     cases = [(risk, trial) for risk in RISKS for trial in trials]
     checks: list[Check] = []
     exhibits: list[Record] = []
@@ -128,7 +133,7 @@ def measure_privacy(tables: Tables, seed: int) -> Privacy:
     exhibits += [
         value for found in run_tasks(find_rare_values, trials, local=True) for value in found
     ]
-    doubted = list(doubts(tables, seed)) if space.positions else [_NOTHING_TO_ATTACK]
+    doubted = list(doubts(tables, seed)) if trials[0].space.positions else [_NOTHING_TO_ATTACK]
     reasons, remedies = _explained(checks, doubted)
     return Privacy(
         verdict=overall(checks, bool(doubted)),
