@@ -133,7 +133,7 @@ class ChainFitter:
         segmented = len(self._order) > len(self._table.fields)
         # Refitted, a small class would leak more, and a large table take long for little.
         refit = self._weights.sum() >= _REFIT_FROM_ROWS and self._codes.size <= _REFIT_UP_TO_CELLS
-        return Effort(settings, least_gain=4 if segmented else 1, refit=bool(refit))
+        return Effort(settings, least_gain=3 if segmented else 1, refit=bool(refit))
 
     def _tasks_last_first(self, effort: Effort) -> Iterator[LinkTask]:
         """The last columns take longest; starting with them keeps every core busy to the end."""
