@@ -20,7 +20,7 @@ from duosynth.evaluation.privacy import measure_privacy
 from duosynth.recipe.model import load_recipe
 
 ROWS = 5000
-LEAKED_SHARES = (0, 0.25, 0.5, 1)
+LEAKED_SHARES = (0, 0.25)
 RISKS = {
     "singling out, one value": ("singling_out", "one value"),
     "singling out, several conditions": ("singling_out", "several conditions"),

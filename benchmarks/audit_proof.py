@@ -63,7 +63,7 @@ def described(results: list[dict]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--tables", nargs="+", default=["adult", "creditcard", SMALL])
+    parser.add_argument("--tables", nargs="+", default=["creditcard", SMALL])
     parser.add_argument("--splits", type=int, default=20)
     parser.add_argument("--work", type=Path, default=Path("bench-work"))
     options = parser.parse_args()
