@@ -131,5 +131,6 @@ def _finished(table: Description, strata: Strata, rows: Rows, place: Placement) 
         if isinstance(condition, Nearby):
             frame[condition.column] = condition.cell.repeat(len(frame)).set_axis(frame.index)
     if table.classes.target is not None:
-        frame[table.classes.target] = table.classes.decode(rows.labels)
+        labels = pd.DataFrame({table.classes.target: table.classes.decode(rows.labels)})
+        frame = pd.concat([frame, labels.set_axis(frame.index)], axis=1)
     return frame[list(table.columns)]

@@ -10,6 +10,9 @@ CROWD = 5
 FREQUENT = 20
 """The fewest rows that must hold a number for it to be stored or drawn exactly."""
 
+FREQUENT_IN_A_LIST = 10
+"""The same, in a column where hardly any number is one row's alone."""
+
 FEW_VALUES = 32
 """A column with no more numbers than this is protected as categories are."""
 

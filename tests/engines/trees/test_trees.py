@@ -56,6 +56,15 @@ def test_round_numbers_too_rare_to_keep_stay_as_common():
     assert (rows["paid"] % 100 == 0).mean() == pytest.approx(0.3, abs=0.04)
 
 
+@pytest.mark.parametrize(
+    ("holders", "others", "kept"), [(12, 0, True), (8, 0, False), (12, 500, False)]
+)
+def test_an_uncommon_number_is_kept_only_in_a_closed_list(holders, others, kept):
+    fees, lone = np.split(np.random.default_rng(0).lognormal(5, 1, 540), [40])
+    rows = sample_of(pd.DataFrame({"fee": np.r_[fees.repeat(holders), lone[:others]]}))
+    assert rows["fee"].round(9).isin(fees.round(9)).mean() == pytest.approx(kept, abs=0.05)
+
+
 def test_a_gap_stays_empty():
     x = np.random.default_rng(0).random(2130) + 9 * (np.arange(2130) >= 1130)
     assert sample_of(pd.DataFrame({"x": x}), 10_000)["x"].between(1.1, 8.9).mean() < 0.005

@@ -9,10 +9,11 @@ from scipy.special import ndtri
 
 from duosynth.core.archive import State, ensure
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
-from duosynth.tables.protection import CROWD, FREQUENT
+from duosynth.tables.protection import CROWD, FREQUENT, FREQUENT_IN_A_LIST
 
 Bytes = NDArray[np.uint8]
 
+_LONE_SHARE = 0.1
 _MAX_ATOMS = 75
 _MAX_SPIKES = 2_000
 _QUANTILES = 64
@@ -32,7 +33,10 @@ class Shared:
     def learn(cls, values: Floats, owners: Codes) -> Self:
         values, _ = _one_per_person(values, np.ones(len(values)), owners)
         distinct, people = np.unique(values, return_counts=True)
-        return cls(distinct[people >= FREQUENT], float(np.sum(values / max(len(values), 1))))
+        # Where hardly any value is one person's, the numbers are a closed list, as of fees.
+        closed = np.sum(people == 1) < _LONE_SHARE * people[people < FREQUENT].sum()
+        least = FREQUENT_IN_A_LIST if closed else FREQUENT
+        return cls(distinct[people >= least], float(np.sum(values / max(len(values), 1))))
 
 
 @dataclass(frozen=True)

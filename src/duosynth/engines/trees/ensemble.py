@@ -73,7 +73,8 @@ class Ensemble:
 
 def are_offsets(starts: Indices, total: int, longest: int) -> bool:
     lengths = np.diff(starts.astype(np.int64))
-    return starts[0] == 0 and starts[-1] == total and ((lengths >= 0) & (lengths <= longest)).all()
+    spans_all = starts[0] == 0 and starts[-1] == total
+    return bool(spans_all and ((lengths >= 0) & (lengths <= longest)).all())
 
 
 @numba.njit(nogil=True, cache=True)
