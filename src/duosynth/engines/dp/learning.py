@@ -182,7 +182,7 @@ def _predict(
         codes = model.network(groups).sample(_TRIAL_ROWS, rng)
         for clique in cliques:
             counts = tabulate([codes[f] for f in clique], [sizes[f] for f in clique])
-            predicted[clique][label] = counts * (model.one_ways.rows / _TRIAL_ROWS)
+            predicted[clique][label] = counts.astype(float) * (model.one_ways.rows / _TRIAL_ROWS)
     return predicted
 
 
@@ -192,7 +192,8 @@ def _refit(groups: dict[int, Codes], models: list[ClassModel], largest: ClassMod
     graph = graph_of(_sizes(groups), tuple(sorted(largest.measured)))
     for model in sorted(models, key=lambda model: model is not largest):
         rows = model.one_ways.rows
-        singles = {c: model.margin(c[0], groups) for c in graph.cliques if len(c) == 1}
+        alone: list[Clique] = [clique for clique in graph.cliques if len(clique) == 1]
+        singles = {clique: model.margin(clique[0], groups) for clique in alone}
         logs = {clique: np.log(single.counts + 0.01) for clique, single in singles.items()}
         if model is largest:
             start, expected = logs | model.potentials, model.expected

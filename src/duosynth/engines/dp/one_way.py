@@ -24,7 +24,7 @@ class OneWays:
     """For each field, the standard deviation of the noise summed over its cells."""
 
     def grouped(self, field: int, groups: Codes) -> Noisy:
-        counts = np.bincount(groups, self.shares[field] * self.rows)
+        counts = np.bincount(groups, self.shares[field] * self.rows).astype(float)
         return Noisy(counts, self.noise[field] / np.sqrt(len(counts)))
 
 
@@ -52,7 +52,7 @@ def measure_one_ways(
 
 def _cell_shares(axis: Axis, groups: Codes, measured: Noisy, rows: float) -> Floats:
     """Within a group, the class is taken to be spread as all rows are."""
-    pooled = np.bincount(groups, axis.shares)
+    pooled = np.bincount(groups, axis.shares).astype(float)
     expected = pooled * rows
     if (line := len(set(groups[: axis.ordered]))) > 2:
         expected[:line] = bend(Noisy(measured.counts[:line], measured.sigma), expected[:line])

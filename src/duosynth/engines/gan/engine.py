@@ -45,7 +45,7 @@ class GanEngine(Engine[Settings]):
     def _fit(self, table: Matrix, context: FitContext) -> None:
         device, settings = choose_device(self.settings.device), self.settings
         folder, rng = context.checkpoints, stream(context.seed, "rows")
-        checkpoint = folder and Checkpoint(folder, table, settings, context)
+        checkpoint = None if folder is None else Checkpoint(folder, table, settings, context)
         rows, validation = self._set_aside(table, context, rng)
         # Filled-in numbers repeat the known ones, which must not look like values many rows hold.
         from_flags(rows.values, self.outer_fields)

@@ -64,7 +64,7 @@ def _crowds(ordered: Floats) -> tuple[Floats, Floats]:
 
 def _merged(points: Floats, weights: Floats, groups: NDArray[np.intp]) -> tuple[Floats, Floats]:
     """Each group's weighted mean and total weight."""
-    totals = np.bincount(groups, weights)
+    totals = np.bincount(groups, weights).astype(float)
     used = totals > 0
     return np.bincount(groups, points * weights)[used] / totals[used], totals[used]
 

@@ -89,7 +89,7 @@ class Learner:
         return booster
 
     def _subset(self, question: Question) -> Any:
-        part = self._data.subset([])
+        part: Any = self._data.subset([])
         part.used_indices = question.rows.astype(np.int32)  # `subset` would sort them in Python
         part.construct()
         part.set_field("label", question.answers.astype(np.float32))

@@ -82,7 +82,7 @@ class ChainFitter:
         self._values = np.asfortranarray(table.values)
         self._owners = np.unique(owners, return_inverse=True)[1]
         columns = list(zip(self._values.T, table.fields, shared, strict=True))
-        self._cells = [Cells.learn(line, weights, owners, *facts) for line, *facts in columns]
+        self._cells = [Cells.learn(v, weights, owners, f, s) for v, f, s in columns]
         self._codes = np.array(list(map(Cells.encode, self._cells, self._values.T)))
         self._unordered = np.array([(field.levels or 0) > 2 for field in table.fields])
         self._order = np.argsort(distinct_values(table), kind="stable").tolist()
@@ -122,7 +122,8 @@ class ChainFitter:
             return
         column, field = len(self._order), Field(name="segment", levels=int(segments.max()) + 1)
         nothing = Shared(np.empty(0), 0)
-        self._cells.append(Cells.learn(segments * 1.0, self._weights, self._owners, field, nothing))
+        cuts = Cells.learn(segments.astype(float), self._weights, self._owners, field, nothing)
+        self._cells.append(cuts)
         self._codes = np.vstack([self._codes, segments.astype(np.uint8)])
         self._unordered = np.append(self._unordered, True)
         self._order = [column, *self._order]

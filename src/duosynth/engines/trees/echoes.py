@@ -44,11 +44,11 @@ class Echoes:
     ) -> Floats:
         """The value of each row that echoes. `earlier` has a line for each column."""
         rows = np.flatnonzero(echoes)
-        echoes, sources = echoes[rows].astype(np.intp) - 1, [*self.copied, self.scaled or 0]
-        values = earlier[np.take(sources, echoes, mode="clip"), rows]
-        at = np.flatnonzero(echoes >= len(self.copied))
+        which, sources = echoes[rows].astype(np.intp) - 1, [*self.copied, self.scaled or 0]
+        values = earlier[np.take(sources, which, mode="clip"), rows]
+        at = np.flatnonzero(which >= len(self.copied))
         if len(at):
-            place = echoes[at] - len(self.copied) + rng.random(len(at))
+            place = which[at] - len(self.copied) + rng.random(len(at))
             multiples = values[at] * np.interp(place, np.arange(len(self.ratios)), self.ratios)
             multiples = multiples.clip(cells.low.min(), cells.high.max())
             values[at] = cells.rounded(multiples, form.step, rng)

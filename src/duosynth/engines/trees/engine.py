@@ -51,7 +51,9 @@ class TreesEngine(Engine[TreesSettings]):
         shared = list(run_tasks(lambda line: Shared.learn(line, owners), columns, local=True))
         loans: dict[int | None, tuple[Matrix, Floats]] = {}
         for label in [] if labels is None else borrowers(labels):
-            loan = lend(table, owners, labels == label, shared, derive(context.seed, label))
+            loan = lend(
+                table, owners, np.asarray(labels) == label, shared, derive(context.seed, label)
+            )
             loans[label] = table.take(loan.rows), loan.weights
         return _Findings(shared, loans)
 

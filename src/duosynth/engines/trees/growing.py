@@ -78,7 +78,7 @@ class Grower:
 
     def _grow(self, rows: Rows) -> int:
         outcomes, weights = self._seen.outcomes[rows], self._seen.weights[rows]
-        mass = np.bincount(outcomes, weights)
+        mass = np.bincount(outcomes, weights).astype(float)
         if np.count_nonzero(mass) == 1:
             return ~int(outcomes[0])
         right, index = self._seen.kinds.go_right(mass)[outcomes], len(self._forks)

@@ -46,7 +46,7 @@ def lend(table: Matrix, owners: Codes, member: Mask, shared: list[Shared], seed:
     rows = np.union1d(lenders, np.flatnonzero(member))
     member, owners, ones = member[rows], owners[rows], np.ones(len(rows))
     columns = zip(table.values[rows].T, table.fields, shared, strict=True)
-    codes = np.array([Cells.learn(v, ones, owners, *facts).encode(v) for v, *facts in columns])
+    codes = np.array([Cells.learn(v, ones, owners, f, s).encode(v) for v, f, s in columns])
     unordered = [i for i, field in enumerate(table.fields) if (field.levels or 0) > 2]
     chance = _chance_of_class(codes, unordered, member, owners, rng) ** _SHARPNESS
     weights = (1 - _OWN_SHARE) * chance * member.sum() / chance.sum() + _OWN_SHARE * member

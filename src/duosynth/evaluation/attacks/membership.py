@@ -182,7 +182,7 @@ def _described(separation: _Separation, scores: Floats, is_member: Mask) -> Memb
     fpr, tpr = roc(is_member, scores)
 
     def caught(rate: float) -> float:
-        return tpr[max(np.searchsorted(fpr, rate, side="right") - 1, 0)]
+        return tpr[max(int(np.searchsorted(fpr, rate, side="right")) - 1, 0)]
 
     def caught_within(rate: float) -> Estimate:
         """A few outsiders set the threshold, so their noise adds to that of the members."""

@@ -123,7 +123,7 @@ def _along_epochs(
         line = [(at.epoch, value(at.findings)) for at in run.checkpoints if at.findings]
         style = _style(study, run.engine)
         if line and line[0][0] is None:
-            axes.axhline(line[0][1], linestyle="dashed", **style | {"marker": ""})
+            axes.axhline(line[0][1], linestyle="dashed", **style).set_marker("")
         elif line:
             axes.plot(*zip(*line, strict=True), **style)
     epochs = sorted({at.epoch for _, at, _ in study.scored() if at.epoch})
@@ -141,8 +141,8 @@ def _histogram(study: Study, found: dict[str, Histogram]) -> Markup:
         axes.barh(places, _shares(first, label, "real", first.bins), color=REAL, alpha=0.45)
         for engine, histogram in found.items():
             shares = _shares(histogram, label, "synthetic", first.bins)
-            line = {"linewidth": 0.8 if first.ordered else 0, "markersize": 3}
-            axes.plot(shares, places, **_style(study, engine) | line)
+            (line,) = axes.plot(shares, places, **_style(study, engine))
+            line.set(linewidth=0.8 if first.ordered else 0, markersize=3)
         axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axes.grid(visible=False)
@@ -188,6 +188,11 @@ def _brief(study: Study, engine: str) -> str:
 
 def _with_legend(figure: Figure, description: str) -> Markup:
     lines = {line.get_label(): line for axes in figure.axes for line in axes.get_lines()}
-    place = "outside lower center"
-    figure.legend(lines.values(), lines, loc=place, ncols=5, frameon=False, fontsize=8.5)
+    figure.legend(
+        handles=list(lines.values()),
+        loc="outside lower center",
+        ncols=5,
+        frameon=False,
+        fontsize=8.5,
+    )
     return embed(figure, description)

@@ -73,8 +73,10 @@ def fit_all(fits: Sequence[Fit], *, local: bool) -> list[Fitted | Failure]:
     with progress("Fitting the engines", len(waiting)) as advance:
         trained = run_tasks(attempt, [partial(_train, fit, local) for fit in waiting])
         for fit, again, result in zip(waiting, resumed, trained, strict=True):
-            failed = isinstance(result, Failure)
-            outcomes[fit.space] = result if failed else attempt(partial(_save, fit, result, again))
+            if isinstance(result, Failure):
+                outcomes[fit.space] = result
+            else:
+                outcomes[fit.space] = attempt(partial(_save, fit, result, again))
             advance(1)
     return [outcomes[fit.space] for fit in fits]
 

@@ -37,8 +37,8 @@ def find_categories(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
         return _finding(listing(heading, [*declared, *[None] * gaps]), None)
     found = frequent_labels(vault, "categories", heading, allowance)
     if heading.options.missing is not None:
-        gaps = found.pop(None, 1.0)
-        found |= {None: gaps} if heading.options.missing else {}
+        gap_rows = found.pop(None, 1.0)
+        found |= {None: gap_rows} if heading.options.missing else {}
     # Doubt counts in the column's favour, so that noise alone does not get it named.
     rows = allowance.rows
     lost = rows - sum(found.values())

@@ -115,7 +115,7 @@ def _fit(
         None if split is None else split.sorter,
     )
     sizes = learn(members, coded, axes, rows if split is None else split.sizes)
-    return sizes if target is split else target.sizes.counts.tolist()
+    return sizes if target is None or target is split else target.sizes.counts.tolist()
 
 
 def _guarantee(
