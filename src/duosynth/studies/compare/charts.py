@@ -121,10 +121,12 @@ def _along_epochs(
 ) -> None:
     for run in study.runs:
         line = [(at.epoch, value(at.findings)) for at in run.checkpoints if at.findings]
+        if not line:
+            continue
         style = _style(study, run.engine)
-        if line and line[0][0] is None:
+        if line[0][0] is None:
             axes.axhline(line[0][1], linestyle="dashed", **style).set_marker("")
-        elif line:
+        else:
             axes.plot(*zip(*line, strict=True), **style)
     epochs = sorted({at.epoch for _, at, _ in study.scored() if at.epoch})
     axes.set(xscale="log", xlabel="Epoch")
