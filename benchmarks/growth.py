@@ -20,8 +20,8 @@ CASES = {
     "1m": (1_000_000, 15, "csv", None),
     "10m-csv": (10_000_000, 15, "csv", 100_000),
     "10m-parquet": (10_000_000, 15, "parquet", 100_000),
-    "30-columns": (10_000, 30, "csv", None),
-    "300-columns": (10_000, 300, "csv", None),
+    "30-columns": (3_000, 30, "csv", None),
+    "300-columns": (3_000, 300, "csv", None),
     "sample-10m": (10_000, 15, "csv", 10_000_000),
 }
 

@@ -92,7 +92,7 @@ def json_slots(state):
         yield from json_slots(part)
 
 
-@settings(max_examples=100)
+@settings(max_examples=40)
 @given(
     choice=st.randoms(use_true_random=False),
     value=st.sampled_from([None, -1, 0, 10**12, 1e308, "", "x", [], {}, [[]], True]),

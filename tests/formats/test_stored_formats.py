@@ -1,0 +1,38 @@
+"""Files that an earlier release wrote. They are never rewritten: see docs/architecture.md."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from duosynth import Synthesizer
+from duosynth.engines.registry import ENGINES
+from duosynth.recipe.model import load_recipe
+
+HERE = Path(__file__).parent
+MODELS = sorted(HERE.glob("v*/*.duosynth"))
+
+
+def name(path):
+    return path.relative_to(HERE).as_posix()
+
+
+def test_every_engine_has_a_stored_model():
+    assert {path.stem for path in MODELS} >= set(ENGINES)
+
+
+@pytest.mark.parametrize("path", MODELS, ids=name)
+def test_a_stored_model_still_samples_its_table(path):
+    """Each was fitted to `simulate_transactions`, with a quarter of its rows frauds."""
+    model = Synthesizer.load(path)
+    rows = model.sample(400, rate=0.25, seed=0)
+    assert model.details()["engine"] == path.stem
+    assert rows["is_fraud"].sum() == 100
+    assert set(rows["channel"].dropna()) == {"atm", "online", "store"}
+    assert 5 < rows["amount"].median() < 200
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("v*/*.toml")), ids=name)
+def test_a_stored_recipe_keeps_every_value(path):
+    loaded = load_recipe(path).model_dump(mode="json", exclude_unset=True)
+    assert loaded == tomllib.loads(path.read_text(encoding="utf-8"))
