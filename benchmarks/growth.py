@@ -17,7 +17,6 @@ from scoring import HERE, print_table
 CASES = {
     "10k": (10_000, 15, "csv", None),
     "100k": (100_000, 15, "csv", None),
-    "1m": (1_000_000, 15, "csv", None),
     "10m-csv": (10_000_000, 15, "csv", 100_000),
     "10m-parquet": (10_000_000, 15, "parquet", 100_000),
     "30-columns": (3_000, 30, "csv", None),

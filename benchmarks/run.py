@@ -1,6 +1,8 @@
 """`trees` beside its peers: the first tables and the chart of docs/benchmarks.md.
 
 python benchmarks/run.py DATA_FOLDER [--peer-python PYTHON] [--work FOLDER]
+
+A peer's saved result is shown whether or not that peer is asked for.
 """
 
 import argparse
@@ -25,8 +27,10 @@ def measure(args: argparse.Namespace) -> pd.DataFrame:
         for seed, split in enumerate(splits):
             for engine in args.engines:
                 runs.append((table, engine, seed, split, run_own(split, engine, engine)))
-        for peer in args.peers if args.peer_python else []:
-            runs.append((table, peer, 0, splits[0], run_peer(splits[0], peer, args.peer_python)))
+        first, asked = splits[0], args.peers if args.peer_python else []
+        for peer in PEERS:
+            if peer in asked or (first.folder / f"{peer}.run.json").exists():
+                runs.append((table, peer, 0, first, run_peer(first, peer, args.peer_python)))
     return pd.DataFrame(
         {"table": TABLES[table], "generator": PEERS.get(name, f"`{name}`"), "split": seed}
         | {"rows": len(pd.read_csv(split.train, usecols=[0]))}
@@ -56,14 +60,15 @@ def print_tables(results: pd.DataFrame) -> None:
 
 def draw(results: pd.DataFrame, path: Path) -> None:
     first = results[results["split"] == 0]
-    tables = first.groupby("table", sort=False)
+    tables, names = first.groupby("table", sort=False), first["generator"].unique().tolist()
     figure = Figure(figsize=(10, 5), layout="constrained")
     grid = figure.subplots(2, len(tables), sharex=True, squeeze=False)
     for (table, runs), (useful, lifelike) in zip(tables, grid.T, strict=True):
         for axes, measure in ((useful, "PR-AUC"), (lifelike, "detector, all")):
-            for (_, run), marker in zip(runs.iterrows(), "os^Dv<>P", strict=False):
-                name = run["generator"].strip("`")
-                axes.plot(run["process_seconds"], run[measure], marker, ms=8, label=name)
+            for _, run in runs.iterrows():
+                name = run["generator"]
+                look = {"label": name.strip("`"), "color": f"C{names.index(name)}", "ms": 9}
+                axes.plot(run["process_seconds"], run[measure], "o", **look)
             axes.spines[["top", "right"]].set_visible(False)
         useful.axhline(runs["real PR-AUC"].iloc[0], color="grey", ls="--", label="real rows")
         useful.set(title=table, xscale="log")
