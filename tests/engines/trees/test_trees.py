@@ -60,9 +60,7 @@ def test_round_numbers_too_rare_to_keep_stay_as_common():
     assert (rows["paid"] % 100 == 0).mean() == pytest.approx(0.3, abs=0.04)
 
 
-@pytest.mark.parametrize(
-    ("holders", "others", "kept"), [(12, 0, 1), (8, 0, 0), (12, 500, 0)]
-)
+@pytest.mark.parametrize(("holders", "others", "kept"), [(12, 0, 1), (8, 0, 0), (12, 500, 0)])
 def test_an_uncommon_number_is_kept_only_in_a_closed_list(holders, others, kept):
     fees, lone = np.split(np.random.default_rng(0).lognormal(5, 1, 540), [40])
     rows = sample_of(pd.DataFrame({"fee": np.r_[fees.repeat(holders), lone[:others]]}))
