@@ -53,7 +53,9 @@ def demo(arguments: list[str]) -> None:
 
 def test(arguments: list[str]) -> None:
     install_everything()
-    run("python", "-m", "pytest", "--numprocesses", "auto", "--maxprocesses", "4", *arguments)
+    # A file stays on one worker, so that its fitted models are made once.
+    workers = ["--numprocesses", "auto", "--maxprocesses", "4", "--dist", "loadfile"]
+    run("python", "-m", "pytest", *workers, *arguments)
 
 
 def lint(arguments: list[str]) -> None:
