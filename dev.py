@@ -3,6 +3,7 @@
 python3 dev.py demo    release a simulated card-transactions table into demo/
 python3 dev.py test    run the tests; further arguments go to pytest
 python3 dev.py lint    run ruff, mypy and import-linter
+python3 dev.py setup   only install what the tests and the linters need
 """
 
 import hashlib
@@ -66,8 +67,12 @@ def lint(arguments: list[str]) -> None:
     run("lint-imports")
 
 
+def setup(arguments: list[str]) -> None:
+    install_everything()
+
+
 if __name__ == "__main__":
-    jobs = {"demo": demo, "test": test, "lint": lint}
+    jobs = {"demo": demo, "test": test, "lint": lint, "setup": setup}
     if sys.version_info < (3, 11):  # noqa: UP036 - this file runs before anything is installed
         sys.exit("duosynth needs Python 3.11 or newer.")
     if len(sys.argv) < 2 or sys.argv[1] not in jobs:
