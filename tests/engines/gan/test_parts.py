@@ -6,13 +6,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duosynth.engines.gan import recurrent
+from duosynth.engines.gan import stepwise
 from duosynth.engines.gan.conditions import Conditions
 from duosynth.engines.gan.ctgan import CtganGame, CtganSettings
 from duosynth.engines.gan.devices import CPU
 from duosynth.engines.gan.encoding import Encoding
 from duosynth.engines.gan.game import RealRows, gradient_penalty
 from duosynth.engines.gan.mixture import Mixture
+from duosynth.engines.gan.recurrent import RecurrentGenerator
 from duosynth.engines.gan.tgan import TganGame, TganSettings
 from duosynth.engines.gan.weights import Dice
 from duosynth.engines.gan.wtgan import WtganGame, WtganSettings
@@ -130,31 +131,40 @@ def test_the_critic_is_shown_each_number_whole():
 
 
 class StackedAttention:
-    def __init__(self, scores, like):
-        self.scores, self.states = scores, []
+    def __init__(self, shares, like):
+        self.shares, self.states = shares, []
 
     def after(self, step, hidden):
         self.states.append(hidden)
-        shares = self.scores[step, : step + 1].softmax(dim=0)
-        return torch.tensordot(shares, torch.stack(self.states), dims=1)
+        return torch.tensordot(self.shares[step, : step + 1], torch.stack(self.states), dims=1)
 
 
-def test_buffered_attention_has_the_outputs_and_gradients_of_plain_attention(monkeypatch):
-    generator = recurrent.RecurrentGenerator(
-        encoded(table()), TganSettings(lstm_size=6), hard=False
-    )
+@pytest.mark.parametrize(("hard", "plain"), [(False, False), (True, False), (False, True)])
+def test_the_compiled_and_the_gpu_generator_match_a_plain_one(monkeypatch, hard, plain):
+    # Twelve steps, so that attention reaches back past one block of states.
+    wide = Matrix(FIELDS * 2, np.hstack([table(0).values, table(1).values]))
+    settings = TganSettings(lstm_size=6, plain=plain)
+    generator = RecurrentGenerator(encoded(wide), settings, hard=hard)
     flat = (0.3 * Dice(0, CPU).normal(generator.network.size)).requires_grad_()
 
-    def outputs_and_gradient():
-        vectors = generator(generator.network.unpack(flat), 7, Dice(1, CPU))
+    def in_steps(weights, rows, dice):
+        return stepwise.write(generator.plan, generator.terms(weights, rows, dice))
+
+    def outputs_and_gradient(write):
+        vectors = write(generator.network.unpack(flat), 7, Dice(1, CPU))
         loss = (vectors * Dice(2, CPU).normal(*vectors.shape)).sum()
         return vectors, torch.autograd.grad(loss, flat)[0]
 
-    buffered = outputs_and_gradient()
-    monkeypatch.setattr(recurrent, "_Attention", StackedAttention)
-    for ours, plain in zip(buffered, outputs_and_gradient(), strict=True):
-        assert torch.allclose(ours, plain, atol=1e-4, rtol=1e-3)
-    assert generator.network.unpack(buffered[1])["attention"].any()
+    found = [outputs_and_gradient(write) for write in (generator, generator, in_steps)]
+    with torch.no_grad():
+        sampled = generator(generator.network.unpack(flat), 7, Dice(1, CPU))
+    monkeypatch.setattr(stepwise, "_Attention", StackedAttention)
+    vectors, gradient = outputs_and_gradient(in_steps)
+    assert torch.allclose(sampled, vectors, atol=1e-4)
+    for ours in found:
+        assert torch.allclose(ours[0], vectors, atol=1e-4)
+        assert torch.allclose(ours[1], gradient, atol=1e-4, rtol=1e-3)
+    assert all(part.any() for part in generator.network.unpack(gradient).values())
 
 
 def test_the_epoch_score_prefers_the_true_source_to_near_misses():

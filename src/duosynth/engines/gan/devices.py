@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import torch
 
 from duosynth.core.errors import SettingError
+from duosynth.core.executor import serial_blas
 from duosynth.engines.gan.weights import Dice
 
 CPU = torch.device("cpu")
@@ -27,7 +28,7 @@ def choose_device(name: str) -> torch.device:
 
 
 class _OneThread:
-    """Holds PyTorch to the calling thread, because a sum split over threads rounds differently.
+    """Holds PyTorch and BLAS to one thread, because a sum split over threads rounds differently.
 
     PyTorch's count is per thread, but setting it also sets the count that new threads start
     with. So overlapping users all put back what the first of them found.
@@ -35,11 +36,14 @@ class _OneThread:
 
     def __init__(self) -> None:
         self._lock, self._users, self._found = threading.Lock(), 0, 1
+        self._blas = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
             current = torch.get_num_threads()
-            self._found = self._found if self._users else current
+            if not self._users:
+                self._found = current
+                self._blas.enter_context(serial_blas())
             self._users += 1
             torch.set_num_threads(1)
 
@@ -47,6 +51,8 @@ class _OneThread:
         with self._lock:
             self._users -= 1
             torch.set_num_threads(self._found)
+            if not self._users:
+                self._blas.close()
 
 
 _one_thread = _OneThread()
