@@ -128,6 +128,14 @@ def test_a_cluster_gives_the_same_figures(finished, tmp_path):
         assert findings(remote)[1][part] == findings(finished[1])[1][part]
 
 
+def test_a_given_holdout_is_the_test_set_and_every_row_trains(tmp_path):
+    later = mixed_table(300, 1, rate=0.2)
+    later[COLUMNS[::-1]].to_csv(tmp_path / "later.csv", index=False)
+    report = run(tmp_path / "out", holdout=tmp_path / "later.csv").to_dict()
+    assert report["holdout"] == {"rows": 300, "rare_rows": later["is_fraud"].sum()}
+    assert report["real"]["size"] == {"rows": 400, "rare_rows": small()["is_fraud"].sum()}
+
+
 def test_it_is_an_error_if_every_engine_fails(tmp_path):
     with pytest.raises(DuosynthError, match="Every engine failed"):
         run(tmp_path, engines=[BROKEN])
@@ -147,6 +155,9 @@ def test_it_is_an_error_if_every_engine_fails(tmp_path):
         ({"features": "gap"}, "function"),
         ({"target": None}, "--target"),
         ({"target": "fraud"}, "is_fraud"),
+        ({"holdout": small(1).drop(columns="age")}, "holdout has no column 'age'"),
+        ({"holdout": small(1).assign(is_fraud=7)}, "holdout"),
+        ({"holdout": small(1).query("is_fraud == 0")}, "holdout"),
     ],
 )
 def test_mistakes_are_refused_before_any_work(tmp_path, options, message):

@@ -38,19 +38,29 @@ Functions = Annotated[
         help="Run your Python function to add features, before and after generation. Repeatable.",
     ),
 ]
+Holdout = Annotated[
+    str | None, Option(metavar="FILE", help="Test on these real rows, and train on all of DATA.")
+]
 _SHOWN = ["engine", "epoch", "f1", "pr_auc", "detector_auc", "verdict", "fit_seconds"]
 
 
 @with_recipe(TARGET, COMPARE, SETTINGS, RECIPE, SEED, CLUSTER, READ)
 def command(
-    recipe: "Recipe", data: Data, out: OutFolder, features: Functions = None, force: Force = False
+    recipe: "Recipe",
+    data: Data,
+    out: OutFolder,
+    holdout: Holdout = None,
+    features: Functions = None,
+    force: Force = False,
 ) -> None:
     """Score several engines on one split, in one report. Run it again to resume."""
     from duosynth.studies.compare.api import compare
     from duosynth.studies.experiments.features import load_function
 
     functions = dict(map(load_function, features or []))
-    comparison = compare(data, out=out, features=functions, recipe=recipe, force=force)
+    comparison = compare(
+        data, out=out, holdout=holdout, features=functions, recipe=recipe, force=force
+    )
     for table in (comparison.table()[_SHOWN], comparison.experiments()):
         if not table.empty:
             cells = table.dropna(axis="columns", how="all").round(3).astype("string").fillna("")

@@ -10,7 +10,7 @@ from duosynth.core.errors import SettingError, TableError, notify
 from duosynth.core.seeds import stream
 from duosynth.recipe.model import Recipe
 from duosynth.tables.classes import Classes, labelled_rows
-from duosynth.tables.io.api import find_column
+from duosynth.tables.io.api import TableSource, find_column, load_table
 from duosynth.tables.io.layout import Table
 from duosynth.tables.kinds.owners import customer_keys, owner_codes
 from duosynth.tables.matrix import Codes
@@ -55,6 +55,24 @@ def split_table(table: Table, recipe: Recipe, seed: int) -> Split:
         classes=classes,
         key=key,
     )
+
+
+def split_as_given(table: Table, holdout: TableSource, recipe: Recipe) -> Split:
+    """The user's own holdout, such as a later period. All of `table` is for training."""
+    frame, classes = labelled_rows(table, recipe)
+    held = load_table(holdout, recipe, capped=True, like=table).frame
+    if missing := [name for name in frame if name not in held]:
+        raise TableError(f"The holdout has no column {missing[0]!r}. Give it the table's columns.")
+    labels = classes.encode(held)
+    if classes.rare not in labels or set(labels) <= {classes.rare, -1}:
+        raise TableError(
+            f"The holdout needs rows whose {classes.target!r} is {classes.labels[classes.rare]!r}, "
+            "and rows of another of the table's classes."
+        )
+    if unknown := np.count_nonzero(labels < 0):
+        notify(f"Left out {unknown:,} holdout rows that are in none of the table's classes.")
+    train, held = replace(table, frame=frame), _rows(held[list(frame)], labels >= 0)
+    return Split(whole=train, train=train, holdout=held, classes=classes, key=None)
 
 
 def split_by_coin(table: Table, share: float) -> Parts:

@@ -13,7 +13,7 @@ from duosynth.core.errors import FitError, SettingError, notify
 from duosynth.core.executor import serial_blas
 from duosynth.core.files import PathLike, check_new_folder, new_folder
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
-from duosynth.releasing.holdout import split_table
+from duosynth.releasing.holdout import split_as_given, split_table
 from duosynth.report.page import write_json, write_text
 from duosynth.studies.compare.bench import Bench
 from duosynth.studies.compare.entrants import Entrant, parse_entrants
@@ -61,6 +61,7 @@ def compare(
     *,
     out: PathLike,
     target: str | None = None,
+    holdout: TableSource | None = None,
     engines: Sequence[str] | None = None,
     epochs: Sequence[int] | None = None,
     experiments: Sequence[str] | None = None,
@@ -74,6 +75,7 @@ def compare(
 ) -> Comparison:
     """Fit and score each engine on one split, and write report.html and report.json to `out`.
 
+    With `holdout`, the engines learn from all of `data` and are tested on those rows.
     Finished work is kept in `out`/work, and a later call reuses whatever still applies.
     """
     asked = load_recipe(
@@ -95,9 +97,10 @@ def compare(
     check_new_folder(Path(out), _REPORTS, force=force)
     table = load_table(data, asked, capped=True)
     labelled_rows(table, asked)  # a wrong target is refused before anything is written
+    given = None if holdout is None else split_as_given(table, holdout, asked)
     work = Workspace(folder / "work")
     seed = work.seed() if asked.seed is None else asked.seed
-    bench = Bench.on(split_table(table, asked, seed), asked, seed, work)
+    bench = Bench.on(given or split_table(table, asked, seed), asked, seed, work)
     # Scoring makes these two process-wide changes and undoes them, but scorings that overlap on
     # threads would undo each other's.
     with (
