@@ -1,5 +1,7 @@
 """The maths that is written by hand, against plain statements of it."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 import torch
@@ -12,14 +14,16 @@ from duosynth.engines.gan.ctgan import CtganGame, CtganSettings
 from duosynth.engines.gan.devices import CPU
 from duosynth.engines.gan.encoding import Encoding
 from duosynth.engines.gan.game import RealRows, gradient_penalty
-from duosynth.engines.gan.mixture import Mixture
+from duosynth.engines.gan.mixture import Method, Mixture
 from duosynth.engines.gan.recurrent import RecurrentGenerator
+from duosynth.engines.gan.segments import Segments
 from duosynth.engines.gan.tgan import TganGame, TganSettings
 from duosynth.engines.gan.weights import Dice
 from duosynth.engines.gan.wtgan import WtganGame, WtganSettings
 from duosynth.synthesizer.scoring import resemblance
 from duosynth.tables.matrix import Field, Matrix
 
+METHODS = get_args(Method)
 FIELDS = (Field(name="x"), Field(name="a", levels=4), Field(name="y"), Field(name="b", levels=2))
 
 
@@ -32,35 +36,43 @@ def table(seed=0, rows=2000):
 
 
 def encoded(rows):
-    return Encoding.fit(rows, modes=5, spread=4, bayesian=False)
+    return Encoding.fit(rows, 5, 4, "likeliest", Segments())
 
 
-@pytest.mark.parametrize("bayesian", [False, True])
-def test_a_mixture_finds_separate_modes_and_a_common_value(bayesian):
+@pytest.mark.parametrize("method", METHODS)
+def test_a_mixture_finds_separate_modes_and_a_common_value(method):
     rng = np.random.default_rng(0)
     values = np.r_[np.zeros(5000), rng.normal(-40, 2, 3000), rng.normal(70, 5, 2000)]
-    drawn = Mixture.fit(values, 5, None, bayesian=bayesian).draw(50_000, rng)
+    drawn = Mixture.fit(values, 5, None, method).draw(50_000, rng)
     assert (drawn == 0).mean() == pytest.approx(0.5, abs=0.01)
     for part, share, mean, deviation in ((drawn < 0, 0.3, -40, 2), (drawn > 0, 0.2, 70, 5)):
         assert part.mean() == pytest.approx(share, abs=0.01)
         assert (drawn[part].mean(), drawn[part].std()) == pytest.approx((mean, deviation), abs=0.6)
 
 
-@pytest.mark.parametrize("bayesian", [False, True])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("others", [np.zeros(300), np.linspace(0, 1, 300), np.empty(0)])
-def test_no_mode_sits_on_a_lone_value(others, bayesian):
-    mixture = Mixture.fit(np.append(others, 1000.0), 10, None, bayesian=bayesian)
+def test_no_mode_sits_on_a_lone_value(others, method):
+    mixture = Mixture.fit(np.append(others, 1000.0), 10, None, method)
     assert mixture.means.max() < 250
+
+
+def test_banded_modes_reach_far_into_each_tail():
+    values = np.random.default_rng(0).standard_t(2, 20_000)
+    drawn = Mixture.fit(values, 10, None, "banded").draw(400_000, np.random.default_rng(1))
+    shares = [0.002, 0.02, 0.25, 0.75, 0.98, 0.998]
+    assert np.quantile(drawn, shares) == pytest.approx(np.quantile(values, shares), rel=0.2)
 
 
 @given(
     st.lists(st.floats(-1e30, 1e30) | st.sampled_from([0.0, 1.0]), min_size=1, max_size=200),
     st.booleans(),
+    st.sampled_from(METHODS),
 )
-def test_any_numbers_encode_to_finite_vectors(values, bayesian):
+def test_any_numbers_encode_to_finite_vectors(values, soft, method):
     rows = Matrix((Field(name="x"),), np.array(values * 3)[:, None])
-    encoding = Encoding.fit(rows, modes=5, spread=2, bayesian=bayesian)
-    vectors = encoding.encode_numbers(rows.values, np.random.default_rng(0), soft=bayesian).T
+    encoding = Encoding.fit(rows, 5, 2, method, Segments())
+    vectors = encoding.encode_numbers(rows.values, np.random.default_rng(0), soft=soft).T
     assert vectors.abs().max() <= 1
     assert np.allclose(vectors[1:].sum(dim=0), 1)
     assert np.isfinite(encoding.decode(vectors)).all()

@@ -10,8 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from duosynth.engines.gan.encoding import Encoding
-from duosynth.engines.gan.weights import Dice
-from duosynth.tables.matrix import Floats
+from duosynth.engines.gan.weights import Dice, lottery
 
 
 class Conditions:
@@ -24,8 +23,8 @@ class Conditions:
         self._entries = torch.arange(self.width, device=device)[:, None]
         logs = np.log1p(counts)
         totals = np.bincount(owners.numpy(), logs)[owners.numpy()]
-        self._balanced = _cumulative(logs / np.maximum(totals, 1e-9)).to(device)
-        self._natural = _cumulative(counts).to(device)
+        self._balanced = lottery(logs / np.maximum(totals, 1e-9), device)
+        self._natural = lottery(counts, device)
 
     def index(self, codes: NDArray[np.uint8]) -> None:
         """List the training rows of each category, one category after another."""
@@ -34,8 +33,7 @@ class Conditions:
 
     def draw(self, rows: int, dice: Dice, *, balanced: bool) -> Tensor:
         """Any field, then a category by its log count if `balanced`, and otherwise its count."""
-        edges = self._balanced if balanced else self._natural
-        return torch.searchsorted(edges, dice.uniform(rows), right=True)
+        return dice.tickets(self._balanced if balanced else self._natural, rows)
 
     def vectors(self, chosen: Tensor) -> Tensor:
         return (self._entries == chosen).float()
@@ -48,8 +46,3 @@ class Conditions:
         """The cross-entropy of each row's conditioned field."""
         elsewhere = self._owners[:, None] != self._owners[chosen]
         return cross_entropy(logits.masked_fill(elsewhere, -1e4).T, chosen)
-
-
-def _cumulative(weights: Floats) -> Tensor:
-    totals = np.cumsum(weights)
-    return torch.tensor(totals / totals[-1], dtype=torch.float32)

@@ -166,7 +166,7 @@ def _critic(inputs: int, layers: tuple[int, ...]) -> Network:
 class CtganEngine(GanEngine[CtganSettings]):
     settings_type = CtganSettings
     game_type = CtganGame
-    bayesian_modes = True
+    mode_method = "bayesian"
     # Appendix A.1 of the Bank Account Fraud paper, which gives no range for the learning rates.
     search_space: ClassVar[Mapping[str, Dimension]] = {
         "batch_size": Range(100, 5000, log=True),

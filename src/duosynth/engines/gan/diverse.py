@@ -10,6 +10,7 @@ from torch.nn.functional import leaky_relu
 
 from duosynth.engines.gan.encoding import Encoding
 from duosynth.engines.gan.game import Game, RealRows, Round, whole_groups
+from duosynth.engines.gan.marks import Marks
 from duosynth.engines.gan.recurrent import RecurrentGenerator
 from duosynth.engines.gan.settings import RecurrentSettings
 from duosynth.engines.gan.weights import Dice, Network, Part, Weights, matrix
@@ -18,16 +19,22 @@ from duosynth.tables.matrix import Floats
 Settings = TypeVar("Settings", bound=RecurrentSettings, covariant=True)
 _KERNELS, _KERNEL_SIZE = 10, 10
 _CATEGORY_NOISE = 0.2
+_BY_SEGMENT = ("gate_bias", "head_bias")
 
 
 class DiverseGame(Game[Settings]):
     def __init__(self, encoding: Encoding, settings: Settings, device: torch.device) -> None:
         super().__init__(encoding, settings, device)
+        self._segments = Marks(encoding.segments, device)
         # Between one-hot rows, only a gradient penalty gives the critic a slope worth following.
-        self._write = RecurrentGenerator(encoding, settings, hard=self.wasserstein)
+        # But among as many modes as segmented rows have, a soft choice always gives a row away.
+        hard = self.wasserstein or self._segments.width > 0
+        self._write = RecurrentGenerator(encoding, settings, hard=hard)
         self.generator = self._write.network
         values = 0 if settings.plain else len(encoding.numbers)
-        self.critic = _critic(encoding.width + values, settings.critic_layers)
+        self.critic = _critic(
+            encoding.width + values + self._segments.width, settings.critic_layers
+        )
         self.batch_size = whole_groups(settings.batch_size, settings.diversity_rows)
         self._pairs = _pairs(settings.diversity_rows).to(device)
         self._members = self._pairs.abs().T.contiguous()
@@ -36,20 +43,24 @@ class DiverseGame(Game[Settings]):
         numbers = self.encoding.encode_numbers(values, rng, soft=self.settings.plain)
         self._rows = RealRows(self.encoding, numbers, values, self.device)
         self._modes = self.encoding.standard_modes().to(self.device)
+        if self._segments.width:
+            logits = map(self.encoding.logits_for, self._segments.means(self._vectors))
+            self.generator = self.generator.starting("head_bias", torch.stack(list(logits), dim=1))
 
     def deal(self, generator: Weights, rows: int, dice: Dice) -> Round:
-        numbers, categories = self._rows.take(dice.below(len(self._rows), rows))
+        chosen, marks = self._segments.real_rows(len(self._rows), rows, dice)
+        numbers, categories = self._rows.take(chosen)
         if len(categories) and self.settings.plain:
             # A plain softmax never gives exact zeros, so real rows must not have them either.
             noisy = categories + _CATEGORY_NOISE * dice.uniform(*categories.shape)
             categories = self.encoding.category_choices.apply(_renormalised, noisy)
-        real, fake = torch.cat([numbers, categories]), self._write(generator, rows, dice)
+        real, fake = torch.cat([numbers, categories]), self._written(generator, marks, dice)
         if self.settings.plain:
             return Round(real, fake)
-        return Round(self._with_values(real), self._with_values(fake))
+        return Round(self._with_values(real, marks), self._with_values(fake, marks))
 
     def generate(self, generator: Weights, rows: int, dice: Dice) -> Tensor:
-        return self._write(generator, rows, dice)
+        return self._written(generator, self._segments.draw(rows, dice), dice)
 
     def score(self, critic: Weights, dice: Dice, *batches: Tensor) -> Tensor:
         """A row of scores for each batch."""
@@ -67,11 +78,19 @@ class DiverseGame(Game[Settings]):
     @abstractmethod
     def _normalise(self, signal: Tensor) -> Tensor: ...
 
-    def _with_values(self, vectors: Tensor) -> Tensor:
+    def _vectors(self, rows: Tensor) -> Tensor:
+        return torch.cat(self._rows.take(rows))
+
+    def _written(self, generator: Weights, marks: Tensor, dice: Dice) -> Tensor:
+        """A row for each mark, with its segment's biases."""
+        biases = {name: generator[name] @ marks for name in _BY_SEGMENT if len(marks)}
+        return self._write(generator | biases, marks.shape[1], dice)
+
+    def _with_values(self, vectors: Tensor, marks: Tensor) -> Tensor:
         """Append each number whole. From modes alone, a critic cannot tell which lie close."""
         _, numbers, modes = self._modes.shape
         centres, units = self._modes @ vectors[numbers : numbers + modes]
-        return torch.cat([vectors, torch.addcmul(centres, units, vectors[:numbers]).asinh()])
+        return torch.cat([vectors, torch.addcmul(centres, units, vectors[:numbers]).asinh(), marks])
 
     def _diversity(self, projected: Tensor) -> Tensor:
         """For each kernel, the sum of exp(-L1 distance) to the other rows of a row's group."""

@@ -15,7 +15,8 @@ import torch
 from torch import Tensor
 
 from duosynth.core.archive import State, ensure
-from duosynth.engines.gan.mixture import Mixture
+from duosynth.engines.gan.mixture import Method, Mixture
+from duosynth.engines.gan.segments import Segments
 from duosynth.tables.matrix import Field, Floats, Matrix
 
 _LIMIT = 0.99
@@ -57,11 +58,14 @@ class Encoding:
     """Training rows for each category entry."""
     spread: float
     """Standard deviations from a mode's mean to an offset of 1."""
+    segments: Segments
 
     @classmethod
-    def fit(cls, table: Matrix, modes: int, spread: float, *, bayesian: bool) -> Self:
+    def fit(
+        cls, table: Matrix, modes: int, spread: float, method: Method, segments: Segments
+    ) -> Self:
         mixtures = {
-            index: Mixture.fit(column[~np.isnan(column)], modes, field.step, bayesian=bayesian)
+            index: Mixture.fit(column[~np.isnan(column)], modes, field.step, method)
             for index, (field, column) in enumerate(zip(table.fields, table.values.T, strict=True))
             if field.levels is None
         }
@@ -69,7 +73,7 @@ class Encoding:
             np.bincount(table.values[:, index].astype(int), minlength=levels)
             for levels, index in _categories(table.fields)
         ]
-        return cls(table.fields, mixtures, np.concatenate([np.empty(0), *counts]), spread)
+        return cls(table.fields, mixtures, np.concatenate([np.empty(0), *counts]), spread, segments)
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -98,8 +102,13 @@ class Encoding:
         rows = max(self.counts.sum(), 1) / max(len(self.categories), 1)
         modes = (self.mixtures[index].weights for index in self.numbers)
         shares = np.concatenate([*modes, self.counts / rows])
-        logits = np.where(shares > 0, np.log(shares + _LEAST_SHARE), _NEVER)
-        return torch.from_numpy(np.concatenate([np.zeros(len(self.numbers)), logits]))
+        return self.logits_for(torch.from_numpy(np.pad(shares, (len(self.numbers), 0))))
+
+    def logits_for(self, means: Tensor) -> Tensor:
+        """Output biases that give vectors about these means."""
+        offsets, shares = means.split([len(self.numbers), sum(self.choices.widths)])
+        logits = torch.where(shares > 0, (shares + _LEAST_SHARE).log(), _NEVER)
+        return torch.cat([offsets.atanh(), logits])
 
     def standard_modes(self) -> Tensor:
         """Two matrices that take a vector's modes to each number's centre and unit of offset.
@@ -151,6 +160,8 @@ class Encoding:
 
     def state(self) -> State:
         parts = {str(index): mixture.state() for index, mixture in self.mixtures.items()}
+        if len(self.segments) > 1:
+            parts["segments"] = self.segments.state()
         return State(arrays={"counts": self.counts}, parts=parts)
 
     @classmethod
@@ -160,7 +171,9 @@ class Encoding:
         counts = state.array("counts", np.float64, sum(field.levels or 0 for field in fields))
         possible = ((counts >= 0) & (counts < 2**53)).all() and (counts.any() or not counts.size)
         ensure(possible, "its category counts are impossible")
-        return cls(fields, mixtures, counts, spread)
+        saved = state.parts.get("segments")
+        segments = Segments() if saved is None else Segments.restore(saved)
+        return cls(fields, mixtures, counts, spread, segments)
 
 
 def _categories(fields: tuple[Field, ...]) -> list[tuple[int, int]]:

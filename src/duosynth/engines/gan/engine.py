@@ -15,6 +15,8 @@ from duosynth.engines.gan.devices import CPU, choose_device, working_on
 from duosynth.engines.gan.encoding import Encoding
 from duosynth.engines.gan.game import Game
 from duosynth.engines.gan.history import Outcome
+from duosynth.engines.gan.mixture import Method
+from duosynth.engines.gan.segments import Segments
 from duosynth.engines.gan.settings import GanSettings
 from duosynth.engines.gan.training import Training, Validation
 from duosynth.engines.gan.weights import Dice
@@ -31,7 +33,7 @@ _FEWEST_VALIDATION_ROWS = 100
 class GanEngine(Engine[Settings]):
     traits = Traits(has_epochs=True)
     game_type: ClassVar[type[Game[Any]]]
-    bayesian_modes: ClassVar[bool] = False
+    mode_method: ClassVar[Method] = "likeliest"
 
     def details(self) -> dict[str, Any]:
         return self._outcome.log.model_dump(mode="json") if self.fields else {}
@@ -49,7 +51,9 @@ class GanEngine(Engine[Settings]):
         rows, validation = self._set_aside(table, context, rng)
         # Filled-in numbers repeat the known ones, which must not look like values many rows hold.
         from_flags(rows.values, self.outer_fields)
-        encoding = Encoding.fit(rows, settings.modes, settings.spread, bayesian=self.bayesian_modes)
+        segments = Segments.find(rows, settings.most_segments, stream(context.seed, "segments"))
+        method = "banded" if len(segments) > 1 else self.mode_method
+        encoding = Encoding.fit(rows, settings.modes, settings.spread, method, segments)
         try:
             with working_on(device):
                 game = self.game_type(encoding, settings, device)

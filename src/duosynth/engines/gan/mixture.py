@@ -1,18 +1,22 @@
 """Mode-specific normalisation: a number as one of a few modes, and an offset within that mode."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from scipy.special import digamma, softmax
 
 from duosynth.core.archive import State, ensure
 from duosynth.engines.gan.settings import MAX_MODES
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD
 
-_GROUPS = 400
-_ITERATIONS = 100
+Method = Literal["likeliest", "bayesian", "banded"]
+"""The likeliest modes crowd the middle, and one wide mode serves both tails. Banded ones start
+evenly spaced from tail to tail and are barely moved, so a mode says how far out a value is."""
+
+_GROUPS: dict[Method, int] = {"likeliest": 400, "bayesian": 400, "banded": 2_000}
+_ITERATIONS: dict[Method, int] = {"likeliest": 100, "bayesian": 100, "banded": 4}
 _POINT_SHARE, _POINT_ROWS = 0.1, 4 * CROWD
 _CONCENTRATION, _LEAST_WEIGHT = 1e-3, 0.005
 _NARROWEST = 1e-6
@@ -30,7 +34,7 @@ class Mixture:
         return len(self.weights)
 
     @classmethod
-    def fit(cls, values: Floats, modes: int, step: float | None, *, bayesian: bool) -> Self:
+    def fit(cls, values: Floats, modes: int, step: float | None, method: Method) -> Self:
         """At most `modes` modes, each resting on at least `CROWD` of the values."""
         distinct, counts = np.unique(values, return_counts=True)
         frequent = np.argsort(-counts, kind="stable")[: modes // 2]
@@ -38,7 +42,7 @@ class Mixture:
         parts = np.array([counts[frequent], distinct[frequent], np.zeros(len(frequent))])
         rest = np.repeat(np.delete(distinct, frequent), np.delete(counts, frequent))
         if len(rest) >= CROWD:
-            parts = np.hstack([parts, _gaussians(rest, modes - len(frequent), step, bayesian)])
+            parts = np.hstack([parts, _gaussians(rest, modes - len(frequent), step, method)])
         if not parts.size:
             return cls(np.ones(1), np.zeros(1), np.zeros(1))
         rows, means, deviations = parts[:, np.argsort(parts[1], kind="stable")]
@@ -79,7 +83,7 @@ class Mixture:
         return cls(weights, means, deviations)
 
 
-def _gaussians(ordered: Floats, modes: int, step: float | None, bayesian: bool) -> Floats:
+def _gaussians(ordered: Floats, modes: int, step: float | None, method: Method) -> Floats:
     """Rows, mean and deviation of each mode.
 
     The fit sees only the mean and variance of groups of neighbours. So its time does not grow
@@ -90,24 +94,34 @@ def _gaussians(ordered: Floats, modes: int, step: float | None, bayesian: bool) 
     unit = np.abs(ordered).max()  # divided out first, so that squares cannot overflow
     centre, scale = (ordered / unit).mean(), (ordered / unit).std()
     standard = (ordered / unit - centre) / scale
-    groups = min(_GROUPS, len(ordered) // CROWD)
+    groups = min(_GROUPS[method], len(ordered) // CROWD)
     group = np.arange(len(ordered)) * groups // len(ordered)
     sizes = np.bincount(group).astype(float)
     means = np.bincount(group, standard) / sizes
     variances = np.bincount(group, (standard - means[group]) ** 2) / sizes
     variances += max(min((step or 0) / (unit * scale), 1) ** 2 / 12, _NARROWEST**2)
     modes = max(1, min(modes, groups // 4))
-    rows, mean, variance = _expectation_maximisation(sizes, means, variances, modes, bayesian)
-    kept = rows >= min(rows.max(), max(CROWD, bayesian * _LEAST_WEIGHT * len(ordered)))
+    start = _bands(means, modes) if method == "banded" else np.arange(groups) * modes // groups
+    rows, mean, variance = _expectation_maximisation(sizes, means, variances, start, method)
+    least = _LEAST_WEIGHT * len(ordered) if method == "bayesian" else 0
+    kept = rows >= min(rows.max(), max(CROWD, least))
     return np.array([rows, (mean * scale + centre) * unit, variance**0.5 * scale * unit])[:, kept]
 
 
+def _bands(means: Floats, modes: int) -> Codes:
+    """The band of each group. They are equally wide in asinh, so widen towards the tails."""
+    gaps = means - np.median(means)
+    places = np.arcsinh(gaps / (np.abs(gaps).mean() or 1))
+    edges = np.linspace(places[0], places[-1], modes + 1)[1:-1]
+    return np.unique(np.searchsorted(edges, places), return_inverse=True)[1]
+
+
 def _expectation_maximisation(
-    sizes: Floats, means: Floats, variances: Floats, modes: int, bayesian: bool
+    sizes: Floats, means: Floats, variances: Floats, start: Codes, method: Method
 ) -> tuple[Floats, Floats, Floats]:
-    """With `bayesian`, the variational updates under a Dirichlet-process prior."""
-    shares = np.eye(modes)[:, np.arange(len(sizes)) * modes // len(sizes)]
-    for _ in range(_ITERATIONS):
+    """If Bayesian, the variational updates under a Dirichlet-process prior."""
+    shares, bayesian = np.eye(start.max() + 1)[:, start], method == "bayesian"
+    for _ in range(_ITERATIONS[method]):
         mass = shares * sizes
         rows = mass.sum(axis=1) + 1e-9
         # The prior is one imagined row with the column's own mean and variance: 0 and 1.

@@ -17,7 +17,10 @@ _GAIN = 3**0.5  # keeps the variance of a signal from layer to layer
 
 
 class RecurrentGenerator:
-    """A number takes two steps, its offset and then its mode. A category takes one."""
+    """A number takes two steps, its offset and then its mode. A category takes one.
+
+    The biases of the gates and of the heads have a column for each segment.
+    """
 
     def __init__(self, encoding: Encoding, settings: RecurrentSettings, *, hard: bool) -> None:
         self._settings = settings
@@ -31,17 +34,19 @@ class RecurrentGenerator:
         )
         self._spare_tapes: list[Tape] = []
         steps, lstm, features = len(owners), settings.lstm_size, settings.feature_size
+        segments = len(encoding.segments)
+        logits = encoding.base_logits().repeat_interleave(segments)
         self.network = Network(
             {
                 "first": Part((features, 1), reach=0.1),
                 "noise": matrix(4 * lstm, settings.noise_size),
                 "gates": matrix(4 * lstm, features + 2 * lstm, gain=_GAIN),
-                "gate_bias": Part((4 * lstm, 1)),
+                "gate_bias": Part((4 * lstm, segments)),
                 "attention": Part((steps, steps)),
                 "layer": matrix(steps, features, lstm, gain=_GAIN),
                 "layer_bias": Part((steps, features, 1)),
                 "head": matrix(encoding.width, features, gain=_GAIN),
-                "head_bias": Part((encoding.width, 1), centre=encoding.base_logits()),
+                "head_bias": Part((encoding.width, segments), centre=logits),
                 "embedding": Part((encoding.width, features), reach=0.5),
             }
         )

@@ -10,6 +10,7 @@ from duosynth.engines.search import Choice, Dimension, Layers, Range
 
 MAX_EPOCHS = 10_000
 MAX_MODES = 30
+MAX_SEGMENTS = 1_000
 
 Width = Annotated[int, Field(ge=1, le=2048)]
 Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
@@ -52,6 +53,10 @@ class GanSettings(Record):
         """Standard deviations from a mode's mean to an offset of 1."""
         return 4
 
+    @property
+    def most_segments(self) -> int:
+        return 1
+
     @model_validator(mode="after")
     def _snapshots_are_reached(self) -> Self:
         if max(self.snapshots, default=0) > self.epochs:
@@ -73,12 +78,17 @@ class RecurrentSettings(GanSettings):
     lstm_size: Width = 50
     feature_size: Width = 64
     diversity_rows: int = Field(default=5, ge=2, le=50)
+    segments: int = Field(default=256, ge=1, le=MAX_SEGMENTS)
     plain: bool = False
     """The papers' vectors: plain softmax, noisy real rows, no whole values for the critic."""
 
     @property
     def spread(self) -> float:
         return 2 if self.plain else 4
+
+    @property
+    def most_segments(self) -> int:
+        return 1 if self.plain else self.segments
 
 
 RECURRENT_SEARCH: Mapping[str, Dimension] = {

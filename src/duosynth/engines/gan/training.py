@@ -122,7 +122,7 @@ class Training:
         keep = not self._validation or max(self._settings.snapshots, default=0) > last
         self._review(scored=self._history[-1].score is None, keep=keep)
         self._best = self._best or last
-        self._refuse_saturated(torch.from_numpy(self._generators[self._best]))
+        self._refuse_stuck(torch.from_numpy(self._generators[self._best]))
         if stop == "time_limit":
             notify(
                 f"Training {self._context.name} reached its time limit in epoch {last} "
@@ -130,13 +130,14 @@ class Training:
             )
         return self._outcome(stop)
 
-    def _refuse_saturated(self, frozen: Tensor) -> None:
+    def _refuse_stuck(self, frozen: Tensor) -> None:
         """Bounded outputs can keep the losses finite while the weights run away."""
         game = self._game
         vectors = game.generate(game.generator.unpack(frozen.to(game.device)), 256, self._dice)
         offsets = vectors[: len(game.encoding.numbers)]
-        if (offsets.abs() > 0.9999).float().mean() > 0.5:
-            raise self._diverged("most of the numbers that it makes are stuck at their limits")
+        stuck = (offsets.abs() > 0.9999) | ((offsets - offsets[:, :1]).abs() < 1e-4)
+        if stuck.float().mean() > 0.5:
+            raise self._diverged("most of its numbers are stuck at their limits or at one value")
 
     def _outcome(self, stop: Stop) -> Outcome:
         log = Log(

@@ -5,10 +5,13 @@ by its length, and nothing touches PyTorch's global random state.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from torch import Tensor
+
+from duosynth.tables.matrix import Floats
 
 Weights = dict[str, Tensor]
 
@@ -32,9 +35,18 @@ class Dice:
     def below(self, limit: int, count: int) -> Tensor:
         return torch.randint(limit, (count,), generator=self.generator, device=self.device)
 
+    def tickets(self, edges: Tensor, count: int) -> Tensor:
+        """Indices drawn from a `lottery`."""
+        return torch.searchsorted(edges, self.uniform(count), right=True)
+
     def dropout(self, share: float, *shape: int) -> Tensor:
         """The factors that drop `share` of the units and scale up the rest."""
         return self.uniform(*shape).ge_(share).div_(1 - share)
+
+
+def lottery(chances: Floats, device: torch.device) -> Tensor:
+    totals = chances.cumsum()
+    return torch.tensor(totals / totals[-1], dtype=torch.float32, device=device)
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,10 @@ class Network:
             for part, size in zip(self.parts.values(), self._sizes(), strict=True)
         ]
         return torch.cat(starts)
+
+    def starting(self, name: str, centre: Tensor) -> Self:
+        """The same network, with one part starting around other values."""
+        return type(self)(self.parts | {name: replace(self.parts[name], centre=centre.flatten())})
 
     def unpack(self, flat: Tensor) -> Weights:
         """Views of `flat`, by name."""
