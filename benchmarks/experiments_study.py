@@ -2,7 +2,7 @@
 
 python benchmarks/experiments_study.py DATA
 
-DATA holds ecommerce.csv.gz and bank.csv.gz.
+DATA holds the public tables, as NAME.csv.gz.
 """
 
 import argparse
@@ -19,7 +19,13 @@ def time_gap(rows: pd.DataFrame) -> pd.Series:
     return (rows["purchase_time"] - rows["signup_time"]).dt.total_seconds()
 
 
+def against_usual(rows: pd.DataFrame) -> pd.Series:
+    usual = rows.groupby("CUSTOMER_ID")["TX_AMOUNT"].transform("median")
+    return rows["TX_AMOUNT"] / (usual + 1)
+
+
 STUDIES: dict[str, dict[str, Any]] = {
+    "card-transactions": {"features": against_usual},
     "ecommerce": {"features": time_gap},
     "bank": {"experiments": ["mixing", "rebalancing"]},
 }

@@ -14,12 +14,14 @@ def main() -> None:
     parser.add_argument("train", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--target", required=True)
+    parser.add_argument("--single", action="store_true")
     parser.add_argument("--rows", type=int)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--settings", type=json.loads, default={})
     args = parser.parse_args()
 
-    model = Synthesizer(args.engine, target=args.target, settings=args.settings, seed=args.seed)
+    options = {"single": args.single, "settings": args.settings, "seed": args.seed}
+    model = Synthesizer(args.engine, target=args.target, **options)
     started = time.perf_counter()
     model.fit(args.train)
     fitted = time.perf_counter()

@@ -30,7 +30,7 @@ def measure(args: argparse.Namespace) -> pd.DataFrame:
         first, asked = splits[0], args.peers if args.peer_python else []
         for peer in PEERS:
             if peer in asked or (first.folder / f"{peer}.run.json").exists():
-                runs.append((table, peer, 0, first, run_peer(first, peer, args.peer_python)))
+                runs.append((table, peer, 0, first, run_peer(first, peer, peer, args.peer_python)))
     return pd.DataFrame(
         {"table": TABLES[table], "generator": PEERS.get(name, f"`{name}`"), "split": seed}
         | {"rows": len(pd.read_csv(split.train, usecols=[0]))}

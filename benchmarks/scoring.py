@@ -11,15 +11,17 @@ from harness import Split, remembered, timed_process
 HERE = Path(__file__).parent
 
 
-def run_own(split: Split, name: str, engine: str = "trees", **settings: Any) -> dict[str, float]:
+def run_own(
+    split: Split, name: str, engine: str = "trees", *flags: str, **settings: Any
+) -> dict[str, float]:
     """Write NAME.csv beside the split, once, and give its times."""
     command = [sys.executable, HERE / "own.py", engine, split.train, split.folder / f"{name}.csv"]
-    command += ["--target", split.target, "--settings", json.dumps(settings)]
+    command += ["--target", split.target, "--settings", json.dumps(settings), *flags]
     return remembered(split.folder / f"{name}.run.json", lambda: timed_process(command))
 
 
-def run_peer(split: Split, name: str, python: Path) -> dict[str, float]:
-    command = [python, HERE / "peer.py", name, split.train, split.folder / f"{name}.csv"]
+def run_peer(split: Split, name: str, peer: str, python: Path, *flags: str) -> dict[str, float]:
+    command = [python, HERE / "peer.py", peer, split.train, split.folder / f"{name}.csv", *flags]
     return remembered(split.folder / f"{name}.run.json", lambda: timed_process(command))
 
 

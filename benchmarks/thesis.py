@@ -1,8 +1,6 @@
 """The Duo-GAN thesis's study, as comparisons. Prints the figures of docs/thesis.md.
 
-python benchmarks/thesis.py DATA_FOLDER [--only STUDY ...] [--work FOLDER]
-
-The "small" studies suit a CPU. The others are at the thesis's size, and want a GPU.
+python benchmarks/thesis.py DATA_FOLDER [--only STUDY ...] [--epochs N ...] [--work FOLDER]
 """
 
 import argparse
@@ -11,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from harness import TARGETS
+from harness import make_split
+from scoring import print_table
 
 import duosynth
 
@@ -24,26 +23,19 @@ NAMES = {
     "dw-gan": "DW-GAN",
 }
 
-_FULL = {"epochs": (10, 20, 50, 100, 200), "settings": {"validation_share": 0}}
-_SMALL = {"epochs": (10, 20, 50), "settings": {"validation_share": 0, "min_steps": 5}}
-_ALL, _PCA = {"engines": list(NAMES)}, {"experiments": ["pca"]}
-STUDIES: dict[str, tuple[str, int | None, dict[str, Any]]] = {
-    "small": ("adult", 2000, _SMALL | _ALL),
-    "small-components": ("adult", 2000, _SMALL | _PCA | {"engines": ["duo-gan"]}),
-    "adult": ("adult", None, _FULL | _ALL),
-    "adult-components": ("adult", None, _FULL | _PCA | {"engines": ["duo-gan", "dw-gan"]}),
-    "creditcard": ("creditcard", None, _FULL | _ALL),
+STUDIES: dict[str, tuple[str, dict[str, Any]]] = {
+    "adult": ("adult", {"engines": list(NAMES)}),
+    "creditcard": ("creditcard", {"engines": list(NAMES)}),
+    "components": ("adult", {"engines": ["duo-gan", "dw-gan"], "experiments": ["pca"]}),
 }
 
 
-def run(study: str, data: Path, work: Path) -> Report:
-    """Studies of the same rows share a folder, and so their fits."""
-    table, size, options = STUDIES[study]
-    rows = pd.read_csv(data / f"{table}.csv.gz")
-    if size:
-        rows = rows.sample(size, random_state=0)
-    out = work / "thesis" / f"{table}-{len(rows)}"
-    found = duosynth.compare(rows, target=TARGETS[table], out=out, seed=0, force=True, **options)
+def run(study: str, args: argparse.Namespace) -> Report:
+    """Studies of the same table share a folder, and so their fits."""
+    table, options = STUDIES[study]
+    split, out = make_split(args.data, table, 0, args.work), args.work / "thesis" / table
+    options = options | {"target": split.target, "holdout": split.test, "epochs": args.epochs}
+    found = duosynth.compare(split.train, out=out, seed=0, force=True, **options)
     (out / "report.html").replace(out / f"{study}.html")
     return found.to_dict()
 
@@ -71,9 +63,8 @@ def precision_recall(usefulness: Report | None, report: Report) -> list[str]:
 
 
 def show(title: str, header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
-    print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
+    print(f"\n{title}")
+    print_table(header, rows)
 
 
 def show_checkpoints(report: Report) -> None:
@@ -135,9 +126,10 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="folder of the public tables, as NAME.csv.gz")
     parser.add_argument("--only", nargs="+", choices=STUDIES, default=STUDIES)
     parser.add_argument("--work", type=Path, default=Path("bench-work"))
+    parser.add_argument("--epochs", nargs="+", type=int, default=[10, 20, 50])
     args = parser.parse_args()
     for study in args.only:
-        report = run(study, args.data, args.work)
+        report = run(study, args)
         print(f"\n## {study}")
         show_checkpoints(report)
         show_predictions(report)
