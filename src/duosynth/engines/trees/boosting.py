@@ -113,12 +113,12 @@ class EnsembleBuilder:
     def __len__(self) -> int:
         return len(self.first_split) - 1
 
-    def add(self, booster: Any, rounds: int) -> None:
+    def add(self, booster: Any, rounds: int, scale: float = 1.0) -> None:
         text = booster.model_to_string(rounds) if rounds else ""
         for block in re.findall(r"^Tree=\d+\n((?:.+\n)+)", text, re.MULTILINE):
             tree = dict(line.split("=") for line in block.splitlines())
             if tree["num_leaves"] != "1":
-                self._add_tree(tree)
+                self._add_tree(tree, scale)
 
     def build(self) -> Ensemble:
         left = np.frombuffer(b"".join(self.sets), np.uint8).reshape(-1, 32)
@@ -131,7 +131,7 @@ class EnsembleBuilder:
             np.array(self.leaves, np.float32),
         )
 
-    def _add_tree(self, tree: dict[str, str]) -> None:
+    def _add_tree(self, tree: dict[str, str], scale: float) -> None:
         left_leaves, order = _leaf_layout(_ints(tree["left_child"]), _ints(tree["right_child"]))
         values = tree["leaf_value"].split()
         tests = [int(float(threshold)) for threshold in tree["threshold"].split()]
@@ -143,12 +143,18 @@ class EnsembleBuilder:
         self.feature += _ints(tree["split_feature"])
         self.test += tests
         self.left_leaves += left_leaves
-        self.leaves += [float(values[leaf]) for leaf in order]
+        self.leaves += [scale * float(values[leaf]) for leaf in order]
         self.first_split.append(len(self.feature))
 
     def _set(self, words: list[int]) -> int:
         bits = b"".join(word.to_bytes(4, "little") for word in words).ljust(32, b"\0")
         return FIRST_SET + self.sets.setdefault(bits, len(self.sets))
+
+
+def ensemble_of(booster: Any, rounds: int) -> Ensemble:
+    trees = EnsembleBuilder()
+    trees.add(booster, rounds)
+    return trees.build()
 
 
 def _leaf_layout(lefts: list[int], rights: list[int]) -> tuple[list[int], list[int]]:

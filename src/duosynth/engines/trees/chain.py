@@ -15,11 +15,12 @@ from duosynth.engines.trees.cells import Bytes, Cells, Shared
 from duosynth.engines.trees.echoes import Echoes, find_echoes
 from duosynth.engines.trees.growing import Effort
 from duosynth.engines.trees.guide import basis
+from duosynth.engines.trees.lessons import Lesson, owners_of
 from duosynth.engines.trees.link import Link, LinkTask, fit_link
 from duosynth.engines.trees.planning import MAX_PARENTS, choose_parents, distinct_values
 from duosynth.engines.trees.segments import find_segments
 from duosynth.engines.trees.settings import TreesSettings
-from duosynth.tables.matrix import Codes, Field, Floats, Matrix
+from duosynth.tables.matrix import Field, Floats
 
 _REFIT_FROM_ROWS = 1_000
 _REFIT_UP_TO_CELLS = 600_000
@@ -75,19 +76,18 @@ class Chain:
 
 
 class ChainFitter:
-    def __init__(
-        self, table: Matrix, owners: Codes, weights: Floats, shared: list[Shared], seed: int
-    ) -> None:
-        self._table, self._weights, self._seed = table, weights, seed
+    def __init__(self, lesson: Lesson, shared: list[Shared], seed: int) -> None:
+        table, own = lesson.table, len(lesson.weights)
+        self._table, self._own, self._seed = table, own, seed
+        self._weights = np.pad(lesson.weights, (0, len(table) - own), constant_values=1)
         self._values = np.asfortranarray(table.values)
-        self._owners = np.unique(owners, return_inverse=True)[1]
-        columns = list(zip(self._values.T, table.fields, shared, strict=True))
-        self._cells = [Cells.learn(v, weights, owners, f, s) for v, f, s in columns]
+        self._owners = np.unique(owners_of(table), return_inverse=True)[1]
+        self._cells = list(map(self._learn_cells, self._values.T, table.fields, shared))
         self._codes = np.array(list(map(Cells.encode, self._cells, self._values.T)))
         self._unordered = np.array([(field.levels or 0) > 2 for field in table.fields])
-        self._order = np.argsort(distinct_values(table), kind="stable").tolist()
+        self._order = np.argsort(distinct_values(self._values[:own]), kind="stable").tolist()
         self._parents = choose_parents(
-            self._order, self._codes, self._cells, self._unordered, stream(seed, "parents")
+            self._order, self._codes[:, :own], self._cells, self._unordered, stream(seed, "parents")
         )
         self._echoes: dict[int, Echoes] = {}
         self._echoed: dict[int, Bytes] = {}
@@ -102,28 +102,31 @@ class ChainFitter:
                 advance(1)
         return Chain(self._table.fields, self._order, self._parents, links)
 
+    def _learn_cells(self, values: Floats, field: Field, shared: Shared) -> Cells:
+        own = slice(self._own)
+        return Cells.learn(values[own], self._weights[own], self._owners[own], field, shared)
+
     def _find_echoes(self) -> None:
         numbers = {i for i, field in enumerate(self._table.fields) if field.levels is None}
         for column, parents in zip(self._order, self._parents, strict=True):
-            if column in numbers and self._cells[column].missing:
+            if column in numbers and (cells := self._cells[column]).missing:
                 candidates = [parent for parent in parents if parent in numbers]
-                echoes, echoed = find_echoes(self._values, column, candidates, self._cells[column])
-                if echoes:
-                    self._echoes[column], self._echoed[column] = echoes, echoed
+                if echoes := find_echoes(self._values[: self._own], column, candidates, cells):
+                    self._echoes[column] = echoes
+                    self._echoed[column] = echoes.encode(self._values, column, cells)
 
     def _add_segments(self) -> None:
-        people = int(self._owners.max()) + 1
+        people = len(np.unique(self._owners[: self._own]))
         # A multiple of an earlier column is held in place already.
         scaled = {column for column, echoes in self._echoes.items() if echoes.scaled is not None}
         loose = [column for column in range(len(self._cells)) if column not in scaled]
         cells = [self._cells[column] for column in loose]
-        segments = find_segments(self._codes[loose], cells, people, derive(self._seed, "segments"))
+        seed = derive(self._seed, "segments")
+        segments = find_segments(self._codes[loose], cells, self._own, people, seed)
         if segments is None:
             return
         column, field = len(self._order), Field(name="segment", levels=int(segments.max()) + 1)
-        nothing = Shared(np.empty(0), 0)
-        cuts = Cells.learn(segments.astype(float), self._weights, self._owners, field, nothing)
-        self._cells.append(cuts)
+        self._cells.append(self._learn_cells(segments.astype(float), field, Shared(np.empty(0), 0)))
         self._codes = np.vstack([self._codes, segments.astype(np.uint8)])
         self._unordered = np.append(self._unordered, True)
         self._order = [column, *self._order]
@@ -133,12 +136,13 @@ class ChainFitter:
         # Segments are small groups of people, which a split must do more to earn.
         segmented = len(self._order) > len(self._table.fields)
         # Refitted, a small class would leak more, and a large table take long for little.
-        refit = self._weights.sum() >= _REFIT_FROM_ROWS and self._codes.size <= _REFIT_UP_TO_CELLS
+        rows, cells = self._weights[: self._own].sum(), self._own * len(self._codes)
+        refit = rows >= _REFIT_FROM_ROWS and cells <= _REFIT_UP_TO_CELLS
         return Effort(settings, least_gain=3 if segmented else 1, refit=bool(refit))
 
     def _tasks_last_first(self, effort: Effort) -> Iterator[LinkTask]:
         """The last columns take longest; starting with them keeps every core busy to the end."""
-        columns = zip(self._cells, self._codes, self._unordered, strict=True)
+        columns = zip(self._cells, self._codes[:, : self._own], self._unordered, strict=True)
         bases = [basis(cells, codes, unordered=unordered) for cells, codes, unordered in columns]
         for column, parents in reversed(list(zip(self._order, self._parents, strict=True))):
             cells, outcomes = self._cells[column], self._codes[column]
@@ -154,6 +158,7 @@ class ChainFitter:
                 ordered=not self._unordered[column],
                 weights=self._weights,
                 owners=self._owners,
+                own=self._own,
                 effort=effort,
                 seed=derive(self._seed, "column", column),
             )

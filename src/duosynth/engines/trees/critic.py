@@ -4,7 +4,7 @@ import numpy as np
 
 from duosynth.core.executor import run_tasks, thread_count
 from duosynth.core.seeds import derive, stream
-from duosynth.engines.trees.boosting import EnsembleBuilder, Learner, Question
+from duosynth.engines.trees.boosting import Learner, Question, ensemble_of
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.chain import Chain
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
@@ -41,9 +41,7 @@ def fit_critic(
         lambda_l2=5,
         num_threads=thread_count(),
     )
-    trees = EnsembleBuilder()
-    trees.add(*learner.fit_until_stale(question, held, MAX_LEAVES, most=200, patience=8))
-    critic = trees.build()
+    critic = ensemble_of(*learner.fit_until_stale(question, held, MAX_LEAVES, most=200, patience=8))
     odds = critic.score(np.ascontiguousarray(codes[:, held]))
     loss = np.logaddexp(0, np.where(question.answers[held], -odds, odds)).mean()
     return critic if np.log(2) - loss > _LEAST_GAIN else None

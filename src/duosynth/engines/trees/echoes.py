@@ -22,6 +22,7 @@ _SCREEN_ROWS = 4_000
 _LEAST_CLOSE = 0.04
 # Two distances from the usual log-ratio: to find a source, and to be drawn as its multiple.
 _CLOSE, _NEAR = 0.03, 0.2
+_SLACK = 1e-3  # the outer edges are averages, and a fixed multiple is blurred by rounding
 _MOST_RATIOS = 16
 _ROWS_PER_RATIO = 40
 _LAST_OUTCOME = 255
@@ -38,6 +39,19 @@ class Echoes:
 
     def __len__(self) -> int:
         return len(self.copied) + max(len(self.ratios) - 1, 0)
+
+    def encode(self, values: Floats, column: int, cells: Cells) -> Bytes:
+        """Each row's echo."""
+        own, echoes = values[:, column], np.zeros(len(values), np.uint8)
+        if self.scaled is not None:
+            ratios = np.exp(_log_ratios(own, values[:, self.scaled]))
+            lowest, highest = self.ratios[[0, -1]] * [1 - _SLACK, 1 + _SLACK]
+            near = (ratios >= lowest) & (ratios <= highest) & _is_smooth(own, cells)
+            echoes[near] = len(self.copied) + 1 + np.searchsorted(self.ratios[1:-1], ratios[near])
+        if self.copied:
+            equal = (values[:, self.copied] == own[:, None]) & _is_telling(own)[:, None]
+            echoes = np.where(equal.any(axis=1), 1 + equal.argmax(axis=1), echoes).astype(np.uint8)
+        return echoes
 
     def draw(
         self, echoes: Bytes, earlier: Floats, form: Field, cells: Cells, rng: np.random.Generator
@@ -68,46 +82,50 @@ class Echoes:
         return echoes
 
 
-def find_echoes(
-    values: Floats, column: int, candidates: list[int], cells: Cells
-) -> tuple[Echoes, Bytes]:
-    """What `column` echoes far more often than by chance, and each row's echo."""
+def find_echoes(values: Floats, column: int, candidates: list[int], cells: Cells) -> Echoes:
+    """What `column` echoes far more often than by chance."""
     own = values[:, column]
-    copied, echoes = _find_copies(values, own, candidates)
-    free = (echoes == 0) & ~np.isin(own, [*cells.low[cells.low == cells.high], *cells.spikes])
+    copies = Echoes(_copied_columns(values, own, candidates))
+    free = (copies.encode(values, column, cells) == 0) & _is_smooth(own, cells)
     scaled = _closest_source(values, own, free, candidates)
     if scaled is None:
-        return Echoes(copied), echoes
+        return copies
     logs = _log_ratios(np.where(free, own, np.nan), values[:, scaled])
-    near = np.abs(logs - _densest(logs)[0]) < _NEAR
-    room = _LAST_OUTCOME - cells.missing - len(copied)
-    ranges = min(_MOST_RATIOS, near.sum() // _ROWS_PER_RATIO, room)
+    ratios = np.sort(np.exp(logs[np.abs(logs - _densest(logs)[0]) < _NEAR]))
+    room = _LAST_OUTCOME - cells.missing - len(copies)
+    ranges = min(_MOST_RATIOS, len(ratios) // _ROWS_PER_RATIO, room)
     if ranges < 2:
-        return Echoes(copied), echoes
-    ratios = np.sort(np.exp(logs[near]))
+        return copies
     # The outer ranges hold fewer rows, since strays make them wide.
     shares = (1 - np.cos(np.linspace(0, np.pi, ranges + 1))) / 2
     starts = np.rint(shares * (len(ratios) - CROWD)).astype(int)
     edges = np.array([ratios[start : start + CROWD].mean() for start in starts])
-    echoes[near] = len(copied) + 1 + np.searchsorted(edges[1:-1], np.exp(logs[near]))
-    return Echoes(copied, scaled, edges), echoes
+    return Echoes(copies.copied, scaled, edges)
 
 
-def _find_copies(values: Floats, own: Floats, candidates: list[int]) -> tuple[list[int], Bytes]:
+def _is_smooth(own: Floats, cells: Cells) -> Mask:
+    return ~np.isin(own, [*cells.low[cells.low == cells.high], *cells.spikes])
+
+
+def _is_telling(own: Floats) -> Mask:
+    """A common value, such as 0, is often equal in two columns for other reasons."""
     _, which, counts = np.unique(own, return_inverse=True, return_counts=True)
-    telling = counts[which] < _COMMON_SHARE * len(own)
-    shifted = np.roll(np.where(telling, own, np.nan), len(own) // 2)
+    return counts[which] < _COMMON_SHARE * len(own)
+
+
+def _copied_columns(values: Floats, own: Floats, candidates: list[int]) -> list[int]:
+    unexplained = _is_telling(own)
+    shifted = np.roll(np.where(unexplained, own, np.nan), len(own) // 2)
     chance = [3 * np.count_nonzero(values[:, other] == shifted) for other in candidates]
-    equal = [telling & (values[:, other] == own) for other in candidates]
+    equal = [values[:, other] == own for other in candidates]
     sources: list[int] = []
-    echoes = np.zeros(len(own), np.uint8)
     while candidates and len(sources) < _MOST_COPIED:
-        excess = np.subtract([np.count_nonzero(same & (echoes == 0)) for same in equal], chance)
+        excess = np.subtract([np.count_nonzero(same & unexplained) for same in equal], chance)
         if excess.max() < max(FREQUENT, _LEAST_COPIED * len(own)):
             break
         sources.append(candidates[excess.argmax()])
-        echoes[equal[excess.argmax()] & (echoes == 0)] = len(sources)
-    return sources, echoes
+        unexplained &= ~equal[excess.argmax()]
+    return sources
 
 
 def _closest_source(values: Floats, own: Floats, free: Mask, candidates: list[int]) -> int | None:

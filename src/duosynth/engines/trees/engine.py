@@ -8,14 +8,14 @@ import numpy as np
 
 from duosynth.core.archive import State
 from duosynth.core.executor import run_tasks, serial_blas
-from duosynth.core.seeds import derive, stream
+from duosynth.core.seeds import stream
 from duosynth.engines.base import Engine, FitContext, Traits
 from duosynth.engines.search import Dimension, Range
 from duosynth.engines.trees.cells import Shared
 from duosynth.engines.trees.chain import Chain, ChainFitter
 from duosynth.engines.trees.critic import fit_critic, keep_chance
 from duosynth.engines.trees.ensemble import Ensemble
-from duosynth.engines.trees.lending import borrowers, lend
+from duosynth.engines.trees.lessons import Lesson, owners_of, plan_lessons
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
@@ -26,8 +26,8 @@ _LEAST_BLOCK_ROWS = 4_096
 @dataclass(frozen=True)
 class _Findings:
     shared: list[Shared]
-    loans: dict[int | None, tuple[Matrix, Floats]]
-    """For each class that borrows: the rows to learn from, and their weights."""
+    lessons: Mapping[int | None, Lesson]
+    """For each class that learns from the others too."""
 
 
 class TreesEngine(Engine[TreesSettings]):
@@ -46,29 +46,26 @@ class TreesEngine(Engine[TreesSettings]):
         return {"column_order": order, "critic": self._critic is not None}
 
     def _survey(self, table: Matrix, labels: Codes | None, context: FitContext) -> _Findings:
-        owners = _owners(table)
+        owners = owners_of(table)
         columns = table.values.T
         shared = list(run_tasks(lambda line: Shared.learn(line, owners), columns, local=True))
-        loans: dict[int | None, tuple[Matrix, Floats]] = {}
-        for label in [] if labels is None else borrowers(labels):
-            loan = lend(
-                table, owners, np.asarray(labels) == label, shared, derive(context.seed, label)
-            )
-            loans[label] = table.take(loan.rows), loan.weights
-        return _Findings(shared, loans)
+        if labels is None:
+            return _Findings(shared, {})
+        most = self.settings.max_rows
+        return _Findings(shared, plan_lessons(table, labels, shared, most, context.seed))
 
     def _fit(self, table: Matrix, context: FitContext) -> None:
         findings: _Findings = context.findings
         if len(table) > self.settings.max_rows:
             chosen = stream(context.seed, "rows").permutation(len(table))[: self.settings.max_rows]
             table = table.take(np.sort(chosen))
-        taught, weights = findings.loans.get(context.label, (table, np.ones(len(table))))
+        lesson = findings.lessons.get(context.label, Lesson(table, np.ones(len(table))))
         with serial_blas():
-            fitter = ChainFitter(taught, _owners(taught), weights, findings.shared, context.seed)
+            fitter = ChainFitter(lesson, findings.shared, context.seed)
         self._chain, self._critic = fitter.fit(self.settings, context), None
         if self.settings.critic:
             self._critic = fit_critic(
-                self._chain, table.values, _owners(table), self.settings, context.seed
+                self._chain, table.values, owners_of(table), self.settings, context.seed
             )
 
     def _sample(self, rows: int, rng: np.random.Generator) -> Floats:
@@ -91,8 +88,3 @@ class TreesEngine(Engine[TreesSettings]):
         self._chain = Chain.checked(state.parts["chain"], self.fields)
         critic = state.parts.get("critic")
         self._critic = None if critic is None else Ensemble.checked(critic, len(self.fields))
-
-
-def _owners(table: Matrix) -> Codes:
-    """Whose row each is. Without a key that repeats, every row is another person's."""
-    return np.arange(len(table)) if table.owners is None else table.owners

@@ -1,14 +1,22 @@
 """Fit a column's forest: a line in the guide at each fork, then trees for what that misses."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
-from duosynth.engines.trees.boosting import EnsembleBuilder, Learner, Mask, Question, Rows
+from duosynth.engines.trees.boosting import (
+    EnsembleBuilder,
+    Learner,
+    Mask,
+    Question,
+    Rows,
+    ensemble_of,
+)
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.ensemble import MAX_LEAVES
-from duosynth.engines.trees.forest import BEND, Forest
+from duosynth.engines.trees.forest import Forest
+from duosynth.engines.trees.lines import fit_line
 from duosynth.engines.trees.parting import OutcomeKinds
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Floats
@@ -16,9 +24,11 @@ from duosynth.tables.protection import CROWD
 
 _HELD_SHARE = 0.15
 _FORK_ROWS = 40_000
-_SLOPE_PENALTY = 2.0
 _NARROWEST_SHARE = 1 / 24
 _PATIENCE = 5
+
+_Boosted = tuple[Any, int]
+"""A booster, and how many of its rounds count."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,8 @@ class Examples:
     kinds: OutcomeKinds
     weights: Floats
     owners: Codes
+    own: int
+    """Rows from this one on are mentors."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +66,7 @@ class Grower:
         self._trees, self._first_tree = EnsembleBuilder(), [0]
         self._learner = None
         # Lent rows are light, so more of them must stand behind a leaf.
-        leaf = round(settings.leaf_rows / seen.weights.mean())
+        leaf = round(settings.leaf_rows / seen.weights[: seen.own].mean())
         if settings.rounds and len(seen.features) and len(seen.outcomes) >= 2 * settings.leaf_rows:
             self._learner = Learner(
                 seen.features,
@@ -67,7 +79,9 @@ class Grower:
             )
 
     def forest(self) -> Forest:
-        if (only := self._grow(np.arange(len(self._seen.outcomes)))) < 0:
+        outcomes, own = self._seen.outcomes, self._seen.own
+        usable = np.isin(outcomes[own:], outcomes[:own])
+        if (only := self._grow(np.arange(own), own + np.flatnonzero(usable))) < 0:
             self._forks, self._lines, self._first_tree = [[only, only]], [(0, 0, 0)], [0, 0]
         return Forest(
             np.array(self._forks, np.int32),
@@ -76,70 +90,69 @@ class Grower:
             self._trees.build(),
         )
 
-    def _grow(self, rows: Rows) -> int:
-        outcomes, weights = self._seen.outcomes[rows], self._seen.weights[rows]
-        mass = np.bincount(outcomes, weights).astype(float)
+    def _grow(self, rows: Rows, mentors: Rows) -> int:
+        outcomes = self._seen.outcomes
+        mass = np.bincount(outcomes[rows], self._seen.weights[rows]).astype(float)
         if np.count_nonzero(mass) == 1:
-            return ~int(outcomes[0])
-        right, index = self._seen.kinds.go_right(mass)[outcomes], len(self._forks)
-        line, start = _fit_line(self._seen.guide[rows], right, weights)
+            return ~int(outcomes[rows[0]])
+        sides, index = self._seen.kinds.go_right(mass), len(self._forks)
+        right, mentors_right = sides[outcomes[rows]], sides[outcomes[mentors]]
         self._forks.append([])
-        self._lines.append(line)
-        if self._learner is not None and self._deserves_trees(outcomes, right):
-            self._boost(self._learner, Question(rows, right, start, weights))
-        self._first_tree.append(len(self._trees))
-        self._forks[index] = [self._grow(rows[~right]), self._grow(rows[right])]
+        self._fit_fork(rows, right, self._ask_mentors(mentors, mentors_right))
+        self._forks[index] = [
+            self._grow(rows[~right], mentors[~mentors_right]),
+            self._grow(rows[right], mentors[mentors_right]),
+        ]
         return index
 
-    def _deserves_trees(self, outcomes: Bytes, right: Mask) -> bool:
-        """Narrow stretches of a smooth column differ too little to be worth the time."""
-        if (
-            len(right) < 2 * self._settings.leaf_rows
-            or not CROWD <= right.sum() <= len(right) - CROWD
-        ):
-            return False
-        exact = np.append(self._seen.kinds.exact, True).take(outcomes, mode="clip")
-        return len(right) >= len(self._seen.outcomes) * _NARROWEST_SHARE or exact.mean() > 0.5
+    def _ask_mentors(self, mentors: Rows, right: Mask) -> _Boosted | None:
+        if not self._deserves_trees(mentors, right, len(self._seen.outcomes) - self._seen.own):
+            return None
+        weights = self._seen.weights[mentors]
+        start = fit_line(self._seen.guide[mentors], right, weights).odds
+        return self._boost(Question(mentors, right, start, weights), refit=False)
 
-    def _boost(self, learner: Learner, question: Question) -> None:
+    def _fit_fork(self, rows: Rows, right: Mask, taught: _Boosted | None) -> None:
+        advice = taught and ensemble_of(*taught).score(self._seen.features.take(rows, axis=1))
+        weights = self._seen.weights[rows]
+        line = fit_line(self._seen.guide[rows], right, weights, advice)
+        self._lines.append((line.bias, line.slope, line.centre))
+        if taught and line.trust:
+            self._trees.add(*taught, scale=line.trust)
+        if self._deserves_trees(rows, right, self._seen.own):
+            question = Question(rows, right, line.odds, weights)
+            if boosted := self._boost(question, refit=self._refit):
+                self._trees.add(*boosted)
+        self._first_tree.append(len(self._trees))
+
+    def _deserves_trees(self, rows: Rows, right: Mask, out_of: int) -> bool:
+        """Narrow stretches of a smooth column differ too little to be worth the time."""
+        enough = len(rows) >= 2 * self._settings.leaf_rows
+        if not (enough and CROWD <= right.sum() <= len(rows) - CROWD):
+            return False
+        exact = np.append(self._seen.kinds.exact, True).take(self._seen.outcomes[rows], mode="clip")
+        return len(rows) >= out_of * _NARROWEST_SHARE or exact.mean() > 0.5
+
+    def _boost(self, question: Question, *, refit: bool) -> _Boosted | None:
+        if self._learner is None:
+            return None
         if len(question.rows) > _FORK_ROWS:
             chosen = self._rng.random(len(question.rows)) < _FORK_ROWS / len(question.rows)
             question = question.part(chosen)
         held = hold_out(self._seen.owners[question.rows], self._rng)
         if held.all() or not held.any():
-            return
+            return None
         # Small trees on few rows predict as well as large ones, and remember less.
         leaves = int(np.clip(np.sqrt(len(question.rows)) / 6, 3, MAX_LEAVES))
         most = self._settings.rounds
-        booster, rounds = learner.fit_until_stale(question, held, leaves, most, _PATIENCE)
-        if self._refit:
+        booster, rounds = self._learner.fit_until_stale(question, held, leaves, most, _PATIENCE)
+        if refit:
             # More rows bear more trees, and a few validation rows often stop too soon.
             rounds = min(rounds + rounds // 4 + 2, most)
-            booster = learner.fit(question, leaves, rounds)
-        self._trees.add(booster, rounds)
+            booster = self._learner.fit(question, leaves, rounds)
+        return (booster, rounds) if rounds else None
 
 
 def hold_out(owners: Codes, rng: np.random.Generator) -> Mask:
     """Validation rows, as whole people: remembering a person then earns a model nothing."""
     return (rng.random(owners.max() + 1) < _HELD_SHARE)[owners]
-
-
-def _fit_line(
-    guide: Floats, right: Mask, weights: Floats
-) -> tuple[tuple[float, float, float], Floats]:
-    """Ridge logistic regression by Newton's method: the line, and each row's log-odds by it."""
-    bias = float(np.log(weights[right].sum() / weights[~right].sum()))
-    if min(right.sum(), (~right).sum()) < CROWD or not guide.any():
-        return (bias, 0, 0), np.full(len(right), bias)
-    centre = (guide[right].mean() + guide[~right].mean()) / 2
-    design = np.vstack([np.ones(len(right)), (guide - centre) / (1 + abs(guide - centre) / BEND)])
-    line, penalty = np.array([bias, 0.0]), np.diag([1e-3, _SLOPE_PENALTY])
-    for _ in range(8):
-        chance = expit(line @ design)
-        gradient = design @ (weights * (right - chance)) - penalty @ line
-        curvature = (design * (weights * chance * (1 - chance))) @ design.T + penalty
-        step = np.linalg.solve(curvature, gradient)
-        line += step / max(np.abs(step).max() / 2, 1)
-        if np.abs(step).max() < 0.02:
-            break
-    return (line[0], line[1], centre), line @ design

@@ -11,16 +11,13 @@ import numpy as np
 from scipy.special import expit
 
 from duosynth.core.seeds import stream
-from duosynth.engines.trees.boosting import EnsembleBuilder, Learner, Mask, Question, Rows
+from duosynth.engines.trees.boosting import Learner, Mask, Question, Rows, ensemble_of
 from duosynth.engines.trees.cells import Bytes, Cells, Shared
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
-_SMALL_CLASS = 2_000
 _OWN_SHARE = 0.5
 _SHARPNESS = 1.3  # a cautious classifier's chances are flatter than the true ones
 _LOAN_ROWS = 5_000
-_MOST_BORROWERS = 5
-_LENDER_RATIO = 4
 _LENDER_ROWS = 30_000
 _FOLDS = 4
 
@@ -31,13 +28,6 @@ class Loan:
 
     rows: Rows
     weights: Floats
-
-
-def borrowers(labels: Codes) -> list[int]:
-    counts = np.bincount(labels)
-    small = (counts > 0) & (counts < _SMALL_CLASS) & (counts * _LENDER_RATIO <= counts.max())
-    smallest_first = np.argsort(counts, kind="stable")
-    return smallest_first[small[smallest_first]][:_MOST_BORROWERS].tolist()
 
 
 def lend(table: Matrix, owners: Codes, member: Mask, shared: list[Shared], seed: int) -> Loan:
@@ -77,10 +67,6 @@ def _chance_of_class(
     odds = []
     for held in (fold == number for number in range(_FOLDS)):
         if held.any() and not held.all():
-            booster, rounds = learner.fit_until_stale(
-                question, held, leaves=8, most=200, patience=10
-            )
-            trees = EnsembleBuilder()
-            trees.add(booster, rounds)
-            odds.append(trees.build().score(codes))
+            boosted = learner.fit_until_stale(question, held, leaves=8, most=200, patience=10)
+            odds.append(ensemble_of(*boosted).score(codes))
     return expit(start + sum(odds) / max(len(odds), 1))

@@ -32,6 +32,8 @@ class LinkTask:
     ordered: bool
     weights: Floats
     owners: Codes
+    own: int
+    """Rows from this one on are mentors."""
     effort: Effort
     seed: int
 
@@ -70,8 +72,9 @@ class Link:
 
 
 def fit_link(task: LinkTask) -> Link:
-    cells, features = task.cells, task.features
+    cells, features, own = task.cells, task.features, task.own
     usable = task.outcomes < cells.missing
+    usable[own:] = False
     scores = np.append(cells.score, 0).take(task.outcomes, mode="clip")
     guide, guess, error = np.empty((0, 256)), np.zeros(len(scores)), 1.0
     parents, bases = features[: len(task.bases)], task.bases if cells.missing > 2 else []
@@ -81,10 +84,19 @@ def fit_link(task: LinkTask) -> Link:
         error = max(1.48 * float(np.median(np.abs(guess - scores)[usable])), _LEAST_ERROR)
         features = _with_guess(features, guess)
     exact = cells.low == cells.high
-    profiles = outcome_profiles(parents, bases, task.outcomes) if exact.sum() > 2 else None
+    profiles = None
+    if exact.sum() > 2:
+        profiles = outcome_profiles(parents[:, :own], bases, task.outcomes[:own])
     kinds = OutcomeKinds(exact, task.ordered, profiles)
     seen = Examples(
-        features, task.unordered, guess / error, task.outcomes, kinds, task.weights, task.owners
+        features,
+        task.unordered,
+        guess / error,
+        task.outcomes,
+        kinds,
+        task.weights,
+        task.owners,
+        own,
     )
     forest = Grower(seen, task.effort, np.random.default_rng(task.seed)).forest()
     return Link(cells, task.echoes, guide, error, forest)

@@ -4,17 +4,17 @@ import numpy as np
 
 from duosynth.engines.trees.boosting import Mask
 from duosynth.engines.trees.cells import Bytes, Cells
-from duosynth.tables.matrix import Codes, Floats, Matrix
+from duosynth.tables.matrix import Codes, Floats
 
 MAX_PARENTS = 32
 _SMOOTH_VALUES = 200
 _SCREEN_ROWS = 4_000
 
 
-def distinct_values(table: Matrix) -> Codes:
+def distinct_values(values: Floats) -> Codes:
     """Counted up to the point where a column is simply continuous."""
-    most = min(_SMOOTH_VALUES, len(table) // 4 + 2)
-    return np.array([min(len(np.unique(column)), most) for column in table.values.T])
+    most = min(_SMOOTH_VALUES, len(values) // 4 + 2)
+    return np.array([min(len(np.unique(column)), most) for column in values.T])
 
 
 def choose_parents(

@@ -19,8 +19,13 @@ _SMOOTH_CELLS = 30
 _FIT_ROWS = 30_000
 
 
-def find_segments(codes: Bytes, cells: list[Cells], people: int, seed: int) -> Codes | None:
-    """Each row's k-means cluster over the ranks of the continuous columns, if there are enough."""
+def find_segments(
+    codes: Bytes, cells: list[Cells], own: int, people: int, seed: int
+) -> Codes | None:
+    """Each row's k-means cluster over the ranks of the continuous columns, if there are enough.
+
+    The first `own` rows place the clusters.
+    """
     smooth = [i for i, c in enumerate(cells) if np.sum(c.low < c.high) >= _SMOOTH_CELLS]
     count = min(_MOST_SEGMENTS, people // _SEGMENT_PEOPLE)
     if count < _LEAST_SEGMENTS or not _LEAST_COLUMNS <= len(smooth) <= _MOST_COLUMNS:
@@ -31,4 +36,4 @@ def find_segments(codes: Bytes, cells: list[Cells], people: int, seed: int) -> C
     points = np.column_stack(ranks)
     means = KMeans(count, init="random", n_init=1, max_iter=15, random_state=seed % 2**32)
     with threadpool_limits(1):  # its sums round differently on more threads
-        return means.fit(points[:: -(-len(points) // _FIT_ROWS)]).predict(points).astype(np.int64)
+        return means.fit(points[: own : -(-own // _FIT_ROWS)]).predict(points).astype(np.int64)
