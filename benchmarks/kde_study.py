@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from harness import Split, make_split, remembered
+from scoring import print_table
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
@@ -130,14 +131,9 @@ def seconds(split: Split) -> float:
     return time.perf_counter() - started
 
 
-def print_table(heading: str, rows: dict[str, dict[str, Any]], digits: int) -> None:
-    columns = list(next(iter(rows.values())))
-    lines = [[heading, *columns], ["---"] * (len(columns) + 1)]
-    for name, row in rows.items():
-        lines.append(
-            [name, *(f"{x:.{digits}f}" if isinstance(x, float) else x for x in row.values())]
-        )
-    print(*(f"| {' | '.join(map(str, line))} |" for line in lines), "", sep="\n")
+def show(heading: str, rows: dict[str, dict[str, Any]], digits: int) -> None:
+    header = [heading, *next(iter(rows.values()))]
+    print_table(header, ([name, *row.values()] for name, row in rows.items()), digits)
 
 
 def main() -> None:
@@ -164,9 +160,9 @@ def main() -> None:
             table[name] = {"paper, real": paper[0], "paper, within": paper[1]}
             table[name] |= {key: float(both[at]) for key, both in means.items()}
         audits[name] = remembered(work / "audit.json", partial(audit, real, case.target, work))
-    print_table("decision tree", tree, 1)
-    print_table("SVM", svm, 1)
-    print_table("audit", audits, 2)
+    show("decision tree", tree, 1)
+    show("SVM", svm, 1)
+    show("audit", audits, 2)
 
 
 if __name__ == "__main__":
