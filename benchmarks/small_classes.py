@@ -11,7 +11,7 @@ import pandas as pd
 from harness import Split, make_split, write_whole
 from scoring import print_table, run_own, score
 
-THINNED = list(itertools.product(("bank", "default", "baf-sample"), (300,)))
+THINNED = list(itertools.product(("bank", "default", "baf-sample"), (200, 600)))
 CURVE = list(itertools.product(("bank",), (5, 20, 80, 320)))
 FIGURES = ["real PR-AUC", "PR-AUC", "kept", "detector, rare", "membership, rare"]
 
