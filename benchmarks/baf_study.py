@@ -35,6 +35,7 @@ ANONYMISING = {
     },
     "tune": {"noise_loss": 0.05, "classifier_trials": 4},
 }
+PUBLISHED_CTGAN = {"batch_size": 500, "pack": 10}
 # The paper tests on the last two months, which hold this share of the extract's rows.
 LAST_TWO_MONTHS = {"late_share": 0.39}
 
@@ -109,7 +110,7 @@ def main() -> None:
     table, work = options.data / "baf-sample.csv.gz", options.work / "baf"
     print(f"| run | seeds | {' | '.join(PAIRINGS)} | KS | correlation | signs | privacy |")
     for engine in options.engines:
-        settings = {"epochs": options.epochs, "batch_size": 500} if engine == "ctgan" else {}
+        settings = {"epochs": options.epochs, **PUBLISHED_CTGAN} if engine == "ctgan" else {}
         recipe = load_recipe(
             PLAIN, engine=engine, settings=settings, tune={"trials": options.trials}
         )

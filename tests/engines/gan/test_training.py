@@ -95,6 +95,11 @@ def test_a_time_limit_stops_within_an_epoch_and_leaves_a_usable_model(tmp_path):
     assert len(Synthesizer.load(tmp_path / "m").sample(10)) == 10
 
 
+def test_training_leaves_the_callers_tiny_numbers_alone():
+    fit_matrix()
+    assert np.float32(1e-30) * np.float32(1e-10) > 0
+
+
 def test_the_best_scoring_epoch_is_kept_and_validation_rows_are_not_trained_on():
     scores, seen = iter([1.0, 3.0, 2.0]), []
 

@@ -34,7 +34,9 @@ class CtganSettings(kinds.GanSettings):
     noise_size: kinds.Width = 128
     critic_layers: kinds.Widths = (256, 256)
     generator_layers: kinds.Widths = (256, 256)
-    pack: kinds.Group = 10
+    pack: kinds.Group = 2
+    dropout: kinds.Share = 0.0
+    validation_share: kinds.ValidationShare = 0.0
     gradient_penalty: kinds.Penalty = 10.0
 
 
@@ -125,7 +127,9 @@ class CtganGame(Game[CtganSettings]):
             # Leaky ReLU and dropout as one constant factor. Through leaky_relu itself, the
             # gradient penalty would send zeros back through every layer.
             slopes = torch.where(signal > 0, 1.0, 0.2)
-            signal = signal * dice.dropout(self.settings.dropout, *signal.shape).mul_(slopes)
+            if self.settings.dropout:
+                slopes *= dice.dropout(self.settings.dropout, *signal.shape)
+            signal = signal * slopes
         return critic["verdict"] @ signal
 
 

@@ -71,6 +71,17 @@ def working_on(device: torch.device) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """A sharp softmax makes numbers so tiny that a CPU multiplies them far slower than zeros."""
+    already = bool(torch.tensor(1e-30, dtype=torch.float32) * 1e-10 == 0)
+    torch.set_flush_denormal(True)  # for this thread alone
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(already)
+
+
 class Repeated:
     """A step that works in place on fixed tensors, called many times.
 
@@ -84,7 +95,8 @@ class Repeated:
 
     def __call__(self) -> None:
         if self._dice.device.type != "cuda":
-            self._step()
+            with _flushing_denormals():
+                self._step()
         elif self._graph is None:
             self._graph = self._run_and_record()
             self._previous = torch.cuda.Event(blocking=True)

@@ -20,6 +20,7 @@ Steps = Annotated[int, Field(ge=1, le=10_000)]
 CriticSteps = Annotated[int, Field(ge=1, le=20)]
 Rate = Annotated[float, Field(gt=0, le=1)]
 Share = Annotated[float, Field(ge=0, lt=1)]
+ValidationShare = Annotated[float, Field(ge=0, le=0.5)]
 Modes = Annotated[int, Field(ge=1, le=MAX_MODES)]
 Group = Annotated[int, Field(ge=1, le=500)]
 Penalty = Annotated[float, Field(ge=0, le=1000)]
@@ -42,7 +43,7 @@ class GanSettings(Record):
     dropout: Share = 0.5
     temperature: Temperature = 0.2
     averaging: Share = 0.999
-    validation_share: float = Field(default=0.1, ge=0, le=0.5)
+    validation_share: ValidationShare = 0.1
     loss_threshold: float | None = Field(default=None, ge=0)
     time_limit: float | None = Field(default=None, gt=0)
     snapshots: tuple[Epochs, ...] = Field(default=(), max_length=50)
