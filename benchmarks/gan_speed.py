@@ -1,6 +1,6 @@
 """Seconds for an epoch of each GAN with --single, and of SDV's CTGAN on the same rows.
 
-python benchmarks/gan_speed.py DATA_FOLDER [--peer PYTHON] [--device cuda] [--rows 5000]
+python benchmarks/gan_speed.py DATA_FOLDER [--peer PYTHON] [--device cuda] [--rows 20000]
 
 Each is fitted twice, and the difference leaves out imports and encoding. On a CPU, SDV gets as
 many threads as OMP_NUM_THREADS allows; one fit of duosynth's always uses one.
@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--peer", type=Path, help="a Python that has sdv installed")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--table", choices=TARGETS, default="adult")
-    parser.add_argument("--rows", type=int, default=5_000)
+    parser.add_argument("--rows", type=int, default=20_000)
     args = parser.parse_args()
     if args.device == "cpu":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
