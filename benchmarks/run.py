@@ -61,6 +61,7 @@ def print_tables(results: pd.DataFrame) -> None:
 def draw(results: pd.DataFrame, path: Path) -> None:
     first = results[results["split"] == 0]
     tables, names = first.groupby("table", sort=False), first["generator"].unique().tolist()
+    seconds = first["process_seconds"]
     figure = Figure(figsize=(10, 5), layout="constrained")
     grid = figure.subplots(2, len(tables), sharex=True, squeeze=False)
     for (table, runs), (useful, lifelike) in zip(tables, grid.T, strict=True):
@@ -71,8 +72,10 @@ def draw(results: pd.DataFrame, path: Path) -> None:
                 axes.plot(run["process_seconds"], run[measure], "o", **look)
             axes.spines[["top", "right"]].set_visible(False)
         useful.axhline(runs["real PR-AUC"].iloc[0], color="grey", ls="--", label="real rows")
-        useful.set(title=table, xscale="log")
+        useful.set(title=table, xscale="log", xlim=(seconds.min() / 2, seconds.max() * 2))
         lifelike.axhline(0.5, color="grey", ls="--")
+        lifelike.xaxis.set_major_formatter("{x:g}")
+        lifelike.xaxis.set_minor_formatter("")
         lifelike.set(xlabel="seconds, file to file", ylim=(0.46, 1.04))
     grid[0, 0].set_ylabel("PR-AUC on real rows\n(higher is better)")
     grid[1, 0].set_ylabel("detector AUC\n(lower is better)")
