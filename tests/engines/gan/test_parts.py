@@ -13,7 +13,7 @@ from duosynth.engines.gan.conditions import Conditions
 from duosynth.engines.gan.ctgan import CtganGame, CtganSettings
 from duosynth.engines.gan.devices import CPU
 from duosynth.engines.gan.encoding import Encoding
-from duosynth.engines.gan.game import RealRows, gradient_penalty
+from duosynth.engines.gan.game import RealRows, gradient_penalty, slopes_between
 from duosynth.engines.gan.mixture import Method, Mixture
 from duosynth.engines.gan.recurrent import RecurrentGenerator
 from duosynth.engines.gan.segments import Segments
@@ -117,7 +117,30 @@ def test_folded_batch_norm_gives_what_batch_norm_gave():
 
 def test_the_gradient_penalty_of_a_linear_critic():
     real, fake, slope = torch.zeros(2, 8), torch.ones(2, 8), torch.tensor([[3.0, 4.0]])
-    assert gradient_penalty(slope.matmul, real, fake, Dice(0, CPU)) == pytest.approx((5 - 1) ** 2)
+    slopes = slopes_between(slope.matmul, real, fake, Dice(0, CPU))
+    assert gradient_penalty(slopes) == pytest.approx((5 - 1) ** 2)
+
+
+def test_ctgans_critic_learns_as_a_plainly_written_one_would():
+    rows = table()
+    game = CtganGame(encoded(rows), CtganSettings(critic_layers=(16, 8), pack=1), CPU)
+    game.load(rows.values, np.random.default_rng(0))
+    dice = Dice(0, CPU)
+    dealt = game.deal(game.generator.unpack(game.generator.initial(dice)), 40, dice)
+    flat = dice.normal(game.critic.size).requires_grad_()
+    critic = game.critic.unpack(flat)
+
+    def score(signal):
+        for at in "01":
+            signal = critic["layer" + at] @ signal + critic["bias" + at]
+            signal = torch.nn.functional.leaky_relu(signal, 0.2)
+        return critic["verdict"] @ signal
+
+    penalty = gradient_penalty(slopes_between(score, dealt.real, dealt.fake, Dice(1, CPU)))
+    plain = (score(dealt.fake) - score(dealt.real)).mean() + 10 * penalty
+    loss = game.critic_loss(critic, dealt.real, dealt.fake, Dice(1, CPU))
+    (wanted,), (found,) = (torch.autograd.grad(value, flat) for value in (plain, loss))
+    assert torch.allclose(found, wanted, rtol=1e-3, atol=1e-2)
 
 
 def test_diversity_sums_closeness_to_the_other_rows_of_a_group():

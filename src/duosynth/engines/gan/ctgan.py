@@ -13,7 +13,14 @@ from duosynth.engines.gan import settings as kinds
 from duosynth.engines.gan.conditions import Conditions
 from duosynth.engines.gan.encoding import Encoding
 from duosynth.engines.gan.engine import GanEngine
-from duosynth.engines.gan.game import Game, RealRows, Round, gradient_penalty, whole_groups
+from duosynth.engines.gan.game import (
+    Game,
+    RealRows,
+    Round,
+    gradient_penalty,
+    slopes_between,
+    whole_groups,
+)
 from duosynth.engines.gan.weights import Dice, Network, Part, Weights, matrix
 from duosynth.engines.search import Dimension, Layers, Range
 from duosynth.tables.matrix import Floats
@@ -74,17 +81,17 @@ class CtganGame(Game[CtganSettings]):
         )
 
     def critic_loss(self, critic: Weights, real: Tensor, fake: Tensor, dice: Dice) -> Tensor:
-        real, fake, score = (
-            self._packed(real),
-            self._packed(fake),
-            partial(self._score, critic, dice),
-        )
-        of_real, of_fake = score(torch.cat([real, fake], dim=1)).view(2, -1)
-        penalty = gradient_penalty(score, real, fake, dice)
+        both = self._read(critic, torch.cat([self._packed(real), self._packed(fake)], dim=1))
+        score = partial(self._score, critic, dice)
+        of_real, of_fake = score(both).view(2, -1)
+        # Reading is linear, so points between the batches can be taken after it.
+        read_real, read_fake = both.detach().chunk(2, dim=1)
+        slopes = slopes_between(score, read_real, read_fake, dice)
+        penalty = gradient_penalty(critic["layer0"].T @ slopes)
         return (of_fake - of_real).mean() + self.settings.gradient_penalty * penalty
 
     def generator_loss(self, critic: Weights, real: Tensor, fake: Tensor, dice: Dice) -> Tensor:
-        return -self._score(critic, dice, self._packed(fake)).mean()
+        return -self._score(critic, dice, self._read(critic, self._packed(fake))).mean()
 
     def generate(self, generator: Weights, rows: int, dice: Dice) -> Tensor:
         inputs = self._inputs(rows, dice, balanced=False)
@@ -104,12 +111,13 @@ class CtganGame(Game[CtganSettings]):
         chosen = self._conditions.draw(rows, dice, balanced=balanced)
         return torch.cat([noise, self._conditions.vectors(chosen)])
 
-    def _logits(self, weights: Weights, signal: Tensor, normalise: _Normalise) -> Tensor:
+    def _logits(self, weights: Weights, inputs: Tensor, normalise: _Normalise) -> Tensor:
+        signals = [inputs]
         for layer in range(len(self.settings.generator_layers)):
-            linear = weights[f"layer{layer}"] @ signal
+            linear = _product(weights[f"layer{layer}"], signals)
             normal = normalise(linear, weights[f"scale{layer}"], weights[f"shift{layer}"])
-            signal = torch.cat([normal.relu_(), signal])
-        return torch.addmm(weights["head_bias"], weights["head"], signal)
+            signals.insert(0, normal.relu_())
+        return _product(weights["head"], signals).add_(weights["head_bias"])
 
     def _activate(self, logits: Tensor, dice: Dice) -> Tensor:
         numbers = len(self.encoding.numbers)
@@ -121,16 +129,33 @@ class CtganGame(Game[CtganSettings]):
     def _packed(self, batch: Tensor) -> Tensor:
         return batch.reshape(len(batch) * self.settings.pack, -1)
 
+    def _read(self, critic: Weights, signal: Tensor, layer: int = 0) -> Tensor:
+        return (critic[f"layer{layer}"] @ signal).add_(critic[f"bias{layer}"])
+
     def _score(self, critic: Weights, dice: Dice, signal: Tensor) -> Tensor:
-        for layer in range(len(self.settings.critic_layers)):
-            signal = torch.addmm(critic[f"bias{layer}"], critic[f"layer{layer}"], signal)
-            # Leaky ReLU and dropout as one constant factor. Through leaky_relu itself, the
-            # gradient penalty would send zeros back through every layer.
-            slopes = torch.where(signal > 0, 1.0, 0.2)
-            if self.settings.dropout:
-                slopes *= dice.dropout(self.settings.dropout, *signal.shape)
-            signal = signal * slopes
-        return critic["verdict"] @ signal
+        """From what the first layer has read."""
+        for layer in range(1, len(self.settings.critic_layers)):
+            signal = self._read(critic, self._leak(signal, dice), layer)
+        return critic["verdict"] @ self._leak(signal, dice)
+
+    def _leak(self, signal: Tensor, dice: Dice) -> Tensor:
+        """Leaky ReLU and dropout as one constant factor.
+
+        Through `leaky_relu` itself, the gradient penalty would send zeros back through every layer.
+        """
+        slopes = signal.detach().sign().clamp_(min=0.2)
+        if self.settings.dropout:
+            slopes *= dice.dropout(self.settings.dropout, *signal.shape)
+        return signal * slopes
+
+
+def _product(weights: Tensor, signals: list[Tensor]) -> Tensor:
+    """`weights @ cat(signals)`. Kept apart, the noise and the condition cost no gradient."""
+    parts = weights.split([len(signal) for signal in signals], dim=1)
+    total = parts[0] @ signals[0]
+    for part, signal in zip(parts[1:], signals[1:], strict=True):
+        total.addmm_(part, signal)
+    return total
 
 
 def _affine(signal: Tensor, scale: Tensor, shift: Tensor) -> Tensor:

@@ -92,10 +92,14 @@ def whole_groups(rows: int, group: int) -> int:
     return max(rows // group, 1) * group
 
 
-def gradient_penalty(
+def slopes_between(
     score: Callable[[Tensor], Tensor], real: Tensor, fake: Tensor, dice: Dice
 ) -> Tensor:
-    """How far the critic's slope is from 1, at random points between the two batches."""
+    """The critic's gradient at random points between the two batches."""
     between = torch.lerp(real, fake, dice.uniform(1, real.shape[1])).requires_grad_()
-    (slope,) = torch.autograd.grad(score(between).sum(), between, create_graph=True)
-    return (((slope * slope).sum(dim=0) + 1e-12).sqrt() - 1).square().mean()
+    return torch.autograd.grad(score(between).sum(), between, create_graph=True)[0]
+
+
+def gradient_penalty(slopes: Tensor) -> Tensor:
+    """How far the length of each of the critic's gradients is from 1."""
+    return (((slopes * slopes).sum(dim=0) + 1e-12).sqrt() - 1).square().mean()

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from duosynth.engines.gan.diverse import DiverseGame
 from duosynth.engines.gan.engine import GanEngine
-from duosynth.engines.gan.game import gradient_penalty
+from duosynth.engines.gan.game import gradient_penalty, slopes_between
 from duosynth.engines.gan.settings import RECURRENT_SEARCH, Penalty, RecurrentSettings, Share
 from duosynth.engines.gan.weights import Dice, Weights
 from duosynth.engines.search import Dimension
@@ -25,7 +25,9 @@ class WtganGame(DiverseGame[WtganSettings]):
 
     def critic_loss(self, critic: Weights, real: Tensor, fake: Tensor, dice: Dice) -> Tensor:
         of_real, of_fake = self.score(critic, dice, real, fake)
-        penalty = gradient_penalty(partial(self.score, critic, dice), real, fake, dice)
+        penalty = gradient_penalty(
+            slopes_between(partial(self.score, critic, dice), real, fake, dice)
+        )
         return (of_fake - of_real).mean() + self.settings.gradient_penalty * penalty
 
     def generator_loss(self, critic: Weights, real: Tensor, fake: Tensor, dice: Dice) -> Tensor:
