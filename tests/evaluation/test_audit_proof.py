@@ -102,6 +102,13 @@ def test_copies_hidden_in_a_much_larger_table_fail():
     assert check(found, "copies").worst.name == "training rows that were copied"
 
 
+def test_the_noise_that_arithmetic_leaves_hides_no_copy():
+    train, holdout, _ = split()
+    copied = train.assign(amount=np.nextafter(train["amount"], np.inf))
+    found = privacy(copied, train, holdout, **FEW)
+    assert check(found, "copies").worst.attack.value > 0.99
+
+
 def test_copied_frauds_under_another_label_fail():
     train, holdout, fresh = split()
     disguised = train[train[TARGET] == 1].assign(**{TARGET: 0})

@@ -35,6 +35,14 @@ def test_repeats_are_redrawn_within_the_whole_tables_quotas():
     assert pd.crosstab(rows["month"], rows["y"]).equals(pd.crosstab(real["month"], real["y"]))
 
 
+def test_the_noise_that_arithmetic_leaves_lets_no_copy_through():
+    real = coarse(3000)[["a", "y"]].assign(a=lambda frame: frame["a"] * 0.01)
+    with pytest.warns(DuosynthWarning, match="holes"):
+        rows, _ = release_rows(real, filters={"drop_copies": True})
+    assert not real["a"].equals(real["a"].round(2))
+    assert rows.round(2).merge(real.round(2)).empty
+
+
 def test_duplicates_are_found_across_batches():
     rows, drawn = release_rows(coarse(30), rows=20_000, filters={"drop_duplicates": True})
     assert len(rows) == 20_000 and not rows.duplicated().any()

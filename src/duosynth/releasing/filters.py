@@ -16,7 +16,7 @@ from duosynth.synthesizer.quotas import Quotas, Strata, class_counts, spread
 from duosynth.synthesizer.sampling import fill_quotas, sample_batches
 from duosynth.tables.conditions import Mask
 from duosynth.tables.io.layout import Table
-from duosynth.tables.matrix import Codes
+from duosynth.tables.matrix import Codes, without_last_bits
 
 Hashes = NDArray[np.uint64]
 _MANY_COPIES = 0.01
@@ -127,8 +127,11 @@ class _HashSet:
 
 
 def _canonical(cells: pd.Series) -> pd.Series:
-    """Floats with one zero and one NaN, since equal numbers must have equal bits to hash alike."""
-    return (cells + 0.0).mask(cells.isna()) if cells.dtype.kind == "f" else cells
+    """Equal floats with equal bits, as they need to hash alike: one zero, one NaN and no noise."""
+    if cells.dtype.kind != "f":
+        return cells
+    numbers = pd.Series(without_last_bits(cells.to_numpy(np.float64, na_value=np.nan)))
+    return numbers.mask(numbers.isna())
 
 
 def _warn_of_holes(

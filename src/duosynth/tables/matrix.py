@@ -42,3 +42,9 @@ class Matrix:
     def take(self, rows: NDArray[Any]) -> Self:
         owners = None if self.owners is None else self.owners[rows]
         return type(self)(self.fields, self.values[rows], owners)
+
+
+def without_last_bits(values: Floats) -> Floats:
+    """Rounded to about 12 digits, so that 0.1 + 0.2 equals 0.3. For comparing, not for showing."""
+    fractions, exponents = np.frexp(values)
+    return np.ldexp(np.rint(fractions * 2.0**41), exponents - 41) + 0.0

@@ -45,6 +45,28 @@ def test_numbers_stay_on_a_coarse_grid_despite_an_odd_row(rng, step):
     assert (made["x"] % step == 0).all()
 
 
+@pytest.mark.parametrize(
+    ("compute", "step"),
+    [
+        (lambda cents: cents * 0.01, 0.01),
+        (lambda cents: cents / 100 * 5, 0.05),
+        (lambda cents: (cents / 100 + 5000) - 5000, 0.01),
+        (lambda cents: cents / 100 * 100, 1),
+        (lambda cents: cents * 1e-9, 1e-9),
+    ],
+)
+def test_the_noise_that_arithmetic_leaves_does_not_hide_a_grid(rng, compute, step):
+    real = pd.DataFrame({"x": compute(rng.integers(1, 90_000, ROWS))})
+    made = Synthesizer(seed=0).fit(real).sample(ROWS)["x"]
+    assert made.nunique() > ROWS / 2
+    assert np.allclose(made / step, (made / step).round(), rtol=0, atol=1e-6)
+
+
+def test_tiny_numbers_are_not_taken_for_noise(rng):
+    made = round_trip(pd.DataFrame({"x": rng.lognormal(-25, 1, ROWS)}))[1]["x"]
+    assert made.nunique() > ROWS / 2
+
+
 def test_numeric_codes_stay_within_their_set(rng):
     codes = rng.choice(np.arange(1000, 9999), 60, replace=False)
     made = scrambled_trip(pd.DataFrame({"x": rng.choice(codes, ROWS)}))[1]

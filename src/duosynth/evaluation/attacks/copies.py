@@ -12,6 +12,7 @@ from duosynth.evaluation.features import Array, Mask, Rows, Tables
 from duosynth.evaluation.intervals import Rate, curve, difference
 from duosynth.evaluation.results import Closeness, Curve
 from duosynth.tables.classes import MAX_CLASSES
+from duosynth.tables.matrix import without_last_bits
 from duosynth.tables.protection import CROWD
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -24,7 +25,7 @@ def fingerprints(rows: Rows, positions: list[int]) -> Array:
     """One 64-bit number for each row, from its label and all columns but the identifiers."""
     prints = pd.util.hash_array(rows.labels)
     for position in positions:
-        cells = np.nan_to_num(rows.column(position) + 0.0, nan=np.inf)
+        cells = np.nan_to_num(without_last_bits(rows.column(position)), nan=np.inf)
         prints = pd.util.hash_array(prints * _MIXER + cells.view(np.uint64))
     return prints
 

@@ -7,7 +7,7 @@ from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
 from duosynth.evaluation.features import Array, Mask, Tables
 from duosynth.evaluation.intervals import Rate
 from duosynth.evaluation.results import Reappearance
-from duosynth.tables.matrix import Codes
+from duosynth.tables.matrix import Codes, without_last_bits
 from duosynth.tables.protection import CROWD
 
 _MOST_ROWS = 50_000
@@ -15,6 +15,8 @@ _MOST_ROWS = 50_000
 
 def occurrences(values: Array, column: Array) -> Codes:
     """How often each value stands in a column. A missing value never does."""
+    if values.dtype.kind == "f":
+        values, column = without_last_bits(values), without_last_bits(column)
     codes, distinct = pd.factorize(values)
     places = pd.Index(distinct).get_indexer(column)
     return np.bincount(places + 1, minlength=len(distinct) + 1)[codes + 1] * (codes >= 0)

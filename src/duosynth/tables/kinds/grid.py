@@ -10,6 +10,8 @@ MAX_VALUES = 1000
 
 _EXACT = 2.0**53
 _PROBES = 256
+# A gap below both of these shares is left by arithmetic, as in 0.1 + 0.2 = 0.30000000000000004.
+_NOISE_OF_STEP, _NOISE_OF_LARGEST = 1e-6, 1e-12
 
 
 def find_grid(
@@ -65,10 +67,11 @@ def _decimals(values: Floats, rows: Codes, odd: int, float_type: type) -> int | 
     def fits(decimals: int, at: slice) -> bool:
         small = np.abs(values[at]) < _EXACT
         kept = values[at][small]
-        off = kept.round(decimals).astype(float_type) != kept.astype(float_type)
+        gaps = np.abs(kept.round(decimals).astype(float_type) - kept.astype(float_type))
+        off = gaps > min(_NOISE_OF_STEP / 10**decimals, _NOISE_OF_LARGEST * largest)
         return bool(rows[at][small][off].sum() <= odd)
 
-    if len(values) and np.abs(values).max() > 1e100:
+    if (largest := np.abs(values).max(initial=0)) > 1e100:
         return None
     probe = slice(None, None, len(values) // _PROBES + 1)
     return next(
