@@ -96,11 +96,11 @@ def test_a_small_class_follows_its_mentors_as_far_as_its_own_rows_agree(reversed
     rng = np.random.default_rng(0)
     day, hour = rng.integers(6, size=(2, 3000))
     busy, fraud = rng.random((6, 6)) < 0.5, np.arange(3000) < 650
-    high = busy[day, hour] ^ (fraud & reversed_in_frauds)
-    real = pd.DataFrame({"day": day, "hour": hour, "x": rng.normal(high * 4.0), "is_fraud": fraud})
+    high = rng.normal(4.0 * (busy[day, hour] ^ (fraud & reversed_in_frauds))) > 2
+    real = pd.DataFrame({"day": day, "hour": hour, "high": high, "is_fraud": fraud})
     frauds = Synthesizer(target="is_fraud", seed=0).fit(real).sample(2000, rate=1)
     expected = busy[frauds["day"], frauds["hour"]] ^ reversed_in_frauds
-    assert ((frauds["x"] > 2) == expected).mean() > 0.74  # about 0.65 without mentors
+    assert (frauds["high"] == expected).mean() > 0.78  # about 0.65 without mentors
 
 
 def test_a_small_class_borrows_among_hundreds_of_columns():

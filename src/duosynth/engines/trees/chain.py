@@ -17,7 +17,7 @@ from duosynth.engines.trees.growing import Effort
 from duosynth.engines.trees.guide import basis
 from duosynth.engines.trees.lessons import Lesson, owners_of
 from duosynth.engines.trees.link import Link, LinkTask, fit_link
-from duosynth.engines.trees.planning import MAX_PARENTS, choose_parents, distinct_values
+from duosynth.engines.trees.planning import MAX_PARENTS, choose_order, choose_parents
 from duosynth.engines.trees.segments import find_segments
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Field, Floats
@@ -85,7 +85,7 @@ class ChainFitter:
         self._cells = list(map(self._learn_cells, self._values.T, table.fields, shared))
         self._codes = np.array(list(map(Cells.encode, self._cells, self._values.T)))
         self._unordered = np.array([(field.levels or 0) > 2 for field in table.fields])
-        self._order = np.argsort(distinct_values(self._values[:own]), kind="stable").tolist()
+        self._order = choose_order(self._values[:own])
         self._parents = choose_parents(
             self._order, self._codes[:, :own], self._cells, self._unordered, stream(seed, "parents")
         )

@@ -4,17 +4,22 @@ import numpy as np
 
 from duosynth.engines.trees.boosting import Mask
 from duosynth.engines.trees.cells import Bytes, Cells
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Floats
 
 MAX_PARENTS = 32
 _SMOOTH_VALUES = 200
 _SCREEN_ROWS = 4_000
 
 
-def distinct_values(values: Floats) -> Codes:
-    """Counted up to the point where a column is simply continuous."""
+def choose_order(values: Floats) -> list[int]:
+    """Most distinct values first, counted up to the point where a column is simply continuous.
+
+    The later of two columns learns their relation. One with few values has few forks, each with
+    many rows, so it learns more surely.
+    """
     most = min(_SMOOTH_VALUES, len(values) // 4 + 2)
-    return np.array([min(len(np.unique(column)), most) for column in values.T])
+    distinct = np.array([min(len(np.unique(column)), most) for column in values.T])
+    return np.argsort(-distinct, kind="stable").tolist()
 
 
 def choose_parents(
