@@ -14,8 +14,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from harness import TARGETS, timed_process
+from scoring import print_table
 
 from duosynth import Synthesizer
 
@@ -42,10 +44,10 @@ def peer_seconds(python: Path, rows: pd.DataFrame, epochs: int) -> float:
         return timed_process(command)["fit_seconds"]
 
 
-def show(name: str, fit: Callable[[int], float], extra_epochs: int) -> None:
+def time_epoch(fit: Callable[[int], float], extra_epochs: int) -> tuple[float, float]:
+    """Seconds for an epoch, and for a fit of one."""
     short = fit(1)
-    epoch = (fit(1 + extra_epochs) - short) / extra_epochs
-    print(f"| {name} | {epoch:.3f} | {short:.1f} |", flush=True)
+    return (fit(1 + extra_epochs) - short) / extra_epochs, short
 
 
 def main() -> None:
@@ -55,18 +57,24 @@ def main() -> None:
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--table", choices=TARGETS, default="adult")
     parser.add_argument("--rows", type=int, default=20_000)
+    parser.add_argument("--engines", nargs="+", choices=_EXTRA_EPOCHS["cpu"])
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     if args.device == "cpu":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
     rows = pd.read_csv(args.data / f"{args.table}.csv.gz").sample(args.rows, random_state=0)
-    print("| engine | seconds an epoch | seconds for a one-epoch fit |\n| --- | --- | --- |")
-    if args.peer:
-        show("SDV CTGAN", partial(peer_seconds, args.peer, rows), 10)
-    for engine, extra_epochs in _EXTRA_EPOCHS[args.device].items():
+    fits = {"SDV CTGAN": (partial(peer_seconds, args.peer, rows), 10)} if args.peer else {}
+    for engine in args.engines or _EXTRA_EPOCHS[args.device]:
         own_seconds(engine, args.device, rows.head(500), TARGETS[args.table], 1)  # loads libraries
         fit = partial(own_seconds, engine, args.device, rows, TARGETS[args.table])
-        show(f"`{engine} --single`", fit, extra_epochs)
+        fits[f"`{engine} --single`"] = fit, _EXTRA_EPOCHS[args.device][engine]
+    # In turns, so that a machine whose speed drifts favours none.
+    rounds = [[time_epoch(*fit) for fit in fits.values()] for _ in range(args.rounds)]
+    epochs, shorts = np.transpose(rounds)
+    figures = np.median(epochs, 1), epochs.min(1), epochs.max(1), np.median(shorts, 1)
+    header = ["engine", "median seconds an epoch", "least", "most", "seconds for a one-epoch fit"]
+    print_table(header, zip(fits, *figures, strict=True))
 
 
 if __name__ == "__main__":

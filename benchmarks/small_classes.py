@@ -12,7 +12,7 @@ from harness import Split, make_split, write_whole
 from scoring import print_table, run_own, score
 
 THINNED = list(itertools.product(("bank", "default", "baf-sample"), (200, 600)))
-CURVE = list(itertools.product(("bank",), (5, 20, 80, 320)))
+LEAF_ROWS = (5, 20, 80, 320)
 FIGURES = ["real PR-AUC", "PR-AUC", "kept", "detector, rare", "membership, rare"]
 
 
@@ -58,10 +58,10 @@ def main() -> None:
         print_table(["table", "rare rows", *FIGURES], rows)
     if args.only != "thin":
         rows = (
-            [table, leaf, *mean_figures(splits(table), f"trees-leaf{leaf}", leaf_rows=leaf)]
-            for table, leaf in CURVE
+            [leaf, *mean_figures(splits("bank"), f"trees-leaf{leaf}", leaf_rows=leaf)]
+            for leaf in LEAF_ROWS
         )
-        print_table(["table", "`leaf_rows`", *FIGURES], rows)
+        print_table(["`leaf_rows`", *FIGURES], rows)
 
 
 if __name__ == "__main__":
