@@ -72,6 +72,7 @@ def draw(results: pd.DataFrame, path: Path) -> None:
                 axes.plot(run["process_seconds"], run[measure], "o", **look)
             axes.spines[["top", "right"]].set_visible(False)
         useful.axhline(runs["real PR-AUC"].iloc[0], color="grey", ls="--", label="real rows")
+        useful.margins(y=0.15)
         useful.set(title=table, xscale="log", xlim=(seconds.min() / 2, seconds.max() * 2))
         lifelike.axhline(0.5, color="grey", ls="--")
         lifelike.xaxis.set_major_formatter("{x:g}")

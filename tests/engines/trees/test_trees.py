@@ -96,11 +96,11 @@ def test_a_small_class_follows_its_mentors_as_far_as_its_own_rows_agree(reversed
     rng = np.random.default_rng(0)
     day, hour = rng.integers(6, size=(2, 3000))
     busy, fraud = rng.random((6, 6)) < 0.5, np.arange(3000) < 650
-    high = rng.normal(4.0 * (busy[day, hour] ^ (fraud & reversed_in_frauds))) > 2
-    real = pd.DataFrame({"day": day, "hour": hour, "high": high, "is_fraud": fraud})
+    high = busy[day, hour] ^ (fraud & reversed_in_frauds)
+    real = pd.DataFrame({"day": day, "hour": hour, "x": rng.normal(high * 4.0), "is_fraud": fraud})
     frauds = Synthesizer(target="is_fraud", seed=0).fit(real).sample(2000, rate=1)
     expected = busy[frauds["day"], frauds["hour"]] ^ reversed_in_frauds
-    assert (frauds["high"] == expected).mean() > 0.78  # about 0.65 without mentors
+    assert ((frauds["x"] > 2) == expected).mean() > 0.74  # about 0.65 without mentors
 
 
 def test_a_small_class_borrows_among_hundreds_of_columns():
@@ -152,3 +152,11 @@ def test_the_compiled_scorer_agrees_with_lightgbm(seed, levels):
     trees.add(booster, 4)
     expected = booster.predict(codes.T.astype(float), raw_score=True)
     assert trees.build().score(codes) == pytest.approx(expected, abs=1e-5)
+
+
+def test_few_valued_columns_go_last_unless_the_class_is_small():
+    rng = np.random.default_rng(0)
+    columns = {"flag": rng.random(3000) < 0.5, "x": rng.normal(size=3000)}
+    real = pd.DataFrame(columns | {"is_fraud": np.arange(3000) < 300})
+    generators = Synthesizer(target="is_fraud", seed=0).fit(real).details()["generators"]
+    assert [found["column_order"] for found in generators] == [["x", "flag"], ["flag", "x"]]

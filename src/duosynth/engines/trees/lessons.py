@@ -24,6 +24,11 @@ class Lesson:
     weights: Floats
     """Of the first rows, which are the class's own or lent to it. The rest are mentors."""
 
+    @property
+    def scant(self) -> bool:
+        """Whether the class has few rows of its own, as one with lent rows always has."""
+        return len(self.weights) < _BORROWER_ROWS or bool((self.weights != 1).any())
+
 
 def plan_lessons(
     table: Matrix, labels: Codes, shared: list[Shared], max_rows: int, seed: int

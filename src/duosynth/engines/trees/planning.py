@@ -11,15 +11,16 @@ _SMOOTH_VALUES = 200
 _SCREEN_ROWS = 4_000
 
 
-def choose_order(values: Floats) -> list[int]:
-    """Most distinct values first, counted up to the point where a column is simply continuous.
+def choose_order(values: Floats, *, scant: bool) -> list[int]:
+    """By distinct values, counted up to the point where a column is simply continuous.
 
     The later of two columns learns their relation. One with few values has few forks, each with
-    many rows, so it learns more surely.
+    many rows, so it learns more surely and goes late. In a `scant` class it goes early, where its
+    shares do not rest on weak models of the other columns.
     """
     most = min(_SMOOTH_VALUES, len(values) // 4 + 2)
     distinct = np.array([min(len(np.unique(column)), most) for column in values.T])
-    return np.argsort(-distinct, kind="stable").tolist()
+    return np.argsort(distinct if scant else -distinct, kind="stable").tolist()
 
 
 def choose_parents(
