@@ -109,6 +109,12 @@ def test_the_noise_that_arithmetic_leaves_hides_no_copy():
     assert check(found, "copies").worst.attack.value > 0.99
 
 
+def test_long_whole_numbers_that_differ_in_their_last_digit_are_no_copies():
+    train, holdout, _ = (rows.assign(amount=4e15 + 2 * np.arange(len(rows))) for rows in split())
+    found = privacy(train.assign(amount=train["amount"] + 1), train, holdout, **FEW)
+    assert check(found, "copies").worst.attack.value == 0
+
+
 def test_copied_frauds_under_another_label_fail():
     train, holdout, fresh = split()
     disguised = train[train[TARGET] == 1].assign(**{TARGET: 0})

@@ -45,6 +45,7 @@ class Matrix:
 
 
 def without_last_bits(values: Floats) -> Floats:
-    """Rounded to about 12 digits, so that 0.1 + 0.2 equals 0.3. For comparing, not for showing."""
+    """For comparing: about 12 digits, so that 0.1 + 0.2 equals 0.3. Whole numbers stay apart."""
     fractions, exponents = np.frexp(values)
-    return np.ldexp(np.rint(fractions * 2.0**41), exponents - 41) + 0.0
+    rounded = np.ldexp(np.rint(fractions * 2.0**41), exponents - 41)
+    return np.where(exponents > 41, values, rounded) + 0.0

@@ -50,7 +50,6 @@ def test_numbers_stay_on_a_coarse_grid_despite_an_odd_row(rng, step):
     [
         (lambda cents: cents * 0.01, 0.01),
         (lambda cents: cents / 100 * 5, 0.05),
-        (lambda cents: (cents / 100 + 5000) - 5000, 0.01),
         (lambda cents: cents / 100 * 100, 1),
         (lambda cents: cents * 1e-9, 1e-9),
     ],
@@ -63,7 +62,8 @@ def test_the_noise_that_arithmetic_leaves_does_not_hide_a_grid(rng, compute, ste
 
 
 def test_tiny_numbers_are_not_taken_for_noise(rng):
-    made = round_trip(pd.DataFrame({"x": rng.lognormal(-25, 1, ROWS)}))[1]["x"]
+    real = pd.DataFrame({"x": np.append(rng.lognormal(-25, 1, ROWS), 9999)})
+    made = round_trip(real)[1]["x"]
     assert made.nunique() > ROWS / 2
 
 

@@ -11,7 +11,8 @@ MAX_VALUES = 1000
 _EXACT = 2.0**53
 _PROBES = 256
 # A gap below both of these shares is left by arithmetic, as in 0.1 + 0.2 = 0.30000000000000004.
-_NOISE_OF_STEP, _NOISE_OF_LARGEST = 1e-6, 1e-12
+# Copy checks must forgive as much, so the second stays far under `without_last_bits`.
+_NOISE_OF_STEP, _NOISE_OF_VALUE = 1e-6, 2e-15
 
 
 def find_grid(
@@ -68,10 +69,10 @@ def _decimals(values: Floats, rows: Codes, odd: int, float_type: type) -> int | 
         small = np.abs(values[at]) < _EXACT
         kept = values[at][small]
         gaps = np.abs(kept.round(decimals).astype(float_type) - kept.astype(float_type))
-        off = gaps > min(_NOISE_OF_STEP / 10**decimals, _NOISE_OF_LARGEST * largest)
+        off = gaps > np.minimum(_NOISE_OF_STEP / 10**decimals, _NOISE_OF_VALUE * np.abs(kept))
         return bool(rows[at][small][off].sum() <= odd)
 
-    if (largest := np.abs(values).max(initial=0)) > 1e100:
+    if len(values) and np.abs(values).max() > 1e100:
         return None
     probe = slice(None, None, len(values) // _PROBES + 1)
     return next(
