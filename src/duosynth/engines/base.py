@@ -99,7 +99,7 @@ class Engine(ABC, Generic[Settings]):
 
     @abstractmethod
     def _sample(self, rows: int, rng: np.random.Generator) -> Floats:
-        """Independent rows. Several threads may call this at once."""
+        """Rows in no meaningful order. Several threads may call this at once."""
 
     @abstractmethod
     def _state(self) -> State: ...

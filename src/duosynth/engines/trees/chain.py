@@ -11,6 +11,7 @@ from duosynth.core.executor import run_tasks
 from duosynth.core.progress import progress
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import FitContext
+from duosynth.engines.trees.balance import groups_of
 from duosynth.engines.trees.cells import Bytes, Cells, Shared
 from duosynth.engines.trees.echoes import Echoes, find_echoes
 from duosynth.engines.trees.growing import Effort
@@ -38,17 +39,18 @@ class Chain:
     def sample(self, rows: int, rng: np.random.Generator) -> tuple[Floats, Bytes]:
         """Values, with a row for each row, and their cells, with a line for each field."""
         values = np.empty((len(self.order), rows))
-        codes = np.empty(values.shape, np.uint8)
+        codes, groups = np.empty((2, *values.shape), np.uint8)
         echoed: dict[int, Bytes] = {}
         steps = [field.step for field in self.fields] + [None]
         for column, parents, link in zip(self.order, self.parents, self.links, strict=True):
-            outcomes = link.draw_outcomes(_features(codes, echoed, parents), rng)
+            outcomes = link.draw_outcomes(_features(codes, echoed, parents), groups[parents], rng)
             codes[column], values[column] = outcomes, link.cells.draw(outcomes, steps[column], rng)
             if link.echoes:
                 echoed[column] = np.maximum(outcomes, link.cells.missing) - link.cells.missing
                 at, form = np.flatnonzero(echoed[column]), self.fields[column]
                 values[column, at] = link.echoes.draw(echoed[column], values, form, link.cells, rng)
                 codes[column, at] = link.cells.encode(values[column, at])
+            groups[column] = groups_of(link.cells, codes[column])
         return values[: len(self.fields)].T, codes[: len(self.fields)]
 
     def encode(self, values: Floats) -> Bytes:

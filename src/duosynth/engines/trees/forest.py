@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duosynth.core.archive import State, ensure
+from duosynth.engines.trees.balance import Memberships, choose
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.ensemble import Ensemble, Indices, Singles, add_leaves, are_offsets
 from duosynth.tables.matrix import Floats
@@ -32,7 +33,9 @@ class Forest:
         own = {"forks": self.forks, "lines": self.lines, "first_tree": self.first_tree}
         return own | self.trees.arrays()
 
-    def sample(self, features: Bytes, guide: Floats, uniforms: Floats) -> Bytes:
+    def sample(
+        self, features: Bytes, guide: Floats, member_of: Memberships, uniforms: Floats
+    ) -> Bytes:
         """One outcome for each row. It uses up `uniforms`."""
         outcomes = np.empty(len(uniforms), np.uint8)
         trees = self.trees.arrays().values()
@@ -46,9 +49,10 @@ class Forest:
                 first, last = self.first_tree[fork : fork + 2].tolist()
                 if first < last:
                     add_leaves(odds, features, rows, first, last, *trees)
-                lefts = _partition(rows, odds, self.lines[fork], guide, uniforms)
+                chances = _chances_of_left(odds, rows, self.lines[fork], guide)
+                lefts = choose(chances, rows, member_of, uniforms)
                 left, right = self.forks[fork].tolist()
-                waiting += [(left, rows[:lefts]), (right, rows[lefts:])]
+                waiting += [(left, rows[lefts]), (right, rows[~lefts])]
         return outcomes
 
     @classmethod
@@ -65,21 +69,10 @@ class Forest:
 
 
 @numba.njit(nogil=True, cache=True, error_model="numpy")
-def _partition(
-    rows: NDArray[np.int64], odds: Floats, line: Singles, guide: Floats, uniforms: Floats
-) -> int:
-    """Send each row left or right, move those going left to the front, and count them."""
-    lefts = 0
-    for at in range(len(rows)):
-        row = rows[at]
+def _chances_of_left(odds: Floats, rows: NDArray[np.int64], line: Singles, guide: Floats) -> Floats:
+    """`odds` holds what the trees add to the line, and is overwritten."""
+    for at, row in enumerate(rows):
         distance = guide[row] - line[2]
         log_odds = odds[at] + line[0] + line[1] * distance / (1 + abs(distance) / BEND)
-        left = 1 / (1 + np.exp(log_odds))
-        # What remains of a uniform after one choice is uniform again.
-        if uniforms[row] < left:
-            uniforms[row] /= left
-            rows[at], rows[lefts] = rows[lefts], row
-            lefts += 1
-        else:
-            uniforms[row] = (uniforms[row] - left) / (1 - left)
-    return lefts
+        odds[at] = 1 / (1 + np.exp(log_odds))
+    return odds

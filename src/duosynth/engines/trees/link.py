@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from duosynth.core.archive import State, ensure
+from duosynth.engines.trees.balance import memberships
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.echoes import Echoes
 from duosynth.engines.trees.forest import Forest
@@ -49,13 +50,14 @@ class Link:
     guide_error: float
     forest: Forest
 
-    def draw_outcomes(self, features: Bytes, rng: np.random.Generator) -> Bytes:
+    def draw_outcomes(self, features: Bytes, groups: Bytes, rng: np.random.Generator) -> Bytes:
+        """Balanced within each of the parents' `groups`."""
         rows = features.shape[1]
         guess = guess_from(self.guide, features)
         # One uniform from each of `rows` equal slices keeps a sample's shares near the model's.
         uniforms = (rng.permutation(rows) + rng.random(rows)) / rows
         seen = _with_guess(features, guess) if len(self.guide) else features
-        return self.forest.sample(seen, guess / self.guide_error, uniforms)
+        return self.forest.sample(seen, guess / self.guide_error, memberships(groups), uniforms)
 
     def state(self) -> State:
         arrays = {"guide": self.guide, **self.cells.arrays(), **self.forest.arrays()}
