@@ -62,9 +62,13 @@ def test_the_added_columns_separate_by_the_stated_distance(out, number, late_maj
         assert along.tolist() == pytest.approx([0, expected], abs=0.25)
 
 
-def test_the_report_finds_the_bias_that_was_put_in(out):
+def test_the_report_finds_the_bias_that_was_put_in(model, tmp_path):
+    # The ratio counts only the false positives of one period, so it takes many rows to settle.
+    bias = {"group": "age>60", "variants": [0, 2, 3]}
+    out = tmp_path / "out"
+    write_variants(model, load_recipe(time="month", rows=5 * ROWS, seed=0, bias=bias), out)
     found = {v["name"]: v for v in json.loads((out / "report.json").read_text())["variants"]}
-    assert found["variant-2"]["fpr_ratio"]["value"] < 0.5 < found["base"]["fpr_ratio"]["value"]
+    assert found["variant-2"]["fpr_ratio"]["high"] < 0.5 < found["base"]["fpr_ratio"]["low"]
     assert found["variant-3"]["tpr_at_5pct"]["value"] > found["base"]["tpr_at_5pct"]["value"]
     assert "age&gt;60" in (out / "report.html").read_text()
 
