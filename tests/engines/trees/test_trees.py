@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
 from duosynth import Synthesizer
-from duosynth.engines.trees.boosting import EnsembleBuilder, Learner, Question
 from duosynth.engines.trees.cells import Cells, Shared
 from duosynth.tables.matrix import Field
 
@@ -139,19 +138,6 @@ def test_no_cell_edge_or_extreme_is_one_rows_value(seed, rows, tail):
     stored = np.concatenate([cells.low, cells.high, cells.spikes])
     assert not np.isin(stored, values).any()
     assert values.min() < stored.min() <= stored.max() < values.max()
-
-
-@given(seed=st.integers(0, 10**6), levels=st.integers(3, 200))
-def test_the_compiled_scorer_agrees_with_lightgbm(seed, levels):
-    rng = np.random.default_rng(seed)
-    codes = rng.integers(levels, size=(3, 1500)).astype(np.uint8)
-    answers = rng.random(1500) < (codes[0] % 2 + codes[1] / levels) / 2
-    question = Question(np.arange(1500), answers, np.zeros(1500), np.ones(1500))
-    booster = Learner(codes, [0], min_data_in_leaf=5, min_data_per_group=5).fit(question, 31, 4)
-    trees = EnsembleBuilder()
-    trees.add(booster, 4)
-    expected = booster.predict(codes.T.astype(float), raw_score=True)
-    assert trees.build().score(codes) == pytest.approx(expected, abs=1e-5)
 
 
 def test_few_valued_columns_go_last_unless_the_class_is_small():

@@ -142,7 +142,10 @@ def _one_per_person(values: Floats, weights: Floats, owners: Codes) -> tuple[Flo
     known = np.flatnonzero(~np.isnan(values))
     if not len(known):
         return values[known], weights[known]
-    order = known[np.lexsort((owners[known], values[known]))]
+    order = known[np.argsort(values[known])]
+    # One key of the value's rank and the owner sorts several times faster than `lexsort`.
+    ranks = np.append(0, values[order[1:]] != values[order[:-1]]).cumsum()
+    order = order[np.argsort(ranks * (owners.max() + 1) + owners[order], kind="stable")]
     values, owners = values[order], owners[order]
     starts = np.flatnonzero(np.r_[True, (values[1:] != values[:-1]) | (owners[1:] != owners[:-1])])
     return values[starts], np.add.reduceat(weights[order], starts)

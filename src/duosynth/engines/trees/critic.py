@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from duosynth.core.executor import run_tasks, thread_count
+from duosynth.core.executor import run_tasks
 from duosynth.core.seeds import derive, stream
-from duosynth.engines.trees.boosting import Learner, Question, ensemble_of
+from duosynth.engines.trees.boosting import Learner, Question
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.chain import Chain
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.growing import hold_out
 from duosynth.engines.trees.settings import TreesSettings
+from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Codes, Floats
 
 _SURE_ODDS = 1.5
@@ -33,15 +34,10 @@ def fit_critic(
     rows = np.arange(codes.shape[1])
     question = Question(rows, rows < len(real), np.zeros(len(rows)), np.ones(len(rows)))
     held = np.append(hold_out(owners[real], rng), hold_out(rows[: len(real)], rng))
-    learner = Learner(
-        codes,
-        [i for i, field in enumerate(chain.fields) if (field.levels or 0) > 2],
-        learning_rate=0.2,
-        min_data_in_leaf=4 * settings.leaf_rows,
-        lambda_l2=5,
-        num_threads=thread_count(),
-    )
-    critic = ensemble_of(*learner.fit_until_stale(question, held, MAX_LEAVES, most=200, patience=8))
+    unordered = [i for i, field in enumerate(chain.fields) if (field.levels or 0) > 2]
+    learner = Learner(codes, unordered, rng)
+    limits = Limits(MAX_LEAVES, 4.0 * settings.leaf_rows, l2=5.0, least_gain=0.0, rate=0.2)
+    critic, _ = learner.fit_until_stale(question, held, limits, most=200, patience=8)
     odds = critic.score(np.ascontiguousarray(codes[:, held]))
     loss = np.logaddexp(0, np.where(question.answers[held], -odds, odds)).mean()
     return critic if np.log(2) - loss > _LEAST_GAIN else None

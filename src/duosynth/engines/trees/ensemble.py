@@ -1,6 +1,6 @@
 """Boosted trees over byte codes as flat arrays, and the compiled code that scores them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numba
@@ -47,6 +47,28 @@ class Ensemble:
         total = np.zeros(len(rows))
         add_leaves(total, features, rows, 0, len(self), *self.arrays().values())
         return total
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, leaves=self.leaves * np.float32(factor))
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        """All their trees in turn. A set that several splits test is stored once."""
+        numbers: dict[bytes, int] = {}
+        tests: list[NDArray[Any]] = [np.empty(0, np.int32)]
+        for part in parts:
+            known = [numbers.setdefault(flags.tobytes(), len(numbers)) for flags in part.sets]
+            renumbered = np.append(np.arange(FIRST_SET), FIRST_SET + np.array(known, np.int32))
+            tests.append(renumbered[part.test])
+        splits = np.concatenate([[0], *(np.diff(part.first_split) for part in parts)])
+        return cls(
+            splits.cumsum(dtype=np.int32),
+            np.concatenate([np.empty(0, np.uint16), *(part.feature for part in parts)]),
+            np.concatenate(tests, dtype=np.int32),
+            np.concatenate([np.empty(0, np.uint32), *(part.left_leaves for part in parts)]),
+            np.frombuffer(bytearray().join(numbers), np.uint8).reshape(-1, 256),
+            np.concatenate([np.empty(0, np.float32), *(part.leaves for part in parts)]),
+        )
 
     @classmethod
     def checked(cls, state: State, features: int) -> Self:

@@ -1,34 +1,25 @@
 """Fit a column's forest: a line in the guide at each fork, then trees for what that misses."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from duosynth.engines.trees.boosting import (
-    EnsembleBuilder,
-    Learner,
-    Mask,
-    Question,
-    Rows,
-    ensemble_of,
-)
+from duosynth.engines.trees.boosting import Learner, Mask, Question, Rows
 from duosynth.engines.trees.cells import Bytes
-from duosynth.engines.trees.ensemble import MAX_LEAVES
+from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.forest import Forest
 from duosynth.engines.trees.lines import fit_line
 from duosynth.engines.trees.parting import OutcomeKinds
 from duosynth.engines.trees.settings import TreesSettings
+from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD
 
 _HELD_SHARE = 0.15
 _FORK_ROWS = 40_000
 _NARROWEST_SHARE = 1 / 24
-_PATIENCE = 5
-
-_Boosted = tuple[Any, int]
-"""A booster, and how many of its rounds count."""
+_PATIENCE = 4
+_L2 = 10.0  # a weaker penalty predicts new rows no better, and remembers more of the old
 
 
 @dataclass(frozen=True)
@@ -60,23 +51,14 @@ class Effort:
 class Grower:
     def __init__(self, seen: Examples, effort: Effort, rng: np.random.Generator) -> None:
         settings = effort.settings
-        self._seen, self._settings, self._refit, self._rng = seen, settings, effort.refit, rng
+        self._seen, self._settings, self._effort, self._rng = seen, settings, effort, rng
         self._forks: list[list[int]] = []
         self._lines: list[tuple[float, float, float]] = []
-        self._trees, self._first_tree = EnsembleBuilder(), [0]
+        self._trees: list[Ensemble] = []
+        self._first_tree = [0]
         self._learner = None
-        # Lent rows are light, so more of them must stand behind a leaf.
-        leaf = round(settings.leaf_rows / seen.weights[: seen.own].mean())
         if settings.rounds and len(seen.features) and len(seen.outcomes) >= 2 * settings.leaf_rows:
-            self._learner = Learner(
-                seen.features,
-                seen.unordered,
-                learning_rate=settings.learning_rate,
-                min_data_in_leaf=leaf,
-                min_data_per_group=settings.leaf_rows,
-                lambda_l2=3,
-                min_gain_to_split=effort.least_gain,
-            )
+            self._learner = Learner(seen.features, seen.unordered, rng)
 
     def forest(self) -> Forest:
         outcomes, own = self._seen.outcomes, self._seen.own
@@ -87,7 +69,7 @@ class Grower:
             np.array(self._forks, np.int32),
             np.array(self._lines, np.float32),
             np.array(self._first_tree, np.int32),
-            self._trees.build(),
+            Ensemble.joined(self._trees),
         )
 
     def _grow(self, rows: Rows, mentors: Rows) -> int:
@@ -96,44 +78,50 @@ class Grower:
         if np.count_nonzero(mass) == 1:
             return ~int(outcomes[rows[0]])
         sides, index = self._seen.kinds.go_right(mass), len(self._forks)
-        right, mentors_right = sides[outcomes[rows]], sides[outcomes[mentors]]
+        right, mentors_right = sides.take(outcomes[rows]), sides.take(outcomes[mentors])
         self._forks.append([])
         self._fit_fork(rows, right, self._ask_mentors(mentors, mentors_right))
         self._forks[index] = [
-            self._grow(rows[~right], mentors[~mentors_right]),
-            self._grow(rows[right], mentors[mentors_right]),
+            self._grow(rows.compress(~right), mentors.compress(~mentors_right)),
+            self._grow(rows.compress(right), mentors.compress(mentors_right)),
         ]
         return index
 
-    def _ask_mentors(self, mentors: Rows, right: Mask) -> _Boosted | None:
+    def _ask_mentors(self, mentors: Rows, right: Mask) -> Ensemble | None:
         if not self._deserves_trees(mentors, right, len(self._seen.outcomes) - self._seen.own):
             return None
         weights = self._seen.weights[mentors]
         start = fit_line(self._seen.guide[mentors], right, weights).odds
         return self._boost(Question(mentors, right, start, weights), refit=False)
 
-    def _fit_fork(self, rows: Rows, right: Mask, taught: _Boosted | None) -> None:
-        advice = taught and ensemble_of(*taught).score(self._seen.features.take(rows, axis=1))
+    def _fit_fork(self, rows: Rows, right: Mask, taught: Ensemble | None) -> None:
+        advice = taught.score(self._seen.features.take(rows, axis=1)) if taught else None
         weights = self._seen.weights[rows]
         line = fit_line(self._seen.guide[rows], right, weights, advice)
         self._lines.append((line.bias, line.slope, line.centre))
-        if taught and line.trust:
-            self._trees.add(*taught, scale=line.trust)
+        trees = [taught.scaled(line.trust)] if taught and line.trust else []
         if self._deserves_trees(rows, right, self._seen.own):
             question = Question(rows, right, line.odds, weights)
-            if boosted := self._boost(question, refit=self._refit):
-                self._trees.add(*boosted)
-        self._first_tree.append(len(self._trees))
+            if own := self._boost(question, refit=self._effort.refit):
+                trees.append(own)
+        self._trees += trees
+        self._first_tree.append(self._first_tree[-1] + sum(map(len, trees)))
 
     def _deserves_trees(self, rows: Rows, right: Mask, out_of: int) -> bool:
-        """Narrow stretches of a smooth column differ too little to be worth the time."""
+        """Narrow stretches of a smooth column differ too little to be worth the time.
+
+        Those at its ends do differ: they are few rows, but far apart.
+        """
         enough = len(rows) >= 2 * self._settings.leaf_rows
         if not (enough and CROWD <= right.sum() <= len(rows) - CROWD):
             return False
-        exact = np.append(self._seen.kinds.exact, True).take(self._seen.outcomes[rows], mode="clip")
-        return len(rows) >= out_of * _NARROWEST_SHARE or exact.mean() > 0.5
+        if len(rows) >= out_of * _NARROWEST_SHARE:
+            return True
+        outcomes, exact = self._seen.outcomes[rows], self._seen.kinds.exact
+        at_an_end = outcomes.min() <= 1 or outcomes.max() >= len(exact) - 2
+        return at_an_end or np.append(exact, True).take(outcomes, mode="clip").mean() > 0.5
 
-    def _boost(self, question: Question, *, refit: bool) -> _Boosted | None:
+    def _boost(self, question: Question, *, refit: bool) -> Ensemble | None:
         if self._learner is None:
             return None
         if len(question.rows) > _FORK_ROWS:
@@ -144,15 +132,16 @@ class Grower:
             return None
         # Small trees on few rows predict as well as large ones, and remember less.
         leaves = int(np.clip(np.sqrt(len(question.rows)) / 6, 3, MAX_LEAVES))
-        most = self._settings.rounds
-        booster, rounds = self._learner.fit_until_stale(question, held, leaves, most, _PATIENCE)
-        if refit:
-            # More rows bear more trees, and a few validation rows often stop too soon.
-            rounds = min(rounds + rounds // 4 + 2, most)
-            booster = self._learner.fit(question, leaves, rounds)
-        return (booster, rounds) if rounds else None
+        settings, gain = self._settings, float(self._effort.least_gain)
+        limits = Limits(leaves, float(settings.leaf_rows), _L2, gain, settings.learning_rate)
+        most = settings.rounds
+        trees, course = self._learner.fit_until_stale(question, held, limits, most, _PATIENCE)
+        if not refit:
+            return trees
+        # More rows bear more trees, and a few validation rows often stop too soon.
+        return self._learner.fit(question, (course + [limits] * (len(course) // 4 + 2))[:most])
 
 
 def hold_out(owners: Codes, rng: np.random.Generator) -> Mask:
     """Validation rows, as whole people: remembering a person then earns a model nothing."""
-    return (rng.random(owners.max() + 1) < _HELD_SHARE)[owners]
+    return rng.integers(256, size=owners.max() + 1, dtype=np.uint8)[owners] < 256 * _HELD_SHARE

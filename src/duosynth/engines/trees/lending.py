@@ -10,9 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from duosynth.core.executor import run_tasks
 from duosynth.core.seeds import stream
-from duosynth.engines.trees.boosting import Learner, Mask, Question, Rows, ensemble_of
+from duosynth.engines.trees.boosting import Learner, Mask, Question, Rows
 from duosynth.engines.trees.cells import Bytes, Cells, Shared
+from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
 _OWN_SHARE = 0.5
@@ -20,6 +22,7 @@ _SHARPNESS = 1.3  # a cautious classifier's chances are flatter than the true on
 _LOAN_ROWS = 5_000
 _LENDER_ROWS = 30_000
 _FOLDS = 4
+_LIMITS = Limits(leaves=8, leaf_rows=30.0, l2=5.0, least_gain=0.0, rate=0.15)
 
 
 @dataclass(frozen=True)
@@ -52,21 +55,17 @@ def _chance_of_class(
     codes: Bytes, unordered: list[int], member: Mask, owners: Codes, rng: np.random.Generator
 ) -> Floats:
     """The mean over several classifiers, each stopped early on people that it did not see."""
-    learner = Learner(
-        codes,
-        unordered,
-        learning_rate=0.15,
-        min_data_in_leaf=30,
-        lambda_l2=5,
-        max_delta_step=2,
-        feature_fraction=0.5,
-    )
     start = np.full(len(member), np.log(member.sum() / (~member).sum()))
     question = Question(np.arange(len(member)), member, start, np.ones(len(member)))
     fold = rng.integers(_FOLDS, size=owners.max() + 1)[owners]
-    odds = []
-    for held in (fold == number for number in range(_FOLDS)):
-        if held.any() and not held.all():
-            boosted = learner.fit_until_stale(question, held, leaves=8, most=200, patience=10)
-            odds.append(ensemble_of(*boosted).score(codes))
+    folds = (fold == number for number in range(_FOLDS))
+    helds = [held for held in folds if held.any() and not held.all()]
+
+    def odds_without(task: tuple[Mask, np.random.Generator]) -> Floats:
+        held, own_rng = task
+        learner = Learner(codes, unordered, own_rng, halved=True)
+        trees, _ = learner.fit_until_stale(question, held, _LIMITS, most=200, patience=10)
+        return trees.score(codes)
+
+    odds = list(run_tasks(odds_without, zip(helds, rng.spawn(len(helds)), strict=True), local=True))
     return expit(start + sum(odds) / max(len(odds), 1))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from duosynth.engines.trees.boosting import Mask
 from duosynth.engines.trees.forest import BEND
@@ -28,10 +27,11 @@ class Line:
 
 def fit_line(guide: Floats, right: Mask, weights: Floats, advice: Floats | None = None) -> Line:
     """`advice` is each row's log-odds by the mentors' trees."""
-    bias = float(np.log(weights[right].sum() / weights[~right].sum()))
-    if min(right.sum(), (~right).sum()) < CROWD or (advice is None and not guide.any()):
+    rights, lefts = np.flatnonzero(right), np.flatnonzero(~right)
+    bias = float(np.log(weights[rights].sum() / weights[lefts].sum()))
+    if min(len(rights), len(lefts)) < CROWD or (advice is None and not guide.any()):
         return Line(bias, 0, 0, 0, np.full(len(right), bias))
-    centre = (guide[right].mean() + guide[~right].mean()) / 2
+    centre = (guide[rights].mean() + guide[lefts].mean()) / 2
     terms = [np.ones(len(right)), (guide - centre) / (1 + abs(guide - centre) / BEND)]
     design = np.vstack(terms if advice is None else [*terms, advice])
     found = _logistic(design, right, weights, bias)
@@ -43,7 +43,7 @@ def _logistic(design: Floats, right: Mask, weights: Floats, bias: float) -> Floa
     prior, penalty = _PRIOR[: len(design)], np.diag(_PENALTY[: len(design)])
     found = np.append(bias, prior[1:])
     for _ in range(8):
-        chance = expit(found @ design)
+        chance = (1 + np.tanh(found / 2 @ design)) / 2  # the logistic, but faster than `expit`
         gradient = design @ (weights * (right - chance)) - penalty @ (found - prior)
         curvature = (design * (weights * chance * (1 - chance))) @ design.T + penalty
         step = np.linalg.solve(curvature, gradient)

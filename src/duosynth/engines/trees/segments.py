@@ -6,7 +6,6 @@ the kind first, and showing it to every column, holds the row together.
 
 import numpy as np
 from scipy.special import ndtr
-from threadpoolctl import threadpool_limits
 
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.tables.matrix import Codes
@@ -17,6 +16,7 @@ _LEAST_COLUMNS = 6
 _MOST_COLUMNS = 64
 _SMOOTH_CELLS = 30
 _FIT_ROWS = 30_000
+_SETTLED = 5e-4  # the least fall in the mean distance to a centre that is worth another step
 
 
 def find_segments(
@@ -30,10 +30,10 @@ def find_segments(
     count = min(_MOST_SEGMENTS, people // _SEGMENT_PEOPLE)
     if count < _LEAST_SEGMENTS or not _LEAST_COLUMNS <= len(smooth) <= _MOST_COLUMNS:
         return None
-    from sklearn.cluster import KMeans
+    from scipy.cluster.vq import kmeans, vq
 
     ranks = [np.append(ndtr(cells[i].score), -0.5).astype(np.float32)[codes[i]] for i in smooth]
     points = np.column_stack(ranks)
-    means = KMeans(count, init="random", n_init=1, max_iter=15, random_state=seed % 2**32)
-    with threadpool_limits(1):  # its sums round differently on more threads
-        return means.fit(points[: own : -(-own // _FIT_ROWS)]).predict(points).astype(np.int64)
+    placing = points[: own : -(-own // _FIT_ROWS)]
+    means, _ = kmeans(placing, count, iter=1, thresh=_SETTLED, rng=seed)
+    return vq(points, means)[0].astype(np.int64)
