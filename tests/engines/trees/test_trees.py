@@ -10,6 +10,7 @@ from scipy.stats import ks_2samp
 
 from duosynth import Synthesizer
 from duosynth.engines.trees.cells import Cells, Shared
+from duosynth.engines.trees.segments import find_segments
 from duosynth.tables.matrix import Field
 
 
@@ -146,3 +147,15 @@ def test_few_valued_columns_go_last_unless_the_class_is_small():
     real = pd.DataFrame(columns | {"is_fraud": np.arange(3000) < 300})
     generators = Synthesizer(target="is_fraud", seed=0).fit(real).details()["generators"]
     assert [found["column_order"] for found in generators] == [["x", "flag"], ["flag", "x"]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("known", "expected"), [(600, None), (1250, 10)])
+def test_segments_are_counted_on_the_rows_that_differ(known, expected, seed):
+    values, owners = np.random.default_rng(seed).normal(size=(6, 5000)), np.arange(5000)
+    values[:, known:] = np.nan
+    field, shared = Field(name="x", nullable=True), Shared(np.empty(0), 0)
+    cells = [Cells.learn(line, np.ones(5000), owners, field, shared) for line in values]
+    codes = np.array(list(map(Cells.encode, cells, values)))
+    segments = find_segments(codes, cells, 5000, 5000, seed)
+    assert (None if segments is None else len(set(segments))) == expected

@@ -27,13 +27,17 @@ def find_segments(
     The first `own` rows place the clusters.
     """
     smooth = [i for i, c in enumerate(cells) if np.sum(c.low < c.high) >= _SMOOTH_CELLS]
-    count = min(_MOST_SEGMENTS, people // _SEGMENT_PEOPLE)
-    if count < _LEAST_SEGMENTS or not _LEAST_COLUMNS <= len(smooth) <= _MOST_COLUMNS:
+    if not _LEAST_COLUMNS <= len(smooth) <= _MOST_COLUMNS:
         return None
-    from scipy.cluster.vq import kmeans, vq
-
     ranks = [np.append(ndtr(cells[i].score), -0.5).astype(np.float32)[codes[i]] for i in smooth]
     points = np.column_stack(ranks)
     placing = points[: own : -(-own // _FIT_ROWS)]
-    means, _ = kmeans(placing, count, iter=1, thresh=_SETTLED, rng=seed)
+    # Rows at one point, as when a block is missing, count once: no cluster can part them.
+    distinct = np.unique(placing, axis=0)
+    count = min(_MOST_SEGMENTS, people * len(distinct) // len(placing) // _SEGMENT_PEOPLE)
+    if count < _LEAST_SEGMENTS:
+        return None
+    from scipy.cluster.vq import kmeans, vq
+
+    means, _ = kmeans(distinct, count, iter=1, thresh=_SETTLED, rng=seed)
     return vq(points, means)[0].astype(np.int64)
