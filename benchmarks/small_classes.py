@@ -7,9 +7,12 @@ import argparse
 import itertools
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from harness import Split, make_split, write_whole
 from scoring import print_table, run_own, score
+from sklearn.metrics import average_precision_score
+from xgboost import XGBClassifier
 
 THINNED = list(itertools.product(("bank", "default", "baf-sample"), (200, 600)))
 LEAF_ROWS = (5, 20, 80, 320)
@@ -29,6 +32,31 @@ def thinned(split: Split, rare_rows: int) -> Split:
             dropped = rare.sample(frac=1 - share, random_state=0).index
             write_whole(out, rows.drop(dropped).to_csv(index=False))
     return thin
+
+
+def pr_aucs(whole: Split, thin: Split) -> list[float]:
+    """Of real and of synthetic rows, on all the test rows, weighted to the thinned class's share.
+
+    The thinned test has too few rare rows to tell the two apart.
+    """
+    paths = {"real": thin.train, "made": thin.folder / "trees.csv", "test": whole.test}
+    rows = pd.concat({name: pd.read_csv(path) for name, path in paths.items()})
+    labels = rows.pop(whole.target)
+    rare = labels == labels["real"].value_counts().idxmin()
+    for name in rows.select_dtypes(exclude="number"):
+        rows[name] = pd.factorize(rows[name], sort=True)[0]
+    share, truth = rare["real"].mean(), rare["test"]
+    weights = np.where(truth, share / truth.mean(), (1 - share) / (1 - truth.mean()))
+    models = (XGBClassifier().fit(rows.loc[name], rare[name]) for name in ("real", "made"))
+    chances = (model.predict_proba(rows.loc["test"])[:, 1] for model in models)
+    return [average_precision_score(truth, found, sample_weight=weights) for found in chances]
+
+
+def thin_figures(splits: list[Split], rare_rows: int) -> list[float]:
+    thins = [thinned(split, rare_rows) for split in splits]
+    *_, detector, membership = mean_figures(thins, "trees")
+    real, made = np.mean(list(map(pr_aucs, splits, thins)), axis=0)
+    return [real, made, made / real, detector, membership]
 
 
 def mean_figures(splits: list[Split], name: str, **settings: int) -> list[float]:
@@ -51,10 +79,7 @@ def main() -> None:
         return [make_split(args.data, table, seed, args.work) for seed in range(args.splits)]
 
     if args.only != "curve":
-        rows = (
-            [table, size, *mean_figures([thinned(split, size) for split in splits(table)], "trees")]
-            for table, size in THINNED
-        )
+        rows = ([table, size, *thin_figures(splits(table), size)] for table, size in THINNED)
         print_table(["table", "rare rows", *FIGURES], rows)
     if args.only != "thin":
         rows = (
