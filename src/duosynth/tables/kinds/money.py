@@ -98,12 +98,22 @@ class MoneyColumn(Numeric):
             values, exact = np.where(pulled, nearest, values), exact | pulled
         shares = np.divide(self.weights, sum(self.weights))
         styles[meant] = rng.choice(len(shares), meant.sum(), p=shares)
+        return np.where(exact, values, self._ended(values, styles))
+
+    def _ended(self, values: Floats, styles: Codes) -> Floats:
         modulus, cents = np.array([(1, 0), *self.endings])[styles].T
         size = np.abs(values) * 100
-        ended = (np.rint((size - cents) / modulus) * modulus + cents) / 100 * np.sign(values)
+        place = (size - cents) / modulus
+        nearest = np.rint(place)
+        near, far = (
+            np.array([nearest, nearest + np.sign(place - nearest)]) * modulus + cents
+        ) / 100
+        # Rounder endings have their own share, which a whole amount that lands on ten would swell.
+        near_fits, far_fits = (_ending_codes(end, self.endings) == styles for end in (near, far))
+        ended = np.where(far_fits & ~near_fits & (styles > 0), far, near) * np.sign(values)
         # An ending that does not suit the amount's size is the engine's slip, and is ignored.
         suits = (size > modulus / 2) & (ended >= self.low) & (ended <= self.high)
-        return np.where(suits & ~exact, ended, values)
+        return np.where(suits, ended, values)
 
 
 def _ending_codes(values: Floats, endings: tuple[Ending, ...]) -> Codes:
