@@ -11,7 +11,7 @@ from duosynth.engines.labelled import labelled_engine
 from duosynth.engines.registry import blueprint
 from duosynth.synthesizer.model import Description, Model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
@@ -46,10 +46,10 @@ def load_model(path: Path) -> Model:
 def _build(state: State, path: Path) -> Model:
     data = state.data
     ensure(data.get("format") == "duosynth-model", "it is not a model file")
-    if data["format_version"] != FORMAT_VERSION:
+    if data["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise ModelFileError(
             f"{path} has format version {data['format_version']!r}, and this duosynth reads "
-            f"version {FORMAT_VERSION}. Upgrade duosynth."
+            f"up to version {FORMAT_VERSION}. Upgrade duosynth."
         )
     description = Description.model_validate(data["table"])
     plan = blueprint(data["engine"], data["settings"], single=data["single"])

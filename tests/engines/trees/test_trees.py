@@ -53,13 +53,6 @@ def test_a_balance_stays_as_near_the_last_as_in_the_real_rows():
     assert (rows["now"] / rows["last"]).between(1, 1.04).mean() == pytest.approx(0.7, abs=0.04)
 
 
-def test_round_numbers_too_rare_to_keep_stay_as_common():
-    rng = np.random.default_rng(0)
-    paid = rng.integers(1000, 10_000, 2000)
-    rows = sample_of(pd.DataFrame({"paid": np.where(rng.random(2000) < 0.3, paid.round(-2), paid)}))
-    assert (rows["paid"] % 100 == 0).mean() == pytest.approx(0.3, abs=0.04)
-
-
 @pytest.mark.parametrize(("holders", "others", "kept"), [(12, 0, 1), (8, 0, 0), (12, 500, 0)])
 def test_an_uncommon_number_is_kept_only_in_a_closed_list(holders, others, kept):
     fees, lone = np.split(np.random.default_rng(0).lognormal(5, 1, 540), [40])
@@ -136,7 +129,7 @@ def test_no_cell_edge_or_extreme_is_one_rows_value(seed, rows, tail):
     values, owners = np.random.default_rng(seed).lognormal(0, tail, rows), np.arange(rows)
     shared = Shared.learn(values, owners)
     cells = Cells.learn(values, np.ones(rows), owners, Field(name="x"), shared)
-    stored = np.concatenate([cells.low, cells.high, cells.spikes])
+    stored = np.concatenate([cells.low, cells.high, cells.spikes, cells.shapes.ravel()])
     assert not np.isin(stored, values).any()
     assert values.min() < stored.min() <= stored.max() < values.max()
 

@@ -8,6 +8,13 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from duosynth.core.archive import State, ensure
+from duosynth.engines.trees.rounding import (
+    DECADES,
+    learn_round_shares,
+    round_within,
+    two_digit_shares,
+)
+from duosynth.engines.trees.shapes import PIECES, draw_within, even_shapes, learn_shapes
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
 from duosynth.tables.protection import CROWD, FREQUENT, FREQUENT_IN_A_LIST
 
@@ -54,8 +61,8 @@ class Cells:
     """Frequent values that lie within intervals, in order."""
     spike_ends: Floats
     """A spike's cell number, plus the share of that cell which it and the earlier spikes hold."""
-    round_share: Floats
-    """One number: the share of the other values that people rounded to two digits, as 5,600."""
+    shapes: Floats
+    round_shares: Floats
 
     @classmethod
     def learn(
@@ -64,7 +71,8 @@ class Cells:
         heaviest = weights.max(initial=0)
         values, weights = _one_per_person(values, weights, owners)
         # A light, lent row is only part of a person, or a few would dress one's value as a crowd's.
-        votes = np.isin(values, shared.frequent) * np.minimum(weights / heaviest, 1)
+        people = np.minimum(weights / heaviest, 1)
+        votes = np.isin(values, shared.frequent) * people
         if field.levels is not None:
             low = high = np.arange(field.levels, dtype=float)
         elif len(values) >= CROWD:
@@ -82,8 +90,10 @@ class Cells:
         shares = (held / mass[homes]).cumsum()
         before = np.append(0, shares)[np.searchsorted(homes, homes)]
         ends = homes + (shares - before).clip(max=1 - 1e-9)
-        rounded = _round_share(values[smooth & ~spiked]) if field.step == 1 else 0.0
-        return cls(low, high, ndtri(rank), spikes, ends, np.array([rounded]))
+        plain = smooth & ~spiked
+        shapes = learn_shapes(values[plain], people[plain], codes[plain].astype(np.intp), low, high)
+        round_shares = learn_round_shares(values[plain], people[plain], field.step)
+        return cls(low, high, ndtri(rank), spikes, ends, shapes, round_shares)
 
     def arrays(self) -> dict[str, Floats]:
         return vars(self).copy()
@@ -94,7 +104,14 @@ class Cells:
         ensure(len(low) <= MAX_LEVELS, "a column has too many cells")
         high, score = (state.array(name, np.float64, len(low)) for name in ("high", "score"))
         ends = state.array("spike_ends", np.float64, len(spikes))
-        return cls(low, high, score, spikes, ends, state.array("round_share", np.float64, 1))
+        if "round_share" in state.arrays:  # format 1
+            shapes = even_shapes(low, high)
+            shares = two_digit_shares(state.array("round_share", np.float64, 1).item())
+        else:
+            shapes = state.array("shapes", np.float64, len(low), PIECES + 1)
+            shares = state.array("round_shares", np.float64, DECADES, None)
+        ensure(shares.shape[1] < DECADES, "a column is rounded to too many digits")
+        return cls(low, high, score, spikes, ends, shapes, shares)
 
     @property
     def missing(self) -> int:
@@ -108,33 +125,16 @@ class Cells:
         at = np.minimum(codes, self.missing)
         values = np.append(self.low, np.nan)[at]
         smooth = np.flatnonzero(np.append(self.high > self.low, False)[at])
-        at, share = at[smooth], rng.random(len(smooth))
-        drawn = self.rounded(self.low[at] * (1 - share) + self.high[at] * share, step, rng)
+        at = at[smooth].astype(np.intp)
+        drawn = draw_within(self.shapes, at, rng)
+        if step is not None:
+            drawn = round_within(drawn, self.low[at], self.high[at], step, self.round_shares, rng)
         if len(self.spikes):
             nearest = np.searchsorted(self.spike_ends, at + rng.random(len(at)), "right")
             hit = np.append(self.spike_ends, np.inf)[nearest] < at + 1.0
             drawn[hit] = self.spikes[nearest[hit]]
         values[smooth] = drawn
         return values
-
-    def rounded(self, values: Floats, step: float | None, rng: np.random.Generator) -> Floats:
-        if self.round_share[0]:
-            steps = np.where(rng.random(len(values)) < self.round_share, _two_digit_step(values), 1)
-            return np.round(values / steps) * steps
-        return values if step is None else np.round(values / step) * step
-
-
-def _two_digit_step(values: Floats) -> Floats:
-    return 10 ** np.floor(np.log10(np.abs(values).clip(min=10)) - 1)
-
-
-def _round_share(values: Floats) -> float:
-    """Of whole numbers. It is 0 unless the round ones are far commoner than by chance."""
-    steps = _two_digit_step(values)
-    values, steps = values[steps > 1], steps[steps > 1]
-    found, by_chance = np.count_nonzero(values % steps == 0), np.sum(1 / steps)
-    plain = found < max(FREQUENT, 2 * by_chance)
-    return 0.0 if plain else float((found - by_chance) / (len(values) - by_chance))
 
 
 def _one_per_person(values: Floats, weights: Floats, owners: Codes) -> tuple[Floats, Floats]:

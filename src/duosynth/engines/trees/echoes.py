@@ -12,7 +12,8 @@ import numpy as np
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.boosting import Mask
 from duosynth.engines.trees.cells import Bytes, Cells
-from duosynth.tables.matrix import Field, Floats
+from duosynth.engines.trees.rounding import round_within
+from duosynth.tables.matrix import Codes, Field, Floats
 from duosynth.tables.protection import CROWD, FREQUENT
 
 _MOST_COPIED = 3
@@ -23,6 +24,7 @@ _LEAST_CLOSE = 0.04
 # Two distances from the usual log-ratio: to find a source, and to be drawn as its multiple.
 _CLOSE, _NEAR = 0.03, 0.2
 _SLACK = 1e-3  # the outer edges are averages, and a fixed multiple is blurred by rounding
+_TIE = 1e-9
 _MOST_RATIOS = 16
 _ROWS_PER_RATIO = 40
 _LAST_OUTCOME = 255
@@ -47,7 +49,9 @@ class Echoes:
             ratios = np.exp(_log_ratios(own, values[:, self.scaled]))
             lowest, highest = self.ratios[[0, -1]] * [1 - _SLACK, 1 + _SLACK]
             near = (ratios >= lowest) & (ratios <= highest) & _is_smooth(own, cells)
-            echoes[near] = len(self.copied) + 1 + np.searchsorted(self.ratios[1:-1], ratios[near])
+            # An exact multiple makes several edges equal. It belongs between them, not beside.
+            tied = np.searchsorted(self.ratios[1:-1], np.outer([1 - _TIE, 1 + _TIE], ratios[near]))
+            echoes[near] = len(self.copied) + 1 + tied.sum(axis=0) // 2
         if self.copied:
             equal = (values[:, self.copied] == own[:, None]) & _is_telling(own)[:, None]
             echoes = np.where(equal.any(axis=1), 1 + equal.argmax(axis=1), echoes).astype(np.uint8)
@@ -62,12 +66,26 @@ class Echoes:
         values = earlier[np.take(sources, which, mode="clip"), rows]
         at = np.flatnonzero(which >= len(self.copied))
         if len(at):
-            place = which[at] - len(self.copied) + rng.random(len(at))
-            multiples = values[at] * np.interp(place, np.arange(len(self.ratios)), self.ratios)
-            multiples = multiples.clip(cells.low.min(), cells.high.max())
-            values[at] = cells.rounded(multiples, form.step, rng)
+            ranges = which[at] - len(self.copied)
+            values[at] = self._multiples(values[at], ranges, form.step, cells, rng)
         # A source may be missing where its echo may not be.
         return values if form.nullable else np.nan_to_num(values, nan=np.median(cells.low))
+
+    def _multiples(
+        self,
+        sources: Floats,
+        ranges: Codes,
+        step: float | None,
+        cells: Cells,
+        rng: np.random.Generator,
+    ) -> Floats:
+        ends = sources * self.ratios[[ranges, ranges + 1]]
+        low, high = np.sort(ends, axis=0).clip(cells.low.min(), cells.high.max())
+        share = rng.random(len(sources))
+        drawn = low * (1 - share) + high * share
+        if step is None:
+            return drawn
+        return round_within(drawn, low, high, step, cells.round_shares, rng)
 
     def state(self) -> State:
         return State({"copied": self.copied, "scaled": self.scaled}, {"ratios": self.ratios})
