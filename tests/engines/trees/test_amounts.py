@@ -77,9 +77,32 @@ def test_amounts_bunch_within_a_cell_as_real_ones_do():
 
 
 def test_one_persons_many_rows_do_not_shape_a_cell():
-    values = np.r_[np.random.default_rng(0).random(300), np.full(3000, 0.5)]
-    cells = cells_of(values, owners=np.arange(3300).clip(max=300))
-    assert np.diff(cells.shapes).min() > 0
+    rng = np.random.default_rng(0)
+    values = np.r_[rng.uniform(0, 1000, 3000), rng.normal(777, 1e-4, 60)]
+    cells = cells_of(values, owners=np.arange(3060).clip(max=3000))
+    wide = cells.high - cells.low > 1
+    assert np.abs(cells.shapes[wide, 1:-1] - 777).min() > 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_multiple_that_people_round_is_mostly_round(seed):
+    rng = np.random.default_rng(seed)
+    price = rng.integers(150_000, 900_000, 3000)
+    loan = (0.8 * price * rng.normal(1, 0.01, 3000)).round(-4) + (
+        np.arange(3000) % 10 == 0
+    ) * price % 997
+    assert (sample_of(price=price, loan=loan.astype(int))["loan"] % 10_000 == 0).mean() > 0.75
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("shapes", 1e308), ("round_shares", -5), ("round_shares", 0.9)]
+)
+def test_damaged_cells_are_refused(name, value):
+    paid = partly_rounded(np.random.default_rng(0).integers(1000, 90_000, 3000), 0.5, -2)
+    arrays = cells_of(paid.astype(float), step=1).arrays()
+    Cells.checked(State(arrays=arrays))
+    with pytest.raises(ValueError, match=r"shape|shares"):
+        Cells.checked(State(arrays=arrays | {name: np.full_like(arrays[name], value)}))
 
 
 def test_format_1_cells_keep_their_share_of_two_digit_numbers():

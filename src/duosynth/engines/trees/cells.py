@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.rounding import (
     DECADES,
+    are_round_shares,
     learn_round_shares,
     round_within,
     two_digit_shares,
@@ -38,7 +39,7 @@ class Shared:
 
     @classmethod
     def learn(cls, values: Floats, owners: Codes) -> Self:
-        values, _ = _one_per_person(values, np.ones(len(values)), owners)
+        values, _, _ = _one_per_person(values, np.ones(len(values)), owners)
         distinct, people = np.unique(values, return_counts=True)
         # Where hardly any value is one person's, the numbers are a closed list, as of fees.
         closed = np.sum(people == 1) < _LONE_SHARE * people[people < FREQUENT].sum()
@@ -69,7 +70,7 @@ class Cells:
         cls, values: Floats, weights: Floats, owners: Codes, field: Field, shared: Shared
     ) -> Self:
         heaviest = weights.max(initial=0)
-        values, weights = _one_per_person(values, weights, owners)
+        values, weights, owners = _one_per_person(values, weights, owners)
         # A light, lent row is only part of a person, or a few would dress one's value as a crowd's.
         people = np.minimum(weights / heaviest, 1)
         votes = np.isin(values, shared.frequent) * people
@@ -90,7 +91,7 @@ class Cells:
         shares = (held / mass[homes]).cumsum()
         before = np.append(0, shares)[np.searchsorted(homes, homes)]
         ends = homes + (shares - before).clip(max=1 - 1e-9)
-        plain = smooth & ~spiked
+        plain = _one_per_cell(np.flatnonzero(smooth & ~spiked), codes, owners)
         shapes = learn_shapes(values[plain], people[plain], codes[plain].astype(np.intp), low, high)
         round_shares = learn_round_shares(values[plain], people[plain], field.step)
         return cls(low, high, ndtri(rank), spikes, ends, shapes, round_shares)
@@ -110,7 +111,8 @@ class Cells:
         else:
             shapes = state.array("shapes", np.float64, len(low), PIECES + 1)
             shares = state.array("round_shares", np.float64, DECADES, None)
-        ensure(shares.shape[1] < DECADES, "a column is rounded to too many digits")
+        ensure(((low <= shapes.T) & (high >= shapes.T)).all(), "a cell's shape lies outside it")
+        ensure(are_round_shares(shares), "a column's shares of round numbers are broken")
         return cls(low, high, score, spikes, ends, shapes, shares)
 
     @property
@@ -137,18 +139,26 @@ class Cells:
         return values
 
 
-def _one_per_person(values: Floats, weights: Floats, owners: Codes) -> tuple[Floats, Floats]:
+def _one_per_person(values: Floats, weights: Floats, owners: Codes) -> tuple[Floats, Floats, Codes]:
     """The known values in order, with one person's repeats of a value merged into one entry."""
     known = np.flatnonzero(~np.isnan(values))
     if not len(known):
-        return values[known], weights[known]
+        return values[known], weights[known], owners[known]
     order = known[np.argsort(values[known])]
     # One key of the value's rank and the owner sorts several times faster than `lexsort`.
     ranks = np.append(0, values[order[1:]] != values[order[:-1]]).cumsum()
     order = order[np.argsort(ranks * (owners.max() + 1) + owners[order], kind="stable")]
     values, owners = values[order], owners[order]
     starts = np.flatnonzero(np.r_[True, (values[1:] != values[:-1]) | (owners[1:] != owners[:-1])])
-    return values[starts], np.add.reduceat(weights[order], starts)
+    return values[starts], np.add.reduceat(weights[order], starts), owners[starts]
+
+
+def _one_per_cell(rows: Codes, codes: Bytes, owners: Codes) -> Codes:
+    """Of these rows, only the middle one of those that a person has in the same cell."""
+    keys = owners[rows] * 256 + codes[rows]
+    order = np.argsort(keys, kind="stable")
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    return np.sort(rows[order[starts + np.diff(starts, append=len(rows)) // 2]])
 
 
 def _encode(values: Floats, low: Floats, high: Floats) -> Bytes:

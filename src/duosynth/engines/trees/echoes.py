@@ -79,12 +79,18 @@ class Echoes:
         cells: Cells,
         rng: np.random.Generator,
     ) -> Floats:
-        ends = sources * self.ratios[[ranges, ranges + 1]]
-        low, high = np.sort(ends, axis=0).clip(cells.low.min(), cells.high.max())
-        share = rng.random(len(sources))
-        drawn = low * (1 - share) + high * share
+        limits = cells.low.min(), cells.high.max()
+        place = ranges + rng.random(len(sources))
+        drawn = (sources * np.interp(place, np.arange(len(self.ratios)), self.ratios)).clip(*limits)
         if step is None:
             return drawn
+        # Rounding may move a multiple as far as most real ones scatter, so an exact one stays.
+        quarter = len(self.ratios) // 4
+        reach = [
+            np.minimum(ranges, quarter),
+            np.maximum(ranges + 1, len(self.ratios) - 1 - quarter),
+        ]
+        low, high = np.sort(sources * self.ratios[reach], axis=0).clip(*limits)
         return round_within(drawn, low, high, step, cells.round_shares, rng)
 
     def state(self) -> State:

@@ -11,6 +11,7 @@ from duosynth.tables.protection import FREQUENT
 
 DECADES = 15  # a float holds no more digits
 _SURE_ERRORS = 3
+_WHOLE = 1 + 1e-9
 
 
 def learn_round_shares(values: Floats, people: Floats, step: float | None) -> Floats:
@@ -40,6 +41,11 @@ def two_digit_shares(share: float) -> Floats:
     return share * np.eye(DECADES, DECADES - 2 if share else 0, k=-2)
 
 
+def are_round_shares(shares: Floats) -> bool:
+    each_is_a_share = ((shares >= 0) & (shares < _WHOLE)).all()
+    return bool(shares.shape[1] < DECADES and each_is_a_share and shares.sum(1).max() < _WHOLE)
+
+
 def round_within(
     values: Floats, low: Floats, high: Floats, step: float, shares: Floats, rng: np.random.Generator
 ) -> Floats:
@@ -49,7 +55,7 @@ def round_within(
     units = step * 10.0 ** np.arange(shares.shape[1] + 1)[:, None]
     first, last = np.ceil(low / units), np.floor(high / units)
     # A range that holds a round number draws its share of them from the ranges that hold none.
-    weights = np.vstack([1 - shares.sum(axis=1), shares.T])[:, _decade(values / step)]
+    weights = np.vstack([1 - shares.sum(axis=1), shares.T]).clip(min=0)[:, _decade(values / step)]
     reach = np.cumsum(weights * (last - first + 1) * units, axis=0)
     zeros = np.sum(reach[:-1] < rng.random(len(values)) * reach[-1], axis=0)
     unit, rows = units[zeros, 0], np.arange(len(values))

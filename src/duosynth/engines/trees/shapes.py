@@ -13,7 +13,7 @@ PIECES = 8
 
 def even_shapes(low: Floats, high: Floats) -> Floats:
     shares = np.linspace(0, 1, PIECES + 1)
-    return np.outer(low, 1 - shares) + np.outer(high, shares)
+    return (np.outer(1 - shares, low) + np.outer(shares, high)).clip(low, high).T.copy()
 
 
 def learn_shapes(values: Floats, people: Floats, cells: Codes, low: Floats, high: Floats) -> Floats:
@@ -29,8 +29,8 @@ def learn_shapes(values: Floats, people: Floats, cells: Codes, low: Floats, high
         full = (low < high) & (held * half / PIECES >= FREQUENT)
         ranks = before[full, None] + held[full, None] * np.arange(half, PIECES, span) / PIECES
         rows = np.searchsorted(passed, ranks)[..., None] + np.arange(CROWD) - CROWD // 2
-        knots[full] = (values[rows] / CROWD).sum(axis=2).clip(low[full, None], high[full, None])
-        shapes[:, half::span], span = knots, half
+        knots[full] = (values[rows] / CROWD).sum(axis=2)
+        shapes[:, half::span], span = knots.clip(low[:, None], high[:, None]), half
     return shapes
 
 
