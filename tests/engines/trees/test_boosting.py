@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 
 from duosynth.engines.trees.boosting import Learner, Question
-from duosynth.engines.trees.ensemble import Ensemble
+from duosynth.engines.trees.ensemble import FIRST_SET, Ensemble
 from duosynth.engines.trees.tree import MOST_ROWS, Limits
 
 SEEDS = st.integers(0, 10**6)
@@ -113,3 +113,31 @@ def test_joined_trees_score_the_sum_of_their_parts(seed):
     expected = first.score(codes) + second.score(codes) / 2
     assert joined.score(codes) == pytest.approx(expected, abs=1e-5)
     assert len(joined.sets) <= 5
+
+
+def leaf_by_walking(trees, tree, row):
+    """Go down from the split that parts the most leaves, as a plain tree would."""
+    splits = range(trees.first_split[tree], trees.first_split[tree + 1])
+    low, high = 0, len(splits) + 1
+    while high - low > 1:
+        lefts = {split: int(trees.left_leaves[split]) for split in splits}
+        from_low = [split for split, bits in lefts.items() if bits & -bits == 1 << low]
+        split = max((s for s in from_low if lefts[s].bit_length() < high), key=lefts.get)
+        code, test = row[trees.feature[split]], trees.test[split]
+        right = code > test if test < FIRST_SET else trees.sets[test - FIRST_SET, code]
+        middle = lefts[split].bit_length()
+        low, high = (middle, high) if right else (low, middle)
+    return float(trees.leaves[splits.start + tree + low])
+
+
+@pytest.mark.parametrize("rows", [0, 1, 127, 129, 1024, 1100])
+def test_a_score_is_the_sum_of_the_leaves_that_a_row_walks_to(rows):
+    rng = np.random.default_rng(rows)
+    codes = rng.integers([[256], [40], [1], [3]], size=(4, 4000)).astype(np.uint8)
+    answers = rng.random(4000) < expit(np.sin(codes[0] / 9) + codes[1] % 3 - 1.0)
+    trees = learner_of(codes, [1, 3]).fit(ask(answers), [limits(), limits(3), limits()])
+    assert np.diff(trees.first_split).tolist() == [30, 2, 30]
+    assert len(trees.sets)
+    scored = codes[:, :rows].copy()
+    walked = [sum(leaf_by_walking(trees, tree, row) for tree in range(3)) for row in scored.T]
+    assert trees.score(scored).tolist() == walked

@@ -18,9 +18,7 @@ Words = NDArray[np.uint32]
 MAX_LEAVES = 31
 FIRST_SET = 256
 _BLOCK_ROWS = 1024
-# Multiplying a power of two by this de Bruijn sequence puts a unique number in its top five bits.
-_DE_BRUIJN = 0x077CB531
-_BIT_POSITION = np.argsort([(_DE_BRUIJN << bit) % 2**32 >> 27 for bit in range(32)])
+_VECTOR_ROWS = 128  # a loop over a multiple of this has no slow remainder
 
 
 @dataclass(frozen=True)
@@ -118,33 +116,65 @@ def add_leaves(
     No row walks down a tree. Each split that sends it right rules out the leaves on the left, and
     its leaf is the first that remains (QuickScorer's idea), so the loops become vector code.
     """
-    codes = np.empty((len(features), _BLOCK_ROWS), np.uint8)
-    ruled_out = np.zeros(_BLOCK_ROWS, np.uint32)
+    codes = np.zeros((len(features) + 1, _BLOCK_ROWS), np.uint8)
+    ruled_out = np.zeros((4, _BLOCK_ROWS), np.uint8)
+    slots, worth = np.empty(_BLOCK_ROWS, np.uint8), np.zeros(32)
     for start in range(0, len(rows), _BLOCK_ROWS):
         block, sums = rows[start : start + _BLOCK_ROWS], total[start : start + _BLOCK_ROWS]
-        for line in range(len(features)):
-            for at in range(len(block)):
-                codes[line, at] = features[line, np.uint64(block[at])]
+        count = -(-len(block) // _VECTOR_ROWS) * _VECTOR_ROWS
+        _gather(codes, features, block, feature[first_split[first] : first_split[last]])
         for tree in range(first, last):
             for split in range(first_split[tree], first_split[tree + 1]):
-                seen = codes[feature[split]]
-                _rule_out(ruled_out, len(block), seen, test[split], left_leaves[split], sets)
-            own = np.uint64(first_split[tree] + tree)
+                line, highest_left = np.int64(feature[split]), np.int64(test[split])
+                if highest_left >= FIRST_SET:  # a spare last line takes the set's answers
+                    for at in range(len(block)):
+                        codes[len(features), at] = sets[highest_left - FIRST_SET, codes[line, at]]
+                    line, highest_left = np.int64(len(features)), np.int64(0)
+                _rule_out(ruled_out, count, codes, line, np.uint8(highest_left), left_leaves[split])
+            for leaf in range(first_split[tree + 1] - first_split[tree] + 1):
+                worth[_slot(1 << leaf)] = leaves[first_split[tree] + tree + leaf]
+            _take_first_leaves(ruled_out, count, slots)
             for at in range(len(block)):
-                word = np.int64(ruled_out[at])
-                first_left = np.uint64(((~word & (word + 1)) * _DE_BRUIJN & 0xFFFFFFFF) >> 27)
-                sums[at] += leaves[own + np.uint64(_BIT_POSITION[first_left])]
-                ruled_out[at] = 0
+                sums[at] += worth[slots[at]]
+
+
+@numba.njit(inline="always")
+def _gather(codes: Bytes, features: Bytes, rows: NDArray[np.int64], lines: NDArray[Any]) -> None:
+    """Copy these rows of the features that are read, once each, to the start of `codes`."""
+    copied = np.zeros(len(features), np.bool_)
+    for line in lines:
+        if not copied[line]:
+            copied[line] = True
+            for at in range(len(rows)):
+                codes[line, at] = features[line, np.uint64(rows[at])]
 
 
 @numba.njit(inline="always")
 def _rule_out(
-    ruled_out: Words, count: int, codes: Bytes, test: int, left: int, sets: Bytes
+    ruled_out: Bytes, count: int, codes: Bytes, line: np.int64, highest_left: np.uint8, left: int
 ) -> None:
-    if test < FIRST_SET:
-        highest_left = np.uint8(test)
+    """`ruled_out` has a line for each byte of a row's leaves, since most splits touch only one."""
+    for part in range(4):
+        bits = np.uint8(left >> 8 * part)
+        if bits:
+            for at in range(count):
+                ruled_out[part, at] |= bits if codes[line, at] > highest_left else np.uint8(0)
+
+
+@numba.njit(inline="always")
+def _take_first_leaves(ruled_out: Bytes, count: int, slots: Bytes) -> None:
+    """Note each row's first remaining leaf, and clear `ruled_out` for the next tree."""
+    for at in range(count):
+        word = np.int64(0)
+        for part in range(4):
+            word |= np.int64(ruled_out[part, at]) << 8 * part
+        slots[at] = _slot(~word & (word + 1))
+    for part in range(4):
         for at in range(count):
-            ruled_out[at] |= left if codes[at] > highest_left else np.uint32(0)
-    else:
-        for at in range(count):
-            ruled_out[at] |= left * sets[np.uint64(test - FIRST_SET), codes[at]]
+            ruled_out[part, at] = 0
+
+
+@numba.njit(inline="always")
+def _slot(bit: int) -> np.uint32:
+    """A different number under 32 for each power of two, by a de Bruijn sequence."""
+    return np.uint32(bit * 0x077CB531) >> np.uint32(27)

@@ -11,6 +11,7 @@ from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.balance import Memberships, choose
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.ensemble import Ensemble, Indices, Singles, add_leaves, are_offsets
+from duosynth.tables.conditions import Mask
 from duosynth.tables.matrix import Floats
 
 BEND = 4.0
@@ -37,23 +38,8 @@ class Forest:
         self, features: Bytes, guide: Floats, member_of: Memberships, uniforms: Floats
     ) -> Bytes:
         """One outcome for each row. It uses up `uniforms`."""
-        outcomes = np.empty(len(uniforms), np.uint8)
-        trees = self.trees.arrays().values()
-        waiting = [(0, np.arange(len(uniforms)))]
-        while waiting:
-            fork, rows = waiting.pop()
-            if fork < 0:
-                outcomes[rows] = ~fork
-            elif len(rows):
-                odds = np.zeros(len(rows))
-                first, last = self.first_tree[fork : fork + 2].tolist()
-                if first < last:
-                    add_leaves(odds, features, rows, first, last, *trees)
-                chances = _chances_of_left(odds, rows, self.lines[fork], guide)
-                lefts = choose(chances, rows, member_of, uniforms)
-                left, right = self.forks[fork].tolist()
-                waiting += [(left, rows[lefts]), (right, rows[~lefts])]
-        return outcomes
+        forks, trees = (self.forks, self.lines, self.first_tree), self.trees.arrays().values()
+        return _descend(*forks, tuple(trees), features, guide, member_of, uniforms)
 
     @classmethod
     def checked(cls, state: State, features: int, outcomes: int) -> Self:
@@ -69,6 +55,54 @@ class Forest:
 
 
 @numba.njit(nogil=True, cache=True, error_model="numpy")
+def _descend(
+    forks: Indices,
+    lines: Singles,
+    first_tree: Indices,
+    trees: tuple[NDArray[Any], ...],
+    features: Bytes,
+    guide: Floats,
+    member_of: Memberships,
+    uniforms: Floats,
+) -> Bytes:
+    """Compiled whole: between thousands of short calls, threads would queue for the interpreter.
+
+    Its cache holds copies of `add_leaves` and `choose`, and is renewed only when this file changes.
+    """
+    outcomes, order = np.empty(len(uniforms), np.uint8), np.arange(len(uniforms))
+    # The rows at each fork are one stretch of `order`, which an earlier fork has set.
+    spans = np.zeros((len(forks), 2), np.int64)
+    spans[0, 1] = len(order)
+    for fork in range(len(forks)):
+        start, end = spans[fork, 0], spans[fork, 1]
+        rows, odds = order[start:end], np.zeros(end - start)
+        if first_tree[fork] < first_tree[fork + 1]:
+            add_leaves(odds, features, rows, first_tree[fork], first_tree[fork + 1], *trees)
+        chances = _chances_of_left(odds, rows, lines[fork], guide)
+        middle = start + _put_first(rows, choose(chances, rows, member_of, uniforms))
+        for branch, low, high in ((forks[fork, 0], start, middle), (forks[fork, 1], middle, end)):
+            if branch >= 0:
+                spans[branch, 0], spans[branch, 1] = low, high
+            else:
+                for row in order[low:high]:
+                    outcomes[row] = ~branch
+    return outcomes
+
+
+@numba.njit(inline="always")
+def _put_first(rows: NDArray[np.int64], chosen: Mask) -> int:
+    """Move the chosen rows to the front, keeping the order of both parts, and count them."""
+    others, count = np.empty(len(rows), np.int64), 0
+    for at in range(len(rows)):
+        # Writing to both sides is cheaper than a branch that no processor can predict.
+        rows[count] = others[at - count] = rows[at]
+        count += chosen[at]
+    for at in range(count, len(rows)):
+        rows[at] = others[at - count]
+    return count
+
+
+@numba.njit(inline="always")
 def _chances_of_left(odds: Floats, rows: NDArray[np.int64], line: Singles, guide: Floats) -> Floats:
     """`odds` holds what the trees add to the line, and is overwritten."""
     for at, row in enumerate(rows):
