@@ -17,8 +17,8 @@ Words = NDArray[np.uint32]
 
 MAX_LEAVES = 31
 FIRST_SET = 256
-_BLOCK_ROWS = 1024
 _VECTOR_ROWS = 128  # a loop over a multiple of this has no slow remainder
+_BLOCK_ROWS = 8 * _VECTOR_ROWS  # so that a padded block fits its buffers
 
 
 @dataclass(frozen=True)
