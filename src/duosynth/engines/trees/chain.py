@@ -87,7 +87,7 @@ class ChainFitter:
         self._cells = list(map(self._learn_cells, self._values.T, table.fields, shared))
         self._codes = np.array(list(map(Cells.encode, self._cells, self._values.T)))
         self._unordered = np.array([(field.levels or 0) > 2 for field in table.fields])
-        self._order = choose_order(self._values[:own], scant=lesson.scant)
+        self._order = choose_order(self._values[:own], lesson.members)
         self._parents = choose_parents(
             self._order, self._codes[:, :own], self._cells, self._unordered, stream(seed, "parents")
         )

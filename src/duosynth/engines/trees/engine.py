@@ -59,7 +59,7 @@ class TreesEngine(Engine[TreesSettings]):
         if len(table) > self.settings.max_rows:
             chosen = stream(context.seed, "rows").permutation(len(table))[: self.settings.max_rows]
             table = table.take(np.sort(chosen))
-        lesson = findings.lessons.get(context.label, Lesson(table, np.ones(len(table))))
+        lesson = findings.lessons.get(context.label, Lesson.unaided(table))
         with serial_blas():
             fitter = ChainFitter(lesson, findings.shared, context.seed)
         self._chain, self._critic = fitter.fit(self.settings, context), None

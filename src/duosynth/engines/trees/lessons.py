@@ -5,6 +5,7 @@ far as the class's rows bear them out: columns mostly go together in the same wa
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from duosynth.tables.matrix import Codes, Floats, Matrix
 
 _MOST_HELPED = 5
 _MENTOR_ROWS, _MENTOR_RATIO = 12_000, 2
-_BORROWER_ROWS, _LENDER_RATIO = 2_000, 4
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,12 @@ class Lesson:
     table: Matrix
     weights: Floats
     """Of the first rows, which are the class's own or lent to it. The rest are mentors."""
+    members: int
+    """How many rows the class has of its own."""
 
-    @property
-    def scant(self) -> bool:
-        """Whether the class has few rows of its own, as one with lent rows always has."""
-        return len(self.weights) < _BORROWER_ROWS or bool((self.weights != 1).any())
+    @classmethod
+    def unaided(cls, table: Matrix) -> Self:
+        return cls(table, np.ones(len(table)), len(table))
 
 
 def plan_lessons(
@@ -39,14 +40,12 @@ def plan_lessons(
     smallest_first = np.argsort(counts, kind="stable")
     lessons: dict[int | None, Lesson] = {}
     for label in smallest_first[small[smallest_first]][:_MOST_HELPED].tolist():
-        member, count = labels == label, counts[label]
-        rows, weights = np.flatnonzero(member), np.ones(count)
-        if count < _BORROWER_ROWS and count * _LENDER_RATIO <= counts.max():
-            loan = lend(table, owners_of(table), member, shared, derive(seed, label))
-            rows, weights = loan.rows, loan.weights
-        others = np.setdiff1d(np.flatnonzero(~member), rows, assume_unique=True)
+        member = labels == label
+        loan = lend(table, owners_of(table), member, shared, derive(seed, label))
+        others = np.setdiff1d(np.flatnonzero(~member), loan.rows, assume_unique=True)
         mentors = np.sort(stream(seed, "mentors", label).permutation(others)[:most])
-        lessons[label] = Lesson(table.take(np.append(rows, mentors)), weights)
+        rows = np.append(loan.rows, mentors)
+        lessons[label] = Lesson(table.take(rows), loan.weights, int(counts[label]))
     return lessons
 
 

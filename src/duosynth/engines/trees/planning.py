@@ -8,19 +8,20 @@ from duosynth.tables.matrix import Floats
 
 MAX_PARENTS = 32
 _SMOOTH_VALUES = 200
+_SCANT_ROWS = 2_000
 _SCREEN_ROWS = 4_000
 
 
-def choose_order(values: Floats, *, scant: bool) -> list[int]:
+def choose_order(values: Floats, members: int) -> list[int]:
     """By distinct values, counted up to the point where a column is simply continuous.
 
     The later of two columns learns their relation. One with few values has few forks, each with
-    many rows, so it learns more surely and goes late. In a `scant` class it goes early, where its
-    shares do not rest on weak models of the other columns.
+    many rows, so it learns more surely and goes late. In a class of few `members` it goes early,
+    where its shares do not rest on weak models of the other columns.
     """
     most = min(_SMOOTH_VALUES, len(values) // 4 + 2)
     distinct = np.array([min(len(np.unique(column)), most) for column in values.T])
-    return np.argsort(distinct if scant else -distinct, kind="stable").tolist()
+    return np.argsort(distinct if members < _SCANT_ROWS else -distinct, kind="stable").tolist()
 
 
 def choose_parents(
