@@ -44,15 +44,16 @@ def choose(
     answers, reach = np.empty(len(rows), np.bool_), np.minimum(chances, 1 - chances)
     lines = member_of.shape[1] if reach.sum() >= _LEAST_EXPECTED else 0
     surplus = np.zeros(lines * _CODES)
-    for at, row in enumerate(rows):
-        pull = 0.0
+    for at in range(len(rows)):
+        row, pull = np.uint64(rows[at]), 0.0
         for line in range(lines):
             pull += surplus[member_of[row, line]]
         # The lean reaches as far up as down, so it evens out, and the unlikely stays unlikely.
         leant = chances[at] - reach[at] * min(max(_LEAN * pull, -1), 1)
         answers[at] = yes = uniforms[row] < leant
-        # What remains of a uniform after one choice is uniform again.
-        uniforms[row] = uniforms[row] / leant if yes else (uniforms[row] - leant) / (1 - leant)
+        # What remains of a uniform after one choice is uniform again. A branch here would be slow.
+        uniforms[row] = (uniforms[row] - leant * (1 - yes)) / abs(1 - yes - leant)
+        gained = yes - chances[at]
         for line in range(lines):
-            surplus[member_of[row, line]] += yes - chances[at]
+            surplus[member_of[row, line]] += gained
     return answers

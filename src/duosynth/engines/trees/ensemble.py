@@ -132,7 +132,8 @@ def add_leaves(
                     line, highest_left = np.int64(len(features)), np.int64(0)
                 _rule_out(ruled_out, count, codes, line, np.uint8(highest_left), left_leaves[split])
             for leaf in range(first_split[tree + 1] - first_split[tree] + 1):
-                worth[_slot(1 << leaf)] = leaves[first_split[tree] + tree + leaf]
+                slot = leaf // 8 * 8 + np.int64(_slot(np.uint8(1 << leaf % 8)))
+                worth[slot] = leaves[first_split[tree] + tree + leaf]
             _take_first_leaves(ruled_out, count, slots)
             for at in range(len(block)):
                 sums[at] += worth[slots[at]]
@@ -165,16 +166,18 @@ def _rule_out(
 def _take_first_leaves(ruled_out: Bytes, count: int, slots: Bytes) -> None:
     """Note each row's first remaining leaf, and clear `ruled_out` for the next tree."""
     for at in range(count):
-        word = np.int64(0)
-        for part in range(4):
-            word |= np.int64(ruled_out[part, at]) << 8 * part
-        slots[at] = _slot(~word & (word + 1))
+        # Every step stays within a byte, so that one vector holds as many rows as it can.
+        byte, before = ruled_out[3, at], np.uint8(24)
+        for part in range(2, -1, -1):
+            here = ruled_out[part, at]
+            byte, before = (here, np.uint8(8 * part)) if here != 255 else (byte, before)
+        slots[at] = before + _slot(np.uint8(~byte & np.uint8(byte + 1)))
     for part in range(4):
         for at in range(count):
             ruled_out[part, at] = 0
 
 
 @numba.njit(inline="always")
-def _slot(bit: int) -> np.uint32:
-    """A different number under 32 for each power of two, by a de Bruijn sequence."""
-    return np.uint32(bit * 0x077CB531) >> np.uint32(27)
+def _slot(bit: np.uint8) -> np.uint8:
+    """A different number under 8 for each bit of a byte, by a de Bruijn sequence."""
+    return np.uint8(bit * 0x17) >> np.uint8(5)

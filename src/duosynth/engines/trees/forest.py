@@ -105,8 +105,13 @@ def _put_first(rows: NDArray[np.int64], chosen: Mask) -> int:
 @numba.njit(inline="always")
 def _chances_of_left(odds: Floats, rows: NDArray[np.int64], line: Singles, guide: Floats) -> Floats:
     """`odds` holds what the trees add to the line, and is overwritten."""
-    for at, row in enumerate(rows):
-        distance = guide[row] - line[2]
-        log_odds = odds[at] + line[0] + line[1] * distance / (1 + abs(distance) / BEND)
-        odds[at] = 1 / (1 + np.exp(log_odds))
+    bias, slope, centre = line[0], line[1], line[2]
+    for at in range(len(rows)):
+        distance = guide[np.uint64(rows[at])] - centre
+        odds[at] = odds[at] + bias + slope * distance / (1 + abs(distance) / BEND)
+    # `exp` has no vector form here. In a loop of its own, it lets the divisions have theirs.
+    for at in range(len(odds)):
+        odds[at] = np.exp(odds[at])
+    for at in range(len(odds)):
+        odds[at] = 1 / (1 + odds[at])
     return odds
