@@ -24,13 +24,14 @@ def measure(args: argparse.Namespace) -> pd.DataFrame:
     runs = []
     for table in args.tables:
         splits = [make_split(args.data, table, seed, args.work) for seed in range(args.splits)]
+        first, asked = splits[0], args.peers if args.peer_python else []
+        peers = [p for p in PEERS if p in asked or (first.folder / f"{p}.run.json").exists()]
+        # A machine's speed drifts. So we run straight after TabularARGN, which samples last of all.
+        peer_times = {p: run_peer(first, p, p, args.peer_python) for p in reversed(peers)}
         for seed, split in enumerate(splits):
             for engine in args.engines:
                 runs.append((table, engine, seed, split, run_own(split, engine, engine)))
-        first, asked = splits[0], args.peers if args.peer_python else []
-        for peer in PEERS:
-            if peer in asked or (first.folder / f"{peer}.run.json").exists():
-                runs.append((table, peer, 0, first, run_peer(first, peer, peer, args.peer_python)))
+        runs += [(table, peer, 0, first, peer_times[peer]) for peer in peers]
     return pd.DataFrame(
         {"table": TABLES[table], "generator": PEERS.get(name, f"`{name}`"), "split": seed}
         | {"rows": len(pd.read_csv(split.train, usecols=[0]))}
