@@ -72,38 +72,6 @@ def test_rare_categories_keep_their_ties_through_their_likes():
     assert (rows["country"].str[5:].astype(int) % 2 == rows["east"]).mean() > 0.9
 
 
-def test_a_small_class_borrows_the_structure_that_it_is_too_small_to_show():
-    rng = np.random.default_rng(0)
-    city = rng.integers(6, size=6000)
-    shop = np.where(rng.random(6000) < 0.9, city, rng.integers(6, size=6000))
-    fraud = np.arange(6000) < 80
-    real = pd.DataFrame({"city": city, "shop": shop}).map(lambda n: "abcdef"[n])
-    real = real.assign(risk=rng.normal(fraud * 1.0).round(2), is_fraud=fraud)
-    frauds = Synthesizer(target="is_fraud", seed=0).fit(real).sample(2000, rate=1)
-    assert (frauds["city"] == frauds["shop"]).mean() > 0.6  # 0.17 by chance
-    assert frauds["risk"].mean() == pytest.approx(real["risk"][fraud].mean(), abs=0.3)
-
-
-@pytest.mark.parametrize("reversed_in_frauds", [False, True])
-def test_a_small_class_follows_its_mentors_as_far_as_its_own_rows_agree(reversed_in_frauds):
-    rng = np.random.default_rng(0)
-    day, hour = rng.integers(6, size=(2, 3000))
-    busy, fraud = rng.random((6, 6)) < 0.5, np.arange(3000) < 650
-    high = busy[day, hour] ^ (fraud & reversed_in_frauds)
-    real = pd.DataFrame({"day": day, "hour": hour, "x": rng.normal(high * 4.0), "is_fraud": fraud})
-    frauds = Synthesizer(target="is_fraud", seed=0).fit(real).sample(2000, rate=1)
-    expected = busy[frauds["day"], frauds["hour"]] ^ reversed_in_frauds
-    assert ((frauds["x"] > 2) == expected).mean() > 0.74  # about 0.65 without mentors
-
-
-def test_a_small_class_borrows_among_hundreds_of_columns():
-    values = np.random.default_rng(0).integers(2, size=(400, 260))
-    real = pd.DataFrame(values).add_prefix("x").assign(is_fraud=np.arange(400) < 60)
-    real["x259"] = np.where(np.arange(400) % 10, real["is_fraud"], real["x259"])
-    rows = sample_of(real, target="is_fraud", rounds=0)
-    assert rows.query("is_fraud")["x259"].mean() > 0.8
-
-
 def test_leaves_larger_than_the_table_make_categories_independent():
     kind = np.random.default_rng(0).integers(2, size=1000)
     real = pd.DataFrame({"a": kind, "b": np.where(np.arange(1000) % 10, kind, 1 - kind)})

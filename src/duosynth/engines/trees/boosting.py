@@ -47,6 +47,11 @@ class Question:
     def part(self, chosen: Mask | Rows) -> "Question":
         return Question(*(column[chosen] for column in vars(self).values()))
 
+    def loss(self) -> float:
+        """The log-loss of `start`, summed over the rows."""
+        against = np.where(self.answers, -self.start, self.start)
+        return float(np.sum(self.weights * np.logaddexp(0, against)))
+
 
 class Learner:
     """Each fit takes some of the rows. If `halved`, a tree sees a random half of the features."""

@@ -1,5 +1,7 @@
 """A classifier of real against drawn rows. Rows that it finds unlike real ones are redrawn."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from duosynth.core.executor import run_tasks
@@ -38,9 +40,8 @@ def fit_critic(
     learner = Learner(codes, unordered, rng)
     limits = Limits(MAX_LEAVES, 4.0 * settings.leaf_rows, l2=5.0, least_gain=0.0, rate=0.2)
     critic, _ = learner.fit_until_stale(question, held, limits, most=200, patience=8)
-    odds = critic.score(np.ascontiguousarray(codes[:, held]))
-    loss = np.logaddexp(0, np.where(question.answers[held], -odds, odds)).mean()
-    return critic if np.log(2) - loss > _LEAST_GAIN else None
+    judged = replace(question.part(held), start=critic.score(np.ascontiguousarray(codes[:, held])))
+    return critic if np.log(2) - judged.loss() / held.sum() > _LEAST_GAIN else None
 
 
 def keep_chance(critic: Ensemble, codes: Bytes) -> Floats:

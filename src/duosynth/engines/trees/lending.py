@@ -6,7 +6,7 @@ cannot show, and each of its members counts for less. The chances are only estim
 their errors blur whatever sets the class apart. So rows are lent only where the classes overlap.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -15,6 +15,7 @@ from duosynth.core.executor import run_tasks
 from duosynth.core.seeds import stream
 from duosynth.engines.trees.boosting import Learner, Mask, Question, Rows
 from duosynth.engines.trees.cells import Bytes, Cells, Shared
+from duosynth.engines.trees.ensemble import MAX_LEAVES
 from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
@@ -24,6 +25,7 @@ _SHARPNESS = 1.3  # a cautious classifier's chances are flatter than the true on
 _LOAN_ROWS = 5_000
 _LENDER_ROWS = 30_000
 _FOLDS = 4
+_CLEAR_GAIN = 6.0  # in log-likelihood, summed over held rows
 _LIMITS = Limits(leaves=8, leaf_rows=30.0, l2=5.0, least_gain=0.0, rate=0.15)
 
 
@@ -67,10 +69,24 @@ def _chance_of_class(
     helds = [held for held in folds if held.any() and not held.all()]
 
     def odds_without(task: tuple[Mask, np.random.Generator]) -> Floats:
-        held, own_rng = task
-        learner = Learner(codes, unordered, own_rng, halved=True)
-        trees, _ = learner.fit_until_stale(question, held, _LIMITS, most=200, patience=10)
-        return trees.score(codes)
+        return _odds(codes, unordered, question, *task)
 
     odds = list(run_tasks(odds_without, zip(helds, rng.spawn(len(helds)), strict=True), local=True))
-    return expit(start + sum(odds) / max(len(odds), 1))
+    return expit(np.mean(odds or [start], axis=0))
+
+
+def _odds(
+    codes: Bytes, unordered: list[int], question: Question, held: Mask, rng: np.random.Generator
+) -> Floats:
+    """Small trees find a weak signal best, but miss one that takes several columns at once.
+
+    Large trees then look for that, and count only if the `held` rows clearly bear them out.
+    """
+    cautious = Learner(codes, unordered, rng, halved=True)
+    small, _ = cautious.fit_until_stale(question, held, _LIMITS, most=200, patience=10)
+    first = replace(question, start=question.start + small.score(codes))
+    roomy, thorough = _LIMITS._replace(leaves=MAX_LEAVES), Learner(codes, unordered, rng)
+    large, _ = thorough.fit_until_stale(first, held, roomy, most=50, patience=3)
+    second = replace(first, start=first.start + large.score(codes))
+    borne_out = first.part(held).loss() - second.part(held).loss() > _CLEAR_GAIN
+    return second.start if borne_out else first.start

@@ -1,0 +1,74 @@
+"""A small class learns from the others where they resemble it, and is not blurred by them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from duosynth import Synthesizer
+
+
+def frauds_of(real, **settings):
+    return Synthesizer(target="is_fraud", seed=0, settings=settings).fit(real).sample(2000, rate=1)
+
+
+def busy_hours(rows, frauds, reversed_in_frauds):
+    """A table whose `x` is high at some hours of some days, and those hours for its frauds."""
+    rng = np.random.default_rng(0)
+    day, hour = rng.integers(6, size=(2, rows))
+    busy, fraud = rng.random((6, 6)) < 0.5, np.arange(rows) < frauds
+    high = busy[day, hour] ^ (fraud & reversed_in_frauds)
+    real = pd.DataFrame({"day": day, "hour": hour, "x": rng.normal(high * 4.0), "is_fraud": fraud})
+    return real, busy ^ reversed_in_frauds
+
+
+def share_on_time(frauds, busy):
+    return ((frauds["x"] > 2) == busy[frauds["day"], frauds["hour"]]).mean()
+
+
+def test_a_small_class_borrows_the_structure_that_it_is_too_small_to_show():
+    rng = np.random.default_rng(0)
+    city = rng.integers(6, size=6000)
+    shop = np.where(rng.random(6000) < 0.9, city, rng.integers(6, size=6000))
+    fraud = np.arange(6000) < 80
+    real = pd.DataFrame({"city": city, "shop": shop}).map(lambda n: "abcdef"[n])
+    real = real.assign(risk=rng.normal(fraud * 1.0).round(2), is_fraud=fraud)
+    frauds = frauds_of(real)
+    assert (frauds["city"] == frauds["shop"]).mean() > 0.6  # 0.17 by chance
+    assert frauds["risk"].mean() == pytest.approx(real["risk"][fraud].mean(), abs=0.3)
+
+
+@pytest.mark.parametrize(("rows", "frauds"), [(3000, 100), (7000, 2200)])
+def test_a_class_like_the_others_keeps_about_half_of_its_chance_differences(rows, frauds):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 12))).add_prefix("x")
+    made = frauds_of(noise.assign(is_fraud=noise.index < frauds))[noise.columns]
+    by_chance, kept = (part.mean() - noise.mean() for part in (noise[:frauds], made))
+    assert kept @ by_chance / (by_chance @ by_chance) == pytest.approx(0.55, abs=0.25)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_class_that_stands_apart_keeps_its_members_that_do_not(seed):
+    rng = np.random.default_rng(seed)
+    fraud, blatant = np.arange(12_000) < 300, np.arange(12_000) < 240
+    real = pd.DataFrame({"risk": rng.normal(blatant * 10.0), "x": rng.normal(size=12_000)})
+    frauds = frauds_of(real.assign(is_fraud=fraud))
+    assert (frauds["risk"] < 5).mean() == pytest.approx(0.2, abs=0.02)
+
+
+@pytest.mark.parametrize(("rows", "frauds"), [(3000, 650), (6000, 650), (9000, 2500)])
+def test_a_difference_that_takes_three_columns_to_see_is_not_lent_away(rows, frauds):
+    real, busy = busy_hours(rows, frauds, reversed_in_frauds=True)
+    assert share_on_time(frauds_of(real), busy) > 0.8
+
+
+@pytest.mark.parametrize("reversed_in_frauds", [False, True])
+def test_a_small_class_follows_its_mentors_as_far_as_its_own_rows_agree(reversed_in_frauds):
+    real, busy = busy_hours(3000, 650, reversed_in_frauds)
+    real["abroad"] = real["is_fraud"] ^ (real.index % 50 == 0)  # so that no rows are lent
+    assert share_on_time(frauds_of(real), busy) > 0.74  # about 0.65 without mentors
+
+
+def test_a_small_class_borrows_among_hundreds_of_columns():
+    values = np.random.default_rng(0).integers(2, size=(400, 260))
+    real = pd.DataFrame(values).add_prefix("x").assign(is_fraud=np.arange(400) < 60)
+    real["x259"] = np.where(np.arange(400) % 10, real["is_fraud"], real["x259"])
+    assert frauds_of(real, rounds=0)["x259"].mean() > 0.8
