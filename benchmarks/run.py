@@ -26,8 +26,9 @@ def measure(args: argparse.Namespace) -> pd.DataFrame:
         splits = [make_split(args.data, table, seed, args.work) for seed in range(args.splits)]
         first, asked = splits[0], args.peers if args.peer_python else []
         peers = [p for p in PEERS if p in asked or (first.folder / f"{p}.run.json").exists()]
-        # A machine's speed drifts. So we run straight after TabularARGN, which samples last of all.
-        peer_times = {p: run_peer(first, p, p, args.peer_python) for p in reversed(peers)}
+        # A machine's speed drifts, so our first run comes just after TabularARGN has sampled.
+        argn_last = sorted(peers, key=lambda peer: peer == "argn")
+        peer_times = {peer: run_peer(first, peer, peer, args.peer_python) for peer in argn_last}
         for seed, split in enumerate(splits):
             for engine in args.engines:
                 runs.append((table, engine, seed, split, run_own(split, engine, engine)))

@@ -21,6 +21,12 @@ def busy_hours(rows, frauds, reversed_in_frauds):
     return real, busy ^ reversed_in_frauds
 
 
+def blatant_frauds(count):
+    rng, fraud = np.random.default_rng(0), np.arange(2000) < count
+    columns = {"risk": rng.normal(fraud * 8.0), "income": rng.normal(50_000, 9_000, 2000).round()}
+    return pd.DataFrame(columns | {"is_fraud": fraud})
+
+
 def share_on_time(frauds, busy):
     return ((frauds["x"] > 2) == busy[frauds["day"], frauds["hour"]]).mean()
 
@@ -52,6 +58,22 @@ def test_a_class_that_stands_apart_keeps_its_members_that_do_not(seed):
     real = pd.DataFrame({"risk": rng.normal(blatant * 10.0), "x": rng.normal(size=12_000)})
     frauds = frauds_of(real.assign(is_fraud=fraud))
     assert (frauds["risk"] < 5).mean() == pytest.approx(0.2, abs=0.02)
+
+
+@pytest.mark.parametrize("count", [5, 9, 19, 30])
+def test_a_few_people_who_stand_apart_still_hide_among_lent_rows(count):
+    real = blatant_frauds(count)
+    assert frauds_of(real)["income"].std() > 0.6 * real["income"].std()
+    real.loc[: min(count, 19) - 1, "income"] = 51_234
+    assert (frauds_of(real)["income"] == 51_234).mean() < 0.5
+
+
+def test_a_class_of_three_customers_keeps_its_level():
+    real = blatant_frauds(40)
+    customer = np.where(real["is_fraud"], real.index % 3, 3 + real.index % 400)
+    real["customer_id"] = [f"C{number:05}" for number in customer]
+    real.loc[:39, "income"] = 61_234 + 4_000 * customer[:40]
+    assert frauds_of(real)["income"].mean() == pytest.approx(65_000, abs=3_000)
 
 
 @pytest.mark.parametrize(("rows", "frauds"), [(3000, 650), (6000, 650), (9000, 2500)])

@@ -3,7 +3,8 @@
 Weighting every row by its chance of being in the class gives the class's own distribution, from
 many more rows. The small class thus learns how columns go together, which a few hundred rows
 cannot show, and each of its members counts for less. The chances are only estimates, though, and
-their errors blur whatever sets the class apart. So rows are lent only where the classes overlap.
+their errors blur whatever sets the class apart. So a class that stands apart gets no loan, unless
+it is of so few people that their averages alone would give them away.
 """
 
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ from duosynth.tables.matrix import Codes, Floats, Matrix
 
 _OWN_SHARE = 0.5
 _LEAST_OVERLAP = 0.5  # of the summed chances, the share that other classes' rows must hold
+_PEOPLE_TO_STAND_ALONE = 100
 _SHARPNESS = 1.3  # a cautious classifier's chances are flatter than the true ones
 _LOAN_ROWS = 5_000
 _LENDER_ROWS = 30_000
@@ -38,7 +40,6 @@ class Loan:
 
 
 def lend(table: Matrix, owners: Codes, member: Mask, shared: list[Shared], seed: int) -> Loan:
-    """Only its own rows, if the class stands apart from the others."""
     rng = stream(seed, "loan")
     lenders = rng.permutation(np.flatnonzero(~member))[:_LENDER_ROWS]
     rows = np.union1d(lenders, np.flatnonzero(member))
@@ -47,7 +48,8 @@ def lend(table: Matrix, owners: Codes, member: Mask, shared: list[Shared], seed:
     codes = np.array([Cells.learn(v, ones, owners, f, s).encode(v) for v, f, s in columns])
     unordered = [i for i, field in enumerate(table.fields) if (field.levels or 0) > 2]
     chance = _chance_of_class(codes, unordered, member, owners, rng) ** _SHARPNESS
-    if chance[~member].sum() < _LEAST_OVERLAP * chance.sum():
+    stands_apart = chance[~member].sum() < _LEAST_OVERLAP * chance.sum()
+    if stands_apart and len(np.unique(owners[member])) >= _PEOPLE_TO_STAND_ALONE:
         return Loan(rows[member], ones[member])
     weights = (1 - _OWN_SHARE) * chance * member.sum() / chance.sum() + _OWN_SHARE * member
     # Light rows are thinned at random and the survivors made heavier, which keeps the average.
