@@ -13,7 +13,7 @@ from duosynth.engines.registry import blueprint
 from duosynth.tables.matrix import Field, Matrix
 
 
-def linked_table(rows=12_000, frauds=120):
+def linked_table(rows=12_000, frauds=600):
     """Each of three columns mostly follows the other two, and `coin` follows nothing."""
     rng = np.random.default_rng(0)
     fraud = np.arange(rows) < frauds
