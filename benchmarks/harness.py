@@ -21,6 +21,7 @@ TARGETS = {
     "ecommerce": "class",
     "card-transactions": "TX_FRAUD",
 }
+_SMALL_TARGETS = {"uci/thyroid": "Class"}  # in files that are not compressed
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,11 @@ class Split:
 
 
 def make_split(data: Path, table: str, seed: int, work: Path) -> Split:
-    split = Split(work / table / f"seed{seed}", TARGETS[table])
+    split = Split(work / table / f"seed{seed}", (TARGETS | _SMALL_TARGETS)[table])
     if not split.test.exists():
+        name = f"{table}.csv" if table in _SMALL_TARGETS else f"{table}.csv.gz"
         # Cells stay text, so that both parts are spelled exactly as the source is.
-        rows = pd.read_csv(data / f"{table}.csv.gz", dtype=str, keep_default_na=False)
+        rows = pd.read_csv(data / name, dtype=str, keep_default_na=False)
         train, test = train_test_split(
             rows, test_size=0.3, stratify=rows[split.target], random_state=seed
         )

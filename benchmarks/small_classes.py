@@ -1,6 +1,6 @@
-"""`trees` on a thinned rare class, and the curve of `leaf_rows`: the figures of docs/trees.md.
+"""The figures of docs/trees.md: a thinned rare class, the curve of `leaf_rows`, and sharp rules.
 
-python benchmarks/small_classes.py DATA_FOLDER [--only thin|curve] [--work FOLDER]
+python benchmarks/small_classes.py DATA_FOLDER [--only thin|curve|rules] [--work FOLDER]
 """
 
 import argparse
@@ -16,6 +16,7 @@ from xgboost import XGBClassifier
 
 THINNED = list(itertools.product(("bank", "default", "baf-sample"), (200, 600)))
 LEAF_ROWS = (5, 20, 80, 320)
+THYROID_SPLITS = 10  # it has few rows to test on
 FIGURES = ["real PR-AUC", "PR-AUC", "kept", "detector, rare", "membership, rare"]
 
 
@@ -71,22 +72,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="folder of the public tables, as NAME.csv.gz")
     parser.add_argument("--work", type=Path, default=Path("bench-work"))
-    parser.add_argument("--only", choices=("thin", "curve"))
+    parser.add_argument("--only", choices=("thin", "curve", "rules"))
     parser.add_argument("--splits", type=int, default=3)
     args = parser.parse_args()
 
-    def splits(table: str) -> list[Split]:
-        return [make_split(args.data, table, seed, args.work) for seed in range(args.splits)]
+    def splits(table: str, count: int = args.splits) -> list[Split]:
+        return [make_split(args.data, table, seed, args.work) for seed in range(count)]
 
-    if args.only != "curve":
+    if args.only in (None, "thin"):
         rows = ([table, size, *thin_figures(splits(table), size)] for table, size in THINNED)
         print_table(["table", "rare rows", *FIGURES], rows)
-    if args.only != "thin":
+    if args.only in (None, "curve"):
         rows = (
             [leaf, *mean_figures(splits("bank"), f"trees-leaf{leaf}", leaf_rows=leaf)]
             for leaf in LEAF_ROWS
         )
         print_table(["`leaf_rows`", *FIGURES], rows)
+    if args.only in (None, "rules"):
+        thyroid = splits("uci/thyroid", THYROID_SPLITS)
+        rows = ([on, *mean_figures(thyroid, f"trees-{on}", critic=on)] for on in (True, False))
+        print_table(["`critic`", *FIGURES], rows)
 
 
 if __name__ == "__main__":

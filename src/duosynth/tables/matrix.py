@@ -39,6 +39,10 @@ class Matrix:
     def __len__(self) -> int:
         return len(self.values)
 
+    def people(self) -> Codes:
+        """Whose row each is. Without a key that repeats, every row is another person's."""
+        return np.arange(len(self)) if self.owners is None else self.owners
+
     def take(self, rows: NDArray[Any]) -> Self:
         owners = None if self.owners is None else self.owners[rows]
         return type(self)(self.fields, self.values[rows], owners)

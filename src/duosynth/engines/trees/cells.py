@@ -139,6 +139,11 @@ class Cells:
         return values
 
 
+def encode_rows(cells: list[Cells], values: Floats) -> Bytes:
+    """`values` has a column for each of `cells`, and the result a line."""
+    return np.array([own.encode(line) for own, line in zip(cells, values.T, strict=True)])
+
+
 def _one_per_person(values: Floats, weights: Floats, owners: Codes) -> tuple[Floats, Floats, Codes]:
     """The known values in order, with one person's repeats of a value merged into one entry."""
     known = np.flatnonzero(~np.isnan(values))

@@ -12,11 +12,11 @@ from duosynth.core.progress import progress
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import FitContext
 from duosynth.engines.trees.balance import groups_of
-from duosynth.engines.trees.cells import Bytes, Cells, Shared
+from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows
 from duosynth.engines.trees.echoes import Echoes, find_echoes
 from duosynth.engines.trees.growing import Effort
 from duosynth.engines.trees.guide import basis
-from duosynth.engines.trees.lessons import Lesson, owners_of
+from duosynth.engines.trees.lessons import Lesson
 from duosynth.engines.trees.link import Link, LinkTask, fit_link
 from duosynth.engines.trees.planning import MAX_PARENTS, choose_order, choose_parents
 from duosynth.engines.trees.segments import find_segments
@@ -55,7 +55,7 @@ class Chain:
 
     def encode(self, values: Floats) -> Bytes:
         cells = {column: link.cells for column, link in zip(self.order, self.links, strict=True)}
-        return np.array([cells[column].encode(line) for column, line in enumerate(values.T)])
+        return encode_rows([cells[column] for column in range(len(self.fields))], values)
 
     def state(self) -> State:
         parts = {str(place): link.state() for place, link in enumerate(self.links)}
@@ -78,16 +78,17 @@ class Chain:
 
 
 class ChainFitter:
-    def __init__(self, lesson: Lesson, shared: list[Shared], seed: int) -> None:
+    def __init__(self, lesson: Lesson, members: int, shared: list[Shared], seed: int) -> None:
+        """`members` is how many rows the class has of its own."""
         table, own = lesson.table, len(lesson.weights)
         self._table, self._own, self._seed = table, own, seed
         self._weights = np.pad(lesson.weights, (0, len(table) - own), constant_values=1)
         self._values = np.asfortranarray(table.values)
-        self._owners = np.unique(owners_of(table), return_inverse=True)[1]
+        self._owners = np.unique(table.people(), return_inverse=True)[1]
         self._cells = list(map(self._learn_cells, self._values.T, table.fields, shared))
-        self._codes = np.array(list(map(Cells.encode, self._cells, self._values.T)))
+        self._codes = encode_rows(self._cells, self._values)
         self._unordered = np.array([(field.levels or 0) > 2 for field in table.fields])
-        self._order = choose_order(self._values[:own], lesson.members)
+        self._order = choose_order(self._values[:own], members)
         self._parents = choose_parents(
             self._order, self._codes[:, :own], self._cells, self._unordered, stream(seed, "parents")
         )

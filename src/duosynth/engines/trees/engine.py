@@ -11,23 +11,25 @@ from duosynth.core.executor import run_tasks, serial_blas
 from duosynth.core.seeds import stream
 from duosynth.engines.base import Engine, FitContext, Traits
 from duosynth.engines.search import Dimension, Range
-from duosynth.engines.trees.cells import Shared
+from duosynth.engines.trees.cells import Bytes, Shared
 from duosynth.engines.trees.chain import Chain, ChainFitter
 from duosynth.engines.trees.critic import fit_critic, keep_chance
 from duosynth.engines.trees.ensemble import Ensemble
-from duosynth.engines.trees.lessons import Lesson, owners_of, plan_lessons
+from duosynth.engines.trees.judge import Judge, fit_judge
+from duosynth.engines.trees.lessons import Lesson, Teaching, plan_teaching
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
 _BLOCK_CELLS = 1_000_000
 _LEAST_BLOCK_ROWS = 4_096
+_TRIAL_ROWS = 16_384
+_TRIALS_FOR_EACH_ROW = 8
 
 
 @dataclass(frozen=True)
 class _Findings:
     shared: list[Shared]
-    lessons: Mapping[int | None, Lesson]
-    """For each class that learns from the others too."""
+    teaching: Teaching
 
 
 class TreesEngine(Engine[TreesSettings]):
@@ -43,48 +45,62 @@ class TreesEngine(Engine[TreesSettings]):
         if not self.fields:
             return {}
         order = [self.fields[i].name for i in self._chain.order if i < len(self.fields)]
-        return {"column_order": order, "critic": self._critic is not None}
+        return {
+            "column_order": order,
+            "critic": self._critic is not None,
+            "judge": self._judge is not None,
+        }
 
     def _survey(self, table: Matrix, labels: Codes | None, context: FitContext) -> _Findings:
-        owners = owners_of(table)
+        owners = table.people()
         columns = table.values.T
         shared = list(run_tasks(lambda line: Shared.learn(line, owners), columns, local=True))
         if labels is None:
-            return _Findings(shared, {})
-        most = self.settings.max_rows
-        return _Findings(shared, plan_lessons(table, labels, shared, most, context.seed))
+            return _Findings(shared, Teaching({}, {}))
+        return _Findings(shared, plan_teaching(table, labels, shared, self.settings, context.seed))
 
     def _fit(self, table: Matrix, context: FitContext) -> None:
         findings: _Findings = context.findings
         if len(table) > self.settings.max_rows:
             chosen = stream(context.seed, "rows").permutation(len(table))[: self.settings.max_rows]
             table = table.take(np.sort(chosen))
-        lesson = findings.lessons.get(context.label, Lesson.unaided(table))
+        lesson = findings.teaching.lessons.get(context.label, Lesson(table, np.ones(len(table))))
         with serial_blas():
-            fitter = ChainFitter(lesson, findings.shared, context.seed)
-        self._chain, self._critic = fitter.fit(self.settings, context), None
+            fitter = ChainFitter(lesson, len(table), findings.shared, context.seed)
+        self._chain, self._critic, self._judge = fitter.fit(self.settings, context), None, None
         if self.settings.critic:
             self._critic = fit_critic(
-                self._chain, table.values, owners_of(table), self.settings, context.seed
+                self._chain, table.values, table.people(), self.settings, context.seed
             )
+            if evidence := findings.teaching.evidence.get(context.label):
+                rows = min(_TRIALS_FOR_EACH_ROW * len(table), _TRIAL_ROWS, self._block_rows())
+                self._judge = fit_judge(evidence, self._sample(rows, stream(context.seed, "judge")))
 
     def _sample(self, rows: int, rng: np.random.Generator) -> Floats:
-        most = max(_BLOCK_CELLS // len(self.fields), _LEAST_BLOCK_ROWS)
-        blocks, kept_share = [], 1.0
+        blocks, kept_share, most = [], 1.0, self._block_rows()
         while rows > 0:
             values, codes = self._chain.sample(min(int(np.ceil(rows / kept_share)), most), rng)
-            if self._critic is not None:
-                chance = keep_chance(self._critic, codes)
+            if self._critic is not None or self._judge is not None:
+                chance = self._keep_chance(values, codes)
                 values, kept_share = values[rng.random(len(values)) < chance], 0.95 * chance.mean()
             blocks.append(values[:rows])
             rows -= len(values)
         return np.vstack(blocks)
 
+    def _block_rows(self) -> int:
+        return max(_BLOCK_CELLS // len(self.fields), _LEAST_BLOCK_ROWS)
+
+    def _keep_chance(self, values: Floats, codes: Bytes) -> Floats:
+        chance = np.ones(len(values)) if self._critic is None else keep_chance(self._critic, codes)
+        return chance if self._judge is None else chance * self._judge.keep_chance(values)
+
     def _state(self) -> State:
         critic = {} if self._critic is None else {"critic": State(arrays=self._critic.arrays())}
-        return State(parts={"chain": self._chain.state(), **critic})
+        judge = {} if self._judge is None else {"judge": self._judge.state()}
+        return State(parts={"chain": self._chain.state(), **critic, **judge})
 
     def _restore(self, state: State) -> None:
         self._chain = Chain.checked(state.parts["chain"], self.fields)
-        critic = state.parts.get("critic")
+        critic, judge = state.parts.get("critic"), state.parts.get("judge")
+        self._judge = None if judge is None else Judge.checked(judge, len(self.fields))
         self._critic = None if critic is None else Ensemble.checked(critic, len(self.fields))

@@ -1,17 +1,20 @@
-"""Which rows a class learns from. A small one also learns from the others', in two ways.
+"""What the other classes can teach a class.
 
-Lent rows stand beside its own. Mentors only teach trees of their own, which each fork follows as
-far as the class's rows bear them out: columns mostly go together in the same way in every class.
+For a small one, lent rows stand beside its own. Mentors only teach trees of their own, which each
+fork follows as far as the class's rows bear them out: columns mostly go together in the same way
+in every class. And the classifier behind a loan is evidence for the judges of both sides.
 """
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.trees.cells import Shared
-from duosynth.engines.trees.lending import lend
+from duosynth.engines.trees.classifier import fit_classifier
+from duosynth.engines.trees.judge import Evidence
+from duosynth.engines.trees.lending import PEOPLE_TO_STAND_ALONE, lend
+from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
 _MOST_HELPED = 5
@@ -23,32 +26,39 @@ class Lesson:
     table: Matrix
     weights: Floats
     """Of the first rows, which are the class's own or lent to it. The rest are mentors."""
-    members: int
-    """How many rows the class has of its own."""
-
-    @classmethod
-    def unaided(cls, table: Matrix) -> Self:
-        return cls(table, np.ones(len(table)), len(table))
 
 
-def plan_lessons(
-    table: Matrix, labels: Codes, shared: list[Shared], max_rows: int, seed: int
-) -> dict[int | None, Lesson]:
-    """For the smallest classes, if another has far more rows."""
-    counts, most = np.bincount(labels), min(_MENTOR_ROWS, max_rows)
-    small = (counts > 0) & (counts < most) & (counts * _MENTOR_RATIO <= counts.max())
-    smallest_first = np.argsort(counts, kind="stable")
-    lessons: dict[int | None, Lesson] = {}
-    for label in smallest_first[small[smallest_first]][:_MOST_HELPED].tolist():
-        member = labels == label
-        loan = lend(table, owners_of(table), member, shared, derive(seed, label))
+@dataclass(frozen=True)
+class Teaching:
+    """By label, for the classes that have any."""
+
+    lessons: dict[int | None, Lesson]
+    evidence: dict[int | None, Evidence]
+
+
+def plan_teaching(
+    table: Matrix, labels: Codes, shared: list[Shared], settings: TreesSettings, seed: int
+) -> Teaching:
+    most, teaching = min(_MENTOR_ROWS, settings.max_rows), Teaching({}, {})
+    for label in (small := _smallest_first(np.bincount(labels), most)):
+        member, rng = labels == label, stream(derive(seed, label), "loan")
+        found = fit_classifier(table, member, shared, settings.leaf_rows, rng)
+        loan = lend(found, rng)
         others = np.setdiff1d(np.flatnonzero(~member), loan.rows, assume_unique=True)
         mentors = np.sort(stream(seed, "mentors", label).permutation(others)[:most])
-        rows = np.append(loan.rows, mentors)
-        lessons[label] = Lesson(table.take(rows), loan.weights, int(counts[label]))
-    return lessons
+        teaching.lessons[label] = Lesson(table.take(np.append(loan.rows, mentors)), loan.weights)
+        # A judge would undo the loan that hides a few people.
+        if found.people >= PEOPLE_TO_STAND_ALONE:
+            for judged in [label, *np.setdiff1d(labels[found.rows], small).tolist()]:
+                sign = 1 if judged == label else -1
+                real = sign * found.unseen[labels[found.rows] == judged]
+                evidence = Evidence(found.cells, found.trees.scaled(sign), real)
+                teaching.evidence.setdefault(judged, evidence)
+    return teaching
 
 
-def owners_of(table: Matrix) -> Codes:
-    """Whose row each is. Without a key that repeats, every row is another person's."""
-    return np.arange(len(table)) if table.owners is None else table.owners
+def _smallest_first(counts: Codes, most: int) -> list[int]:
+    """The smallest classes, if another has far more rows."""
+    small = (counts > 0) & (counts < most) & (counts * _MENTOR_RATIO <= counts.max())
+    order = np.argsort(counts, kind="stable")
+    return order[small[order]][:_MOST_HELPED].tolist()

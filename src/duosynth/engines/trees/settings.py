@@ -15,4 +15,4 @@ class TreesSettings(Record):
     max_rows: int = Field(default=150_000, ge=100)
     """A larger class is sampled down to this."""
     critic: bool = True
-    """Redraw rows that a real-against-synthetic classifier finds unlike real ones."""
+    """Redraw rows that look unreal, or too much like another class's."""

@@ -1,0 +1,100 @@
+"""Where a class follows from a rule, a sample should add few exceptions to it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from duosynth import DuosynthError, Synthesizer
+from duosynth.core.archive import read_archive, write_archive
+
+
+def payments(seed=0, rows=8000):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "amount": rng.lognormal(4, 1, rows).round(2),
+            "km": rng.exponential(20, rows).round(1),
+            "years": rng.uniform(0, 10, rows).round(2),
+            "channel": rng.choice(["store", "online", "phone"], rows),
+        }
+    )
+
+
+def suspect(rows):
+    far_and_large = (rows["amount"] > 120) & (rows["km"] > 25)
+    return far_and_large & (rows["years"] < 7) & (rows["channel"] != "store")
+
+
+def fit(real, label, **settings):
+    return Synthesizer(target="label", seed=0, settings=settings).fit(real.assign(label=label))
+
+
+def judges(model):
+    return [generator["judge"] for generator in model.details()["generators"]]
+
+
+def share_let_through(model, flag=True):
+    rows = model.sample(40_000, seed=0)
+    return (rows["label"][suspect(rows)] != flag).mean()
+
+
+@pytest.fixture(scope="module")
+def ruled():
+    return fit(payments(), suspect(payments()))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_rule_gains_few_exceptions_unless_redrawing_is_off(seed):
+    real = payments(seed)
+    assert share_let_through(fit(real, suspect(real))) < 0.06
+    assert share_let_through(fit(real, suspect(real), critic=False)) > 0.12
+
+
+def test_real_exceptions_to_a_rule_are_kept():
+    real = payments()
+    label = suspect(real) & (real.index % 5 > 0)
+    judged, unjudged = (share_let_through(fit(real, label, critic=on)) for on in (True, False))
+    assert 1 - label[suspect(real)].mean() < judged < unjudged - 0.04
+
+
+def test_each_large_class_is_kept_off_the_small_ones_ground():
+    real = payments(rows=12_000)
+    model = fit(real, np.where(suspect(real), "held", np.where(real.index % 2, "paid", "due")))
+    assert share_let_through(model, "held") < 0.08
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_classes_that_overlap_are_left_as_they_are(seed):
+    real = payments(seed, 3000)
+    chance = 0.05 + 0.2 * (real["km"] > 25)
+    assert judges(fit(real, np.random.default_rng(9).random(3000) < chance)) == [False, False]
+
+
+def test_the_model_holds_no_classifier_of_a_few_people():
+    real = payments(rows=3000)
+    assert 60 < suspect(real).sum() < 100
+    assert judges(fit(real, suspect(real))) == [False, False]
+
+
+def test_a_judge_is_saved_with_its_model(ruled, tmp_path):
+    ruled.save(tmp_path / "m")
+    loaded = Synthesizer.load(tmp_path / "m")
+    assert any(judges(loaded))
+    assert loaded.sample(5000, seed=1).equals(ruled.sample(5000, seed=1))
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda judge: judge.parts.popitem(),
+        lambda judge: judge.data.update(pass_mark="nan"),
+        lambda judge: judge.arrays["feature"].fill(99),
+    ],
+)
+def test_a_damaged_judge_is_refused(ruled, tmp_path, alter):
+    ruled.save(tmp_path / "m")
+    state = read_archive(tmp_path / "m")
+    alter(state.parts["engine"].parts["0"].parts["judge"])
+    write_archive(state, tmp_path / "m")
+    with pytest.raises(DuosynthError, match="Refused"):
+        Synthesizer.load(tmp_path / "m")
