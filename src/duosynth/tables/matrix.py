@@ -48,6 +48,11 @@ class Matrix:
         return type(self)(self.fields, self.values[rows], owners)
 
 
+def unordered_fields(fields: tuple[Field, ...]) -> list[int]:
+    """The places of the fields whose codes have no order. Two codes always have one."""
+    return [place for place, field in enumerate(fields) if (field.levels or 0) > 2]
+
+
 def without_last_bits(values: Floats) -> Floats:
     """For comparing: about 12 digits, so that 0.1 + 0.2 equals 0.3. Whole numbers stay apart."""
     fractions, exponents = np.frexp(values)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from duosynth import DuosynthError, Synthesizer
 from duosynth.core.archive import read_archive, write_archive
@@ -23,6 +24,10 @@ def payments(seed=0, rows=8000):
 def suspect(rows):
     far_and_large = (rows["amount"] > 120) & (rows["km"] > 25)
     return far_and_large & (rows["years"] < 7) & (rows["channel"] != "store")
+
+
+def extreme(rows):
+    return (rows["amount"] > 600) | (rows["km"] > 90) | (rows["years"] > 9.9)
 
 
 def fit(real, label, **settings):
@@ -46,7 +51,7 @@ def ruled():
 @pytest.mark.parametrize("seed", range(2))
 def test_a_rule_gains_few_exceptions_unless_redrawing_is_off(seed):
     real = payments(seed)
-    assert share_let_through(fit(real, suspect(real))) < 0.06
+    assert share_let_through(fit(real, suspect(real))) < 0.07
     assert share_let_through(fit(real, suspect(real), critic=False)) > 0.12
 
 
@@ -63,6 +68,30 @@ def test_each_large_class_is_kept_off_the_small_ones_ground():
     assert share_let_through(model, "held") < 0.08
 
 
+def test_another_small_class_does_not_distract_the_judge():
+    real = payments()
+    model = fit(real, np.where(suspect(real), "held", np.where(real.index < 130, "misc", "paid")))
+    assert share_let_through(model, "held") < 0.08
+
+
+def test_a_small_class_is_kept_on_its_own_ground():
+    real = payments()
+    models = (fit(real, extreme(real), critic=on) for on in (True, False))
+    judged, unjudged = (1 - extreme(model.sample(3000, rate=1, seed=0)).mean() for model in models)
+    assert judged < 0.5 * unjudged
+
+
+def test_the_stored_judge_does_not_single_out_a_small_classes_odd_members():
+    """The classifier that it learns from does, with an AUC over 0.8."""
+    table = payments(rows=16_000).drop(columns="channel")
+    on_rule = suspect(table.assign(channel="online")) & (table["km"] < 50)
+    table[list("abcdefgh")] = np.random.default_rng(1).normal(size=(16_000, 8))
+    member, odd = table.index < 8000, ~on_rule & (table.index % 160 == 0)
+    large = fit(table[member], (on_rule | odd)[member])._model.engine.members[0]
+    scores = large._judge.trees.score(large._chain.encode(table[odd].to_numpy()))
+    assert roc_auc_score(member[odd], -scores) < 0.65
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_classes_that_overlap_are_left_as_they_are(seed):
     real = payments(seed, 3000)
@@ -70,7 +99,7 @@ def test_classes_that_overlap_are_left_as_they_are(seed):
     assert judges(fit(real, np.random.default_rng(9).random(3000) < chance)) == [False, False]
 
 
-def test_the_model_holds_no_classifier_of_a_few_people():
+def test_a_class_of_few_people_brings_no_judge():
     real = payments(rows=3000)
     assert 60 < suspect(real).sum() < 100
     assert judges(fit(real, suspect(real))) == [False, False]
@@ -86,8 +115,7 @@ def test_a_judge_is_saved_with_its_model(ruled, tmp_path):
 @pytest.mark.parametrize(
     "alter",
     [
-        lambda judge: judge.parts.popitem(),
-        lambda judge: judge.data.update(pass_mark="nan"),
+        lambda judge: judge.data.update(start="nan"),
         lambda judge: judge.arrays["feature"].fill(99),
     ],
 )

@@ -1,4 +1,4 @@
-"""Tell a small class from the rest. Lending and the judge both rest on this one fit."""
+"""Tell a small class from the rest. Lending and the judge both rest on this; no file holds it."""
 
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,7 @@ from duosynth.engines.trees.boosting import Learner, Mask, Question, Rows
 from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.tree import Limits
-from duosynth.tables.matrix import Codes, Floats, Matrix
+from duosynth.tables.matrix import Codes, Floats, Matrix, unordered_fields
 
 _OTHER_ROWS = 30_000
 _FOLDS = 4
@@ -28,14 +28,28 @@ class Classifier:
     """The class's, and a sample of the others. The remaining arrays have an entry for each."""
     member: Mask
     odds: Floats
+    """The log-odds of the class."""
     unseen: Floats
     """What the trees of the one fit that did not see the row add."""
     people: int
     """In the class."""
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """Trees whose score rises with a row's likeness to one class."""
+
+    cells: list[Cells]
+    trees: Ensemble
+    real: Floats
+    """The scores of the class's own rows, each by trees that did not see it."""
+
+    def score(self, values: Floats) -> Floats:
+        return self.trees.score(encode_rows(self.cells, values))
+
+
 def fit_classifier(
-    table: Matrix, member: Mask, shared: list[Shared], leaf_rows: int, rng: np.random.Generator
+    table: Matrix, member: Mask, shared: list[Shared], rng: np.random.Generator
 ) -> Classifier:
     others = rng.permutation(np.flatnonzero(~member))[:_OTHER_ROWS]
     rows = np.union1d(others, np.flatnonzero(member))
@@ -43,13 +57,11 @@ def fit_classifier(
     columns = zip((values := table.values[rows]).T, table.fields, shared, strict=True)
     cells = [Cells.learn(line, ones, owners, field, known) for line, field, known in columns]
     codes = encode_rows(cells, values)
-    unordered = [i for i, field in enumerate(table.fields) if (field.levels or 0) > 2]
     start = ones * np.log(member.sum() / (~member).sum())
     question = Question(np.arange(len(rows)), member, start, ones)
-    limits = _LIMITS._replace(leaf_rows=max(_LIMITS.leaf_rows, float(leaf_rows)))
 
     def fit_without(task: tuple[Mask, np.random.Generator]) -> Ensemble:
-        return _fit(codes, unordered, question, limits, *task)
+        return _fit(codes, unordered_fields(table.fields), question, *task)
 
     helds = _folds(owners, rng)
     fits = list(run_tasks(fit_without, zip(helds, rng.spawn(len(helds)), strict=True), local=True))
@@ -68,21 +80,16 @@ def _folds(owners: Codes, rng: np.random.Generator) -> list[Mask]:
 
 
 def _fit(
-    codes: Bytes,
-    unordered: list[int],
-    question: Question,
-    limits: Limits,
-    held: Mask,
-    rng: np.random.Generator,
+    codes: Bytes, unordered: list[int], question: Question, held: Mask, rng: np.random.Generator
 ) -> Ensemble:
     """Small trees find a weak signal best, but miss one that takes several columns at once.
 
     Large trees then look for that, and count only if the `held` rows clearly bear them out.
     """
     cautious = Learner(codes, unordered, rng, halved=True)
-    small, _ = cautious.fit_until_stale(question, held, limits, most=200, patience=10)
+    small, _ = cautious.fit_until_stale(question, held, _LIMITS, most=200, patience=10)
     first = replace(question, start=question.start + small.score(codes))
-    roomy, thorough = limits._replace(leaves=MAX_LEAVES), Learner(codes, unordered, rng)
+    roomy, thorough = _LIMITS._replace(leaves=MAX_LEAVES), Learner(codes, unordered, rng)
     large, _ = thorough.fit_until_stale(first, held, roomy, most=50, patience=3)
     second = replace(first, start=first.start + large.score(codes))
     borne_out = first.part(held).loss() - second.part(held).loss() > _CLEAR_GAIN

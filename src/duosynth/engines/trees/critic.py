@@ -13,7 +13,7 @@ from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.growing import hold_out
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.engines.trees.tree import Limits
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Codes, Floats, unordered_fields
 
 _SURE_ODDS = 1.5
 _LEAST_GAIN = 0.003  # of log-loss on held-out rows; a weaker critic is not worth its redraws
@@ -36,8 +36,7 @@ def fit_critic(
     rows = np.arange(codes.shape[1])
     question = Question(rows, rows < len(real), np.zeros(len(rows)), np.ones(len(rows)))
     held = np.append(hold_out(owners[real], rng), hold_out(rows[: len(real)], rng))
-    unordered = [i for i, field in enumerate(chain.fields) if (field.levels or 0) > 2]
-    learner = Learner(codes, unordered, rng)
+    learner = Learner(codes, unordered_fields(chain.fields), rng)
     limits = Limits(MAX_LEAVES, 4.0 * settings.leaf_rows, l2=5.0, least_gain=0.0, rate=0.2)
     critic, _ = learner.fit_until_stale(question, held, limits, most=200, patience=8)
     judged = replace(question.part(held), start=critic.score(np.ascontiguousarray(codes[:, held])))

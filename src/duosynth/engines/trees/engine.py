@@ -22,8 +22,6 @@ from duosynth.tables.matrix import Codes, Floats, Matrix
 
 _BLOCK_CELLS = 1_000_000
 _LEAST_BLOCK_ROWS = 4_096
-_TRIAL_ROWS = 16_384
-_TRIALS_FOR_EACH_ROW = 8
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,8 @@ class TreesEngine(Engine[TreesSettings]):
         shared = list(run_tasks(lambda line: Shared.learn(line, owners), columns, local=True))
         if labels is None:
             return _Findings(shared, Teaching({}, {}))
-        return _Findings(shared, plan_teaching(table, labels, shared, self.settings, context.seed))
+        most = self.settings.max_rows
+        return _Findings(shared, plan_teaching(table, labels, shared, most, context.seed))
 
     def _fit(self, table: Matrix, context: FitContext) -> None:
         findings: _Findings = context.findings
@@ -73,26 +72,26 @@ class TreesEngine(Engine[TreesSettings]):
                 self._chain, table.values, table.people(), self.settings, context.seed
             )
             if evidence := findings.teaching.evidence.get(context.label):
-                rows = min(_TRIALS_FOR_EACH_ROW * len(table), _TRIAL_ROWS, self._block_rows())
-                self._judge = fit_judge(evidence, self._sample(rows, stream(context.seed, "judge")))
+                rng = stream(context.seed, "judge")
+                self._judge = fit_judge(evidence, self._chain, self._sample, rng)
 
     def _sample(self, rows: int, rng: np.random.Generator) -> Floats:
-        blocks, kept_share, most = [], 1.0, self._block_rows()
+        most = max(_BLOCK_CELLS // len(self.fields), _LEAST_BLOCK_ROWS)
+        blocks, kept_share = [], 1.0
         while rows > 0:
             values, codes = self._chain.sample(min(int(np.ceil(rows / kept_share)), most), rng)
             if self._critic is not None or self._judge is not None:
-                chance = self._keep_chance(values, codes)
+                chance = self._keep_chance(codes)
                 values, kept_share = values[rng.random(len(values)) < chance], 0.95 * chance.mean()
             blocks.append(values[:rows])
             rows -= len(values)
         return np.vstack(blocks)
 
-    def _block_rows(self) -> int:
-        return max(_BLOCK_CELLS // len(self.fields), _LEAST_BLOCK_ROWS)
-
-    def _keep_chance(self, values: Floats, codes: Bytes) -> Floats:
-        chance = np.ones(len(values)) if self._critic is None else keep_chance(self._critic, codes)
-        return chance if self._judge is None else chance * self._judge.keep_chance(values)
+    def _keep_chance(self, codes: Bytes) -> Floats:
+        chance = (
+            np.ones(codes.shape[1]) if self._critic is None else keep_chance(self._critic, codes)
+        )
+        return chance if self._judge is None else chance * self._judge.keep_chance(codes)
 
     def _state(self) -> State:
         critic = {} if self._critic is None else {"critic": State(arrays=self._critic.arrays())}

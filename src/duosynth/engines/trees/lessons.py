@@ -11,10 +11,8 @@ import numpy as np
 
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.trees.cells import Shared
-from duosynth.engines.trees.classifier import fit_classifier
-from duosynth.engines.trees.judge import Evidence
+from duosynth.engines.trees.classifier import Evidence, fit_classifier
 from duosynth.engines.trees.lending import PEOPLE_TO_STAND_ALONE, lend
-from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
 _MOST_HELPED = 5
@@ -33,27 +31,27 @@ class Teaching:
     """By label, for the classes that have any."""
 
     lessons: dict[int | None, Lesson]
-    evidence: dict[int | None, Evidence]
+    evidence: dict[int | None, list[Evidence]]
 
 
 def plan_teaching(
-    table: Matrix, labels: Codes, shared: list[Shared], settings: TreesSettings, seed: int
+    table: Matrix, labels: Codes, shared: list[Shared], max_rows: int, seed: int
 ) -> Teaching:
-    most, teaching = min(_MENTOR_ROWS, settings.max_rows), Teaching({}, {})
+    most, teaching = min(_MENTOR_ROWS, max_rows), Teaching({}, {})
     for label in (small := _smallest_first(np.bincount(labels), most)):
         member, rng = labels == label, stream(derive(seed, label), "loan")
-        found = fit_classifier(table, member, shared, settings.leaf_rows, rng)
+        found = fit_classifier(table, member, shared, rng)
         loan = lend(found, rng)
         others = np.setdiff1d(np.flatnonzero(~member), loan.rows, assume_unique=True)
         mentors = np.sort(stream(seed, "mentors", label).permutation(others)[:most])
         teaching.lessons[label] = Lesson(table.take(np.append(loan.rows, mentors)), loan.weights)
-        # A judge would undo the loan that hides a few people.
+        # A few people must stay among their lent rows, which a judge would redraw.
         if found.people >= PEOPLE_TO_STAND_ALONE:
             for judged in [label, *np.setdiff1d(labels[found.rows], small).tolist()]:
                 sign = 1 if judged == label else -1
                 real = sign * found.unseen[labels[found.rows] == judged]
                 evidence = Evidence(found.cells, found.trees.scaled(sign), real)
-                teaching.evidence.setdefault(judged, evidence)
+                teaching.evidence.setdefault(judged, []).append(evidence)
     return teaching
 
 
