@@ -40,12 +40,22 @@ def on_cluster(address: str | None) -> Iterator[None]:
 def _connect(address: str) -> Any:
     from distributed import Client
 
+    class TidyClient(Client):  # type: ignore[misc]
+        """Dask leaves open a client that failed to start, which then hangs Python's exit."""
+
+        def start(self, **options: Any) -> None:
+            try:
+                super().start(**options)
+            except Exception:
+                self.close()
+                raise
+
     try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return TidyClient(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise SettingError(
-            f"Cannot reach a Dask scheduler at {address}: {error}. "
-            "Start one with `dask scheduler`, or leave out --cluster."
+            f"Cannot reach a Dask scheduler at {address}: {error}. Check the address and any TLS "
+            "settings, start a scheduler with `dask scheduler`, or leave out --cluster."
         ) from None
 
 
