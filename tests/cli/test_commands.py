@@ -94,17 +94,20 @@ def test_bad_input_gets_one_message_and_changes_nothing(cli, real, file, text, f
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.fixture
+def ctrl_c_heeded():
+    """A background job ignores Ctrl-C, and its children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_heeded")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_sample_leaves_the_earlier_file(model, tmp_path, stop):
     (tmp_path / "rows.csv").write_text("earlier")
     command = [*DUOSYNTH, "sample", model, "--out", "rows.csv", "--rows", "100000000", "--force"]
-
-    def heed_ctrl_c():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits "ignore"
-
-    with subprocess.Popen(
-        command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
-    ) as run:
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
         while run.poll() is None and not any(p.stat().st_size for p in tmp_path.glob(".*/*")):
             time.sleep(0.02)
         run.send_signal(stop)
