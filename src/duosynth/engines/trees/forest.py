@@ -1,6 +1,10 @@
 """The odds of each of a column's outcomes, as a binary tree of small models."""
 
+import inspect
+import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numba
@@ -54,7 +58,22 @@ class Forest:
         return cls(forks, state.array("lines", np.float32, len(forks), 3), first_tree, trees)
 
 
+def _recompiled_with(*callees: Any) -> Callable[[Any], Any]:
+    """Numba's cache holds copies of callees, but misses a change to one in another file.
+
+    It is filed under the function's name, so that name gets a checksum of their files.
+    """
+
+    def rename(function: Any) -> Any:
+        sources = b"".join(Path(inspect.getfile(each.py_func)).read_bytes() for each in callees)
+        function.__qualname__ += f"_{zlib.crc32(sources):x}"
+        return function
+
+    return rename
+
+
 @numba.njit(nogil=True, cache=True, error_model="numpy")
+@_recompiled_with(add_leaves, choose)
 def _descend(
     forks: Indices,
     lines: Singles,
@@ -65,10 +84,7 @@ def _descend(
     member_of: Memberships,
     uniforms: Floats,
 ) -> Bytes:
-    """Compiled whole: between thousands of short calls, threads would queue for the interpreter.
-
-    Its cache holds copies of `add_leaves` and `choose`, and is renewed only when this file changes.
-    """
+    """Compiled whole: between thousands of short calls, threads would queue for the interpreter."""
     outcomes, order = np.empty(len(uniforms), np.uint8), np.arange(len(uniforms))
     # The rows at each fork are one stretch of `order`, which an earlier fork has set.
     spans = np.zeros((len(forks), 2), np.int64)
