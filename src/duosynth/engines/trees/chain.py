@@ -1,30 +1,17 @@
 """A table's columns in order, each drawn given the ones before it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from duosynth.core.archive import State, ensure
-from duosynth.core.executor import run_tasks
-from duosynth.core.progress import progress
-from duosynth.core.seeds import derive, stream
-from duosynth.engines.base import FitContext
 from duosynth.engines.trees.balance import groups_of
-from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows
-from duosynth.engines.trees.echoes import Echoes, find_echoes
-from duosynth.engines.trees.growing import Effort
-from duosynth.engines.trees.guide import basis
-from duosynth.engines.trees.lessons import Lesson
-from duosynth.engines.trees.link import Link, LinkTask, fit_link
-from duosynth.engines.trees.planning import MAX_PARENTS, choose_order, choose_parents
-from duosynth.engines.trees.segments import find_segments
-from duosynth.engines.trees.settings import TreesSettings
+from duosynth.engines.trees.cells import Bytes, encode_rows
+from duosynth.engines.trees.forest import Inputs
+from duosynth.engines.trees.link import Link
+from duosynth.engines.trees.planning import MAX_PARENTS
 from duosynth.tables.matrix import Field, Floats
-
-_REFIT_FROM_ROWS = 1_000
-_REFIT_UP_TO_CELLS = 600_000
 
 
 @dataclass(frozen=True)
@@ -38,20 +25,22 @@ class Chain:
 
     def sample(self, rows: int, rng: np.random.Generator) -> tuple[Floats, Bytes]:
         """Values, with a row for each row, and their cells, with a line for each field."""
-        values = np.empty((len(self.order), rows))
-        codes, groups = np.empty((2, *values.shape), np.uint8)
-        echoed: dict[int, Bytes] = {}
-        steps = [field.step for field in self.fields] + [None]
+        batch = _Batch(self, rows, rng)
         for column, parents, link in zip(self.order, self.parents, self.links, strict=True):
-            outcomes = link.draw_outcomes(_features(codes, echoed, parents), groups[parents], rng)
-            codes[column], values[column] = outcomes, link.cells.draw(outcomes, steps[column], rng)
-            if link.echoes:
-                echoed[column] = np.maximum(outcomes, link.cells.missing) - link.cells.missing
-                at, form = np.flatnonzero(echoed[column]), self.fields[column]
-                values[column, at] = link.echoes.draw(echoed[column], values, form, link.cells, rng)
-                codes[column, at] = link.cells.encode(values[column, at])
-            groups[column] = groups_of(link.cells, codes[column])
-        return values[: len(self.fields)].T, codes[: len(self.fields)]
+            batch.add(column, link, link.forest.sample(batch.inputs(link, parents)))
+        return batch.values[: len(self.fields)].T, batch.codes[: len(self.fields)]
+
+    def trued(self, masses: list[Floats], rows: int, rng: np.random.Generator) -> Self:
+        """With each column's outcomes brought to their `masses` on this many drawn rows.
+
+        A link is fitted to real earlier columns. Given drawn ones, its shares drift.
+        """
+        batch, links = _Batch(self, rows, rng), []
+        for column, parents, link in zip(self.order, self.parents, self.links, strict=True):
+            forest, outcomes = link.forest.trued(batch.inputs(link, parents), masses[column])
+            batch.add(column, link, outcomes)
+            links.append(replace(link, forest=forest))
+        return replace(self, links=links)
 
     def encode(self, values: Floats) -> Bytes:
         cells = {column: link.cells for column, link in zip(self.order, self.links, strict=True)}
@@ -77,96 +66,31 @@ class Chain:
         return cls(fields, order, parents, list(links.values()))
 
 
-class ChainFitter:
-    def __init__(self, lesson: Lesson, members: int, shared: list[Shared], seed: int) -> None:
-        """`members` is how many rows the class has of its own."""
-        table, own = lesson.table, len(lesson.weights)
-        self._table, self._own, self._seed = table, own, seed
-        self._weights = np.pad(lesson.weights, (0, len(table) - own), constant_values=1)
-        self._values = np.asfortranarray(table.values)
-        self._owners = np.unique(table.people(), return_inverse=True)[1]
-        self._cells = list(map(self._learn_cells, self._values.T, table.fields, shared))
-        self._codes = encode_rows(self._cells, self._values)
-        self._unordered = np.array([(field.levels or 0) > 2 for field in table.fields])
-        self._order = choose_order(self._values[:own], members)
-        self._parents = choose_parents(
-            self._order, self._codes[:, :own], self._cells, self._unordered, stream(seed, "parents")
-        )
-        self._echoes: dict[int, Echoes] = {}
+class _Batch:
+    """Rows in the making, with a line for each column."""
+
+    def __init__(self, chain: Chain, rows: int, rng: np.random.Generator) -> None:
+        self._fields, self._rng = chain.fields, rng
+        self.values = np.empty((len(chain.order), rows))
+        self.codes, self._groups = np.empty((2, *self.values.shape), np.uint8)
         self._echoed: dict[int, Bytes] = {}
-        self._find_echoes()
-        self._add_segments()
 
-    def fit(self, settings: TreesSettings, context: FitContext) -> Chain:
-        links: list[Link] = []
-        with progress(f"Fitting {context.name}", len(self._order)) as advance:
-            for link in run_tasks(fit_link, self._tasks_last_first(self._effort(settings))):
-                links.insert(0, link)
-                advance(1)
-        return Chain(self._table.fields, self._order, self._parents, links)
+    def inputs(self, link: Link, parents: list[int]) -> Inputs:
+        features = features_of(self.codes, self._echoed, parents)
+        return link.inputs(features, self._groups[parents], self._rng)
 
-    def _learn_cells(self, values: Floats, field: Field, shared: Shared) -> Cells:
-        own = slice(self._own)
-        return Cells.learn(values[own], self._weights[own], self._owners[own], field, shared)
-
-    def _find_echoes(self) -> None:
-        numbers = {i for i, field in enumerate(self._table.fields) if field.levels is None}
-        for column, parents in zip(self._order, self._parents, strict=True):
-            if column in numbers and (cells := self._cells[column]).missing:
-                candidates = [parent for parent in parents if parent in numbers]
-                if echoes := find_echoes(self._values[: self._own], column, candidates, cells):
-                    self._echoes[column] = echoes
-                    self._echoed[column] = echoes.encode(self._values, column, cells)
-
-    def _add_segments(self) -> None:
-        people = len(np.unique(self._owners[: self._own]))
-        # A multiple of an earlier column is held in place already.
-        scaled = {column for column, echoes in self._echoes.items() if echoes.scaled is not None}
-        loose = [column for column in range(len(self._cells)) if column not in scaled]
-        cells = [self._cells[column] for column in loose]
-        seed = derive(self._seed, "segments")
-        segments = find_segments(self._codes[loose], cells, self._own, people, seed)
-        if segments is None:
-            return
-        column, field = len(self._order), Field(name="segment", levels=int(segments.max()) + 1)
-        self._cells.append(self._learn_cells(segments.astype(float), field, Shared(np.empty(0), 0)))
-        self._codes = np.vstack([self._codes, segments.astype(np.uint8)])
-        self._unordered = np.append(self._unordered, True)
-        self._order = [column, *self._order]
-        self._parents = [[], *([column, *parents] for parents in self._parents)]
-
-    def _effort(self, settings: TreesSettings) -> Effort:
-        # Segments are small groups of people, which a split must do more to earn.
-        segmented = len(self._order) > len(self._table.fields)
-        # Refitted, a small class would leak more, and a large table take long for little.
-        rows, cells = self._weights[: self._own].sum(), self._own * len(self._codes)
-        refit = rows >= _REFIT_FROM_ROWS and cells <= _REFIT_UP_TO_CELLS
-        return Effort(settings, least_gain=3 if segmented else 1, refit=bool(refit))
-
-    def _tasks_last_first(self, effort: Effort) -> Iterator[LinkTask]:
-        """The last columns take longest; starting with them keeps every core busy to the end."""
-        columns = zip(self._cells, self._codes[:, : self._own], self._unordered, strict=True)
-        bases = [basis(cells, codes, unordered=unordered) for cells, codes, unordered in columns]
-        for column, parents in reversed(list(zip(self._order, self._parents, strict=True))):
-            cells, outcomes = self._cells[column], self._codes[column]
-            if (echoed := self._echoed.get(column)) is not None:
-                outcomes = np.where(echoed, cells.missing + echoed, outcomes)
-            yield LinkTask(
-                cells=cells,
-                echoes=self._echoes.get(column, Echoes()),
-                outcomes=outcomes,
-                features=_features(self._codes, self._echoed, parents),
-                unordered=np.flatnonzero(self._unordered[parents]).tolist(),
-                bases=[bases[parent] for parent in parents],
-                ordered=not self._unordered[column],
-                weights=self._weights,
-                owners=self._owners,
-                own=self._own,
-                effort=effort,
-                seed=derive(self._seed, "column", column),
-            )
+    def add(self, column: int, link: Link, outcomes: Bytes) -> None:
+        values, codes, cells, rng = self.values, self.codes, link.cells, self._rng
+        step = self._fields[column].step if column < len(self._fields) else None
+        codes[column], values[column] = outcomes, cells.draw(outcomes, step, rng)
+        if link.echoes:
+            echoed = self._echoed[column] = np.maximum(outcomes, cells.missing) - cells.missing
+            at = np.flatnonzero(echoed)
+            values[column, at] = link.echoes.draw(echoed, values, self._fields[column], cells, rng)
+            codes[column, at] = cells.encode(values[column, at])
+        self._groups[column] = groups_of(cells, codes[column])
 
 
-def _features(codes: Bytes, echoed: dict[int, Bytes], parents: list[int]) -> Bytes:
+def features_of(codes: Bytes, echoed: dict[int, Bytes], parents: list[int]) -> Bytes:
     """The parents' cells, then the echo of each parent that can have one."""
     return np.vstack([codes[parents], *(echoed[parent] for parent in parents if parent in echoed)])

@@ -8,15 +8,17 @@ import numpy as np
 
 from duosynth.core.archive import State
 from duosynth.core.executor import run_tasks, serial_blas
-from duosynth.core.seeds import stream
+from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import Engine, FitContext, Traits
 from duosynth.engines.search import Dimension, Range
 from duosynth.engines.trees.cells import Bytes, Shared
-from duosynth.engines.trees.chain import Chain, ChainFitter
+from duosynth.engines.trees.chain import Chain
+from duosynth.engines.trees.chaining import ChainFitter
 from duosynth.engines.trees.critic import fit_critic, keep_chance
 from duosynth.engines.trees.ensemble import Ensemble
 from duosynth.engines.trees.judge import Judge, fit_judge
 from duosynth.engines.trees.lessons import Lesson, Teaching, plan_teaching
+from duosynth.engines.trees.look_alikes import LookAlikes
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
@@ -38,6 +40,9 @@ class TreesEngine(Engine[TreesSettings]):
         "learning_rate": Range(0.1, 0.5),
         "rounds": Range(20, 150),
     }
+    _look_alikes: LookAlikes | None
+    _critic: Ensemble | None
+    _judge: Judge | None
 
     def details(self) -> dict[str, Any]:
         if not self.fields:
@@ -45,6 +50,7 @@ class TreesEngine(Engine[TreesSettings]):
         order = [self.fields[i].name for i in self._chain.order if i < len(self.fields)]
         return {
             "column_order": order,
+            "look_alikes": self._look_alikes is not None,
             "critic": self._critic is not None,
             "judge": self._judge is not None,
         }
@@ -63,10 +69,13 @@ class TreesEngine(Engine[TreesSettings]):
         if len(table) > self.settings.max_rows:
             chosen = stream(context.seed, "rows").permutation(len(table))[: self.settings.max_rows]
             table = table.take(np.sort(chosen))
-        lesson = findings.teaching.lessons.get(context.label, Lesson(table, np.ones(len(table))))
-        with serial_blas():
-            fitter = ChainFitter(lesson, len(table), findings.shared, context.seed)
-        self._chain, self._critic, self._judge = fitter.fit(self.settings, context), None, None
+        unaided = Lesson(table, np.ones(len(table)), len(table))
+        main, *second = findings.teaching.lessons.get(context.label, [unaided])
+        self._chain = self._fit_chain(main, context, context.seed)
+        self._look_alikes = self._critic = self._judge = None
+        for lesson in second:
+            chain = self._fit_chain(lesson, context, derive(context.seed, "look-alikes"))
+            self._look_alikes = LookAlikes(chain, lesson.members / len(table))
         if self.settings.critic:
             self._critic = fit_critic(
                 self._chain, table.values, table.people(), self.settings, context.seed
@@ -75,17 +84,27 @@ class TreesEngine(Engine[TreesSettings]):
                 rng = stream(context.seed, "judge")
                 self._judge = fit_judge(evidence, self._chain, self._sample, rng)
 
+    def _fit_chain(self, lesson: Lesson, context: FitContext, seed: int) -> Chain:
+        with serial_blas():
+            fitter = ChainFitter(lesson, context.findings.shared, seed)
+        return fitter.fit(self.settings, context)
+
     def _sample(self, rows: int, rng: np.random.Generator) -> Floats:
         most = max(_BLOCK_CELLS // len(self.fields), _LEAST_BLOCK_ROWS)
         blocks, kept_share = [], 1.0
         while rows > 0:
-            values, codes = self._chain.sample(min(int(np.ceil(rows / kept_share)), most), rng)
+            values, codes = self._draw(min(int(np.ceil(rows / kept_share)), most), rng)
             if self._critic is not None or self._judge is not None:
                 chance = self._keep_chance(codes)
                 values, kept_share = values[rng.random(len(values)) < chance], 0.95 * chance.mean()
             blocks.append(values[:rows])
             rows -= len(values)
         return np.vstack(blocks)
+
+    def _draw(self, rows: int, rng: np.random.Generator) -> tuple[Floats, Bytes]:
+        if self._look_alikes is None:
+            return self._chain.sample(rows, rng)
+        return self._look_alikes.sample_with(self._chain, rows, rng)
 
     def _keep_chance(self, codes: Bytes) -> Floats:
         chance = (
@@ -95,11 +114,12 @@ class TreesEngine(Engine[TreesSettings]):
 
     def _state(self) -> State:
         critic = {} if self._critic is None else {"critic": State(arrays=self._critic.arrays())}
-        judge = {} if self._judge is None else {"judge": self._judge.state()}
-        return State(parts={"chain": self._chain.state(), **critic, **judge})
+        parts = {"chain": self._chain, "look_alikes": self._look_alikes, "judge": self._judge}
+        return State(parts={name: part.state() for name, part in parts.items() if part} | critic)
 
     def _restore(self, state: State) -> None:
         self._chain = Chain.checked(state.parts["chain"], self.fields)
-        critic, judge = state.parts.get("critic"), state.parts.get("judge")
+        alikes, critic, judge = map(state.parts.get, ("look_alikes", "critic", "judge"))
+        self._look_alikes = None if alikes is None else LookAlikes.checked(alikes, self.fields)
         self._judge = None if judge is None else Judge.checked(judge, len(self.fields))
         self._critic = None if critic is None else Ensemble.checked(critic, len(self.fields))

@@ -3,9 +3,9 @@
 import inspect
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numba
 import numpy as np
@@ -20,6 +20,17 @@ from duosynth.tables.matrix import Floats
 
 BEND = 4.0
 """Distances from a fork's centre count linearly while small, and level off at this."""
+_STIFFNESS, _LEAST_STIFFNESS = 0.05, 1.0
+
+
+class Inputs(NamedTuple):
+    """What a forest needs to know of the rows that it draws for."""
+
+    features: Bytes
+    guide: Floats
+    member_of: Memberships
+    uniforms: Floats
+    """A draw uses them up."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +49,23 @@ class Forest:
         own = {"forks": self.forks, "lines": self.lines, "first_tree": self.first_tree}
         return own | self.trees.arrays()
 
-    def sample(
-        self, features: Bytes, guide: Floats, member_of: Memberships, uniforms: Floats
-    ) -> Bytes:
-        """One outcome for each row. It uses up `uniforms`."""
+    def sample(self, inputs: Inputs) -> Bytes:
+        """One outcome for each row."""
+        return self._descend(inputs, np.empty(0))[0]
+
+    def trued(self, inputs: Inputs, mass: Floats) -> tuple[Self, Bytes]:
+        """With biases that give these rows about each outcome's `mass`, and the rows' outcomes."""
+        sides = np.empty(self.forks.shape)
+        for fork, branches in reversed(list(enumerate(self.forks.tolist()))):
+            sides[fork] = [sides[to].sum() if to >= 0 else mass[~to] for to in branches]
+        outcomes, shifts = self._descend(inputs, sides[:, 0] / sides.sum(axis=1))
+        lines = self.lines.copy()
+        lines[:, 0] += shifts
+        return replace(self, lines=lines), outcomes
+
+    def _descend(self, inputs: Inputs, left_shares: Floats) -> tuple[Bytes, Floats]:
         forks, trees = (self.forks, self.lines, self.first_tree), self.trees.arrays().values()
-        return _descend(*forks, tuple(trees), features, guide, member_of, uniforms)
+        return _descend(*forks, tuple(trees), *inputs, left_shares)
 
     @classmethod
     def checked(cls, state: State, features: int, outcomes: int) -> Self:
@@ -83,8 +105,13 @@ def _descend(
     guide: Floats,
     member_of: Memberships,
     uniforms: Floats,
-) -> Bytes:
-    """Compiled whole: between thousands of short calls, threads would queue for the interpreter."""
+    left_shares: Floats,
+) -> tuple[Bytes, Floats]:
+    """The outcomes and, if there are `left_shares`, the shift towards each fork's.
+
+    Compiled whole: between thousands of short calls, threads would queue for the interpreter.
+    """
+    shifts = np.zeros(len(left_shares))
     outcomes, order = np.empty(len(uniforms), np.uint8), np.arange(len(uniforms))
     # The rows at each fork are one stretch of `order`, which an earlier fork has set.
     spans = np.zeros((len(forks), 2), np.int64)
@@ -95,6 +122,8 @@ def _descend(
         if first_tree[fork] < first_tree[fork + 1]:
             add_leaves(odds, features, rows, first_tree[fork], first_tree[fork + 1], *trees)
         chances = _chances_of_left(odds, rows, lines[fork], guide)
+        if len(left_shares):
+            shifts[fork] = _shift_towards(left_shares[fork], chances)
         middle = start + _put_first(rows, choose(chances, rows, member_of, uniforms))
         for branch, low, high in ((forks[fork, 0], start, middle), (forks[fork, 1], middle, end)):
             if branch >= 0:
@@ -102,7 +131,7 @@ def _descend(
             else:
                 for row in order[low:high]:
                     outcomes[row] = ~branch
-    return outcomes
+    return outcomes, shifts
 
 
 @numba.njit(inline="always")
@@ -131,3 +160,23 @@ def _chances_of_left(odds: Floats, rows: NDArray[np.int64], line: Singles, guide
     for at in range(len(odds)):
         odds[at] = 1 / (1 + odds[at])
     return odds
+
+
+@numba.njit(inline="always")
+def _shift_towards(share: float, chances: Floats) -> float:
+    """Move the `chances` of left to average nearly `share`; return the log-odds that this adds.
+
+    The shift meets resistance, or it would blur a fork whose answers are all but certain.
+    """
+    stiffness = _LEAST_STIFFNESS + _STIFFNESS * share * (1 - share) * len(chances)
+    shift = 0.0
+    for _ in range(3):
+        surplus, spread = -share * len(chances) - stiffness * shift, stiffness
+        for at in range(len(chances)):
+            surplus += chances[at]
+            spread += chances[at] * (1 - chances[at])
+        step = min(max(surplus / spread, -0.5), 0.5)
+        shift, factor = shift + step, np.exp(step)
+        for at in range(len(chances)):
+            chances[at] /= chances[at] + (1 - chances[at]) * factor
+    return shift

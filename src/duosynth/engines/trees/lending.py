@@ -12,11 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from duosynth.engines.trees.boosting import Rows
+from duosynth.engines.trees.boosting import Mask, Rows
 from duosynth.engines.trees.classifier import Classifier
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Codes, Floats
 
 PEOPLE_TO_STAND_ALONE = 100
+_LEAST_LOOK_ALIKES = 30
+_MISSED_ODDS = -2.0  # members nearer the line are the class's own fringe, which a loan would blur
 _OWN_SHARE = 0.5
 _LEAST_OVERLAP = 0.5  # of the summed chances, the share that other classes' rows must hold
 _SHARPNESS = 1.3  # a cautious classifier's chances are flatter than the true ones
@@ -33,10 +35,9 @@ class Loan:
 
 def lend(classifier: Classifier, rng: np.random.Generator) -> Loan:
     rows, member = classifier.rows, classifier.member
-    chance = expit(classifier.odds) ** _SHARPNESS
-    stands_apart = chance[~member].sum() < _LEAST_OVERLAP * chance.sum()
-    if stands_apart and classifier.people >= PEOPLE_TO_STAND_ALONE:
+    if _stands_alone(classifier):
         return Loan(rows[member], np.ones(member.sum()))
+    chance = _chances(classifier)
     weights = (1 - _OWN_SHARE) * chance * member.sum() / chance.sum() + _OWN_SHARE * member
     # Light rows are thinned at random and the survivors made heavier, which keeps the average.
     lightest = member.sum() / max(_LOAN_ROWS, 2 * member.sum())
@@ -44,3 +45,25 @@ def lend(classifier: Classifier, rng: np.random.Generator) -> Loan:
     weights = np.maximum(weights[kept], lightest)
     # Scaled to sum to the effective number of rows, which is what the penalties assume.
     return Loan(rows[kept], weights * weights.sum() / (weights**2).sum())
+
+
+def find_look_alikes(classifier: Classifier, owners: Codes) -> Mask | None:
+    """Of the classifier's rows, the members that it takes for others when it has not seen them.
+
+    None unless the class stands apart, and both they and the rest are enough people for a chain.
+    """
+    member = classifier.member
+    missed = member & (classifier.unseen + np.log(member.sum() / (~member).sum()) < _MISSED_ODDS)
+    few, rest = (len(np.unique(owners[classifier.rows[at]])) for at in (missed, member & ~missed))
+    enough = few >= _LEAST_LOOK_ALIKES and rest >= PEOPLE_TO_STAND_ALONE
+    return missed if enough and _stands_alone(classifier) else None
+
+
+def _chances(classifier: Classifier) -> Floats:
+    return expit(classifier.odds) ** _SHARPNESS
+
+
+def _stands_alone(classifier: Classifier) -> bool:
+    chance = _chances(classifier)
+    apart = chance[~classifier.member].sum() < _LEAST_OVERLAP * chance.sum()
+    return bool(apart and classifier.people >= PEOPLE_TO_STAND_ALONE)

@@ -5,17 +5,20 @@ fork follows as far as the class's rows bear them out: columns mostly go togethe
 in every class. And the classifier behind a loan is evidence for the judges of both sides.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from duosynth.core.seeds import derive, stream
+from duosynth.engines.trees.boosting import Mask
 from duosynth.engines.trees.cells import Shared
-from duosynth.engines.trees.classifier import Evidence, fit_classifier
-from duosynth.engines.trees.lending import PEOPLE_TO_STAND_ALONE, lend
+from duosynth.engines.trees.classifier import Classifier, Evidence, fit_classifier
+from duosynth.engines.trees.lending import PEOPLE_TO_STAND_ALONE, Loan, find_look_alikes, lend
+from duosynth.engines.trees.planning import SCANT_ROWS
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
 _MOST_HELPED = 5
+_PARTED_GAIN = 4  # two chains would remember more than one, so the first keeps only sure splits
 _MENTOR_ROWS, _MENTOR_RATIO = 12_000, 2
 
 
@@ -24,13 +27,18 @@ class Lesson:
     table: Matrix
     weights: Floats
     """Of the first rows, which are the class's own or lent to it. The rest are mentors."""
+    members: int
+    """How many rows are its own."""
+    least_gain: float = 1
+    """Of a split, as a chi-square."""
 
 
 @dataclass(frozen=True)
 class Teaching:
     """By label, for the classes that have any."""
 
-    lessons: dict[int | None, Lesson]
+    lessons: dict[int | None, list[Lesson]]
+    """A second one is for the class's look-alikes."""
     evidence: dict[int | None, list[Evidence]]
 
 
@@ -41,10 +49,13 @@ def plan_teaching(
     for label in (small := _smallest_first(np.bincount(labels), most)):
         member, rng = labels == label, stream(derive(seed, label), "loan")
         found = fit_classifier(table, member, shared, rng)
-        loan = lend(found, rng)
-        others = np.setdiff1d(np.flatnonzero(~member), loan.rows, assume_unique=True)
-        mentors = np.sort(stream(seed, "mentors", label).permutation(others)[:most])
-        teaching.lessons[label] = Lesson(table.take(np.append(loan.rows, mentors)), loan.weights)
+        main, *second = (
+            _lesson(table, member, loan, most, stream(seed, "mentors", label))
+            for loan in _loans(table, found, shared, rng)
+        )
+        teaching.lessons[label] = (
+            [replace(main, least_gain=_PARTED_GAIN), *second] if second else [main]
+        )
         # A few people must stay among their lent rows, which a judge would redraw.
         if found.people >= PEOPLE_TO_STAND_ALONE:
             for judged in [label, *np.setdiff1d(labels[found.rows], small).tolist()]:
@@ -53,6 +64,26 @@ def plan_teaching(
                 evidence = Evidence(found.cells, found.trees.scaled(sign), real)
                 teaching.evidence.setdefault(judged, []).append(evidence)
     return teaching
+
+
+def _loans(
+    table: Matrix, found: Classifier, shared: list[Shared], rng: np.random.Generator
+) -> list[Loan]:
+    """One for the class or, if it has look-alikes, the rest's own rows and then their loan."""
+    scant = found.member.sum() < SCANT_ROWS
+    alike = find_look_alikes(found, table.people()) if scant else None
+    if alike is None:
+        return [lend(found, rng)]
+    apart = found.member & ~alike
+    rows = found.rows[~apart]
+    loan = lend(fit_classifier(table.take(rows), alike[~apart], shared, rng), rng)
+    return [Loan(found.rows[apart], np.ones(apart.sum())), Loan(rows[loan.rows], loan.weights)]
+
+
+def _lesson(table: Matrix, member: Mask, loan: Loan, most: int, rng: np.random.Generator) -> Lesson:
+    others = np.setdiff1d(np.flatnonzero(~member), loan.rows, assume_unique=True)
+    rows = np.append(loan.rows, np.sort(rng.permutation(others)[:most]))
+    return Lesson(table.take(rows), loan.weights, int(member[loan.rows].sum()))
 
 
 def _smallest_first(counts: Codes, most: int) -> list[int]:

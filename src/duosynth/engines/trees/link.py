@@ -9,7 +9,7 @@ from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.balance import memberships
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.echoes import Echoes
-from duosynth.engines.trees.forest import Forest
+from duosynth.engines.trees.forest import Forest, Inputs
 from duosynth.engines.trees.growing import Effort, Examples, Grower
 from duosynth.engines.trees.guide import fit_guide, guess_from, outcome_profiles
 from duosynth.engines.trees.parting import OutcomeKinds
@@ -50,14 +50,14 @@ class Link:
     guide_error: float
     forest: Forest
 
-    def draw_outcomes(self, features: Bytes, groups: Bytes, rng: np.random.Generator) -> Bytes:
-        """Balanced within each of the parents' `groups`."""
+    def inputs(self, features: Bytes, groups: Bytes, rng: np.random.Generator) -> Inputs:
+        """For a draw that is balanced within each of the parents' `groups`."""
         rows = features.shape[1]
         guess = guess_from(self.guide, features)
         # One uniform from each of `rows` equal slices keeps a sample's shares near the model's.
         uniforms = (rng.permutation(rows) + rng.random(rows)) / rows
         seen = _with_guess(features, guess) if len(self.guide) else features
-        return self.forest.sample(seen, guess / self.guide_error, memberships(groups), uniforms)
+        return Inputs(seen, guess / self.guide_error, memberships(groups), uniforms)
 
     def state(self) -> State:
         arrays = {"guide": self.guide, **self.cells.arrays(), **self.forest.arrays()}

@@ -7,8 +7,8 @@ from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.tables.matrix import Floats
 
 MAX_PARENTS = 32
+SCANT_ROWS = 2_000
 _SMOOTH_VALUES = 200
-_SCANT_ROWS = 2_000
 _SCREEN_ROWS = 4_000
 
 
@@ -21,7 +21,7 @@ def choose_order(values: Floats, members: int) -> list[int]:
     """
     most = min(_SMOOTH_VALUES, len(values) // 4 + 2)
     distinct = np.array([min(len(np.unique(column)), most) for column in values.T])
-    return np.argsort(distinct if members < _SCANT_ROWS else -distinct, kind="stable").tolist()
+    return np.argsort(distinct if members < SCANT_ROWS else -distinct, kind="stable").tolist()
 
 
 def choose_parents(

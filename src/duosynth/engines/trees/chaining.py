@@ -1,0 +1,125 @@
+"""Plan a chain for one lesson, and fit its links."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from duosynth.core.executor import run_tasks
+from duosynth.core.progress import progress
+from duosynth.core.seeds import derive, stream
+from duosynth.engines.base import FitContext
+from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows
+from duosynth.engines.trees.chain import Chain, features_of
+from duosynth.engines.trees.echoes import Echoes, find_echoes
+from duosynth.engines.trees.growing import Effort
+from duosynth.engines.trees.guide import basis
+from duosynth.engines.trees.lessons import Lesson
+from duosynth.engines.trees.link import Link, LinkTask, fit_link
+from duosynth.engines.trees.planning import SCANT_ROWS, choose_order, choose_parents
+from duosynth.engines.trees.segments import find_segments
+from duosynth.engines.trees.settings import TreesSettings
+from duosynth.tables.matrix import Field, Floats
+
+_TRUING_ROWS = 4_096
+_REFIT_FROM_ROWS = 1_000
+_REFIT_UP_TO_CELLS = 600_000
+
+
+class ChainFitter:
+    def __init__(self, lesson: Lesson, shared: list[Shared], seed: int) -> None:
+        table, own = lesson.table, len(lesson.weights)
+        self._table, self._own, self._seed = table, own, seed
+        self._members, self._least_gain = lesson.members, lesson.least_gain
+        self._weights = np.pad(lesson.weights, (0, len(table) - own), constant_values=1)
+        self._values = np.asfortranarray(table.values)
+        self._owners = np.unique(table.people(), return_inverse=True)[1]
+        self._cells = list(map(self._learn_cells, self._values.T, table.fields, shared))
+        self._codes = encode_rows(self._cells, self._values)
+        self._unordered = np.array([(field.levels or 0) > 2 for field in table.fields])
+        self._order = choose_order(self._values[:own], lesson.members)
+        self._parents = choose_parents(
+            self._order, self._codes[:, :own], self._cells, self._unordered, stream(seed, "parents")
+        )
+        self._echoes: dict[int, Echoes] = {}
+        self._echoed: dict[int, Bytes] = {}
+        self._find_echoes()
+        self._add_segments()
+
+    def fit(self, settings: TreesSettings, context: FitContext) -> Chain:
+        links: list[Link] = []
+        with progress(f"Fitting {context.name}", len(self._order)) as advance:
+            for link in run_tasks(fit_link, self._tasks_last_first(self._effort(settings))):
+                links.insert(0, link)
+                advance(1)
+        chain = Chain(self._table.fields, self._order, self._parents, links)
+        # A larger class drifts less than these rows' noise, and has a critic.
+        return self._trued(chain) if self._members < SCANT_ROWS else chain
+
+    def _trued(self, chain: Chain) -> Chain:
+        outcomes = (self._outcomes(column)[: self._own] for column in range(len(self._order)))
+        masses = [np.bincount(line, self._weights[: self._own]).astype(float) for line in outcomes]
+        return chain.trued(masses, _TRUING_ROWS, stream(self._seed, "shares"))
+
+    def _outcomes(self, column: int) -> Bytes:
+        if (echoed := self._echoed.get(column)) is None:
+            return self._codes[column]
+        return np.where(echoed, self._cells[column].missing + echoed, self._codes[column])
+
+    def _learn_cells(self, values: Floats, field: Field, shared: Shared) -> Cells:
+        own = slice(self._own)
+        return Cells.learn(values[own], self._weights[own], self._owners[own], field, shared)
+
+    def _find_echoes(self) -> None:
+        numbers = {i for i, field in enumerate(self._table.fields) if field.levels is None}
+        for column, parents in zip(self._order, self._parents, strict=True):
+            if column in numbers and (cells := self._cells[column]).missing:
+                candidates = [parent for parent in parents if parent in numbers]
+                if echoes := find_echoes(self._values[: self._own], column, candidates, cells):
+                    self._echoes[column] = echoes
+                    self._echoed[column] = echoes.encode(self._values, column, cells)
+
+    def _add_segments(self) -> None:
+        people = len(np.unique(self._owners[: self._own]))
+        # A multiple of an earlier column is held in place already.
+        scaled = {column for column, echoes in self._echoes.items() if echoes.scaled is not None}
+        loose = [column for column in range(len(self._cells)) if column not in scaled]
+        cells = [self._cells[column] for column in loose]
+        seed = derive(self._seed, "segments")
+        segments = find_segments(self._codes[loose], cells, self._own, people, seed)
+        if segments is None:
+            return
+        column, field = len(self._order), Field(name="segment", levels=int(segments.max()) + 1)
+        self._cells.append(self._learn_cells(segments.astype(float), field, Shared(np.empty(0), 0)))
+        self._codes = np.vstack([self._codes, segments.astype(np.uint8)])
+        self._unordered = np.append(self._unordered, True)
+        self._order = [column, *self._order]
+        self._parents = [[], *([column, *parents] for parents in self._parents)]
+
+    def _effort(self, settings: TreesSettings) -> Effort:
+        # Segments are small groups of people, which a split must do more to earn.
+        segmented = len(self._order) > len(self._table.fields)
+        # Refitted, a small class would leak more, and a large table take long for little.
+        rows, cells = self._weights[: self._own].sum(), self._own * len(self._codes)
+        refit = rows >= _REFIT_FROM_ROWS and cells <= _REFIT_UP_TO_CELLS
+        least_gain = max(self._least_gain, 3 if segmented else 1)
+        return Effort(settings, least_gain, refit=bool(refit))
+
+    def _tasks_last_first(self, effort: Effort) -> Iterator[LinkTask]:
+        """The last columns take longest; starting with them keeps every core busy to the end."""
+        columns = zip(self._cells, self._codes[:, : self._own], self._unordered, strict=True)
+        bases = [basis(cells, codes, unordered=unordered) for cells, codes, unordered in columns]
+        for column, parents in reversed(list(zip(self._order, self._parents, strict=True))):
+            yield LinkTask(
+                cells=self._cells[column],
+                echoes=self._echoes.get(column, Echoes()),
+                outcomes=self._outcomes(column),
+                features=features_of(self._codes, self._echoed, parents),
+                unordered=np.flatnonzero(self._unordered[parents]).tolist(),
+                bases=[bases[parent] for parent in parents],
+                ordered=not self._unordered[column],
+                weights=self._weights,
+                owners=self._owners,
+                own=self._own,
+                effort=effort,
+                seed=derive(self._seed, "column", column),
+            )

@@ -1,0 +1,35 @@
+"""A class that is drawn by two chains: one for its look-alikes, and one for the rest."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from duosynth.core.archive import State, ensure
+from duosynth.engines.trees.cells import Bytes
+from duosynth.engines.trees.chain import Chain
+from duosynth.tables.matrix import Field, Floats
+
+
+@dataclass(frozen=True)
+class LookAlikes:
+    chain: Chain
+    share: float
+    """Of the class's rows."""
+
+    def sample_with(self, main: Chain, rows: int, rng: np.random.Generator) -> tuple[Floats, Bytes]:
+        """As `main.sample`, with the share of the rows drawn by this chain instead."""
+        own = int(rows * self.share + rng.random())
+        counts = (self.chain, own), (main, rows - own)
+        values = np.vstack([chain.sample(count, rng)[0] for chain, count in counts if count])
+        values = rng.permutation(values)
+        return values, main.encode(values)
+
+    def state(self) -> State:
+        return State({"share": self.share}, parts={"chain": self.chain.state()})
+
+    @classmethod
+    def checked(cls, state: State, fields: tuple[Field, ...]) -> Self:
+        share = float(state.data["share"])
+        ensure(0 < share < 1, "the share of look-alikes is broken")
+        return cls(Chain.checked(state.parts["chain"], fields), share)
