@@ -52,7 +52,7 @@ class ChainFitter:
                 links.insert(0, link)
                 advance(1)
         chain = Chain(self._table.fields, self._order, self._parents, links)
-        # A larger class drifts less than these rows' noise, and has a critic.
+        # A larger class drifts too little for a trial batch to measure.
         return self._trued(chain) if self._members < SCANT_ROWS else chain
 
     def _trued(self, chain: Chain) -> Chain:

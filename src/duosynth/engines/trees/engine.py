@@ -60,27 +60,28 @@ class TreesEngine(Engine[TreesSettings]):
         columns = table.values.T
         shared = list(run_tasks(lambda line: Shared.learn(line, owners), columns, local=True))
         if labels is None:
-            return _Findings(shared, Teaching({}, {}))
+            return _Findings(shared, Teaching({}, {}, {}))
         most = self.settings.max_rows
         return _Findings(shared, plan_teaching(table, labels, shared, most, context.seed))
 
     def _fit(self, table: Matrix, context: FitContext) -> None:
-        findings: _Findings = context.findings
+        teaching: Teaching = context.findings.teaching
         if len(table) > self.settings.max_rows:
             chosen = stream(context.seed, "rows").permutation(len(table))[: self.settings.max_rows]
             table = table.take(np.sort(chosen))
         unaided = Lesson(table, np.ones(len(table)), len(table))
-        main, *second = findings.teaching.lessons.get(context.label, [unaided])
-        self._chain = self._fit_chain(main, context, context.seed)
+        lesson = teaching.lessons.get(context.label, unaided)
+        self._chain = self._fit_chain(lesson, context, context.seed)
         self._look_alikes = self._critic = self._judge = None
-        for lesson in second:
-            chain = self._fit_chain(lesson, context, derive(context.seed, "look-alikes"))
-            self._look_alikes = LookAlikes(chain, lesson.members / len(table))
-        if self.settings.critic:
+        if second := teaching.look_alikes.get(context.label):
+            # Nothing is redrawn then, or look-alikes would lose the lent rows that hide them.
+            chain = self._fit_chain(second, context, derive(context.seed, "look-alikes"))
+            self._look_alikes = LookAlikes(chain, second.members / len(table))
+        elif self.settings.critic:
             self._critic = fit_critic(
                 self._chain, table.values, table.people(), self.settings, context.seed
             )
-            if evidence := findings.teaching.evidence.get(context.label):
+            if evidence := teaching.evidence.get(context.label):
                 rng = stream(context.seed, "judge")
                 self._judge = fit_judge(evidence, self._chain, self._sample, rng)
 
@@ -93,18 +94,20 @@ class TreesEngine(Engine[TreesSettings]):
         most = max(_BLOCK_CELLS // len(self.fields), _LEAST_BLOCK_ROWS)
         blocks, kept_share = [], 1.0
         while rows > 0:
-            values, codes = self._draw(min(int(np.ceil(rows / kept_share)), most), rng)
-            if self._critic is not None or self._judge is not None:
-                chance = self._keep_chance(codes)
-                values, kept_share = values[rng.random(len(values)) < chance], 0.95 * chance.mean()
+            values, kept_share = self._draw(min(int(np.ceil(rows / kept_share)), most), rng)
             blocks.append(values[:rows])
             rows -= len(values)
         return np.vstack(blocks)
 
-    def _draw(self, rows: int, rng: np.random.Generator) -> tuple[Floats, Bytes]:
-        if self._look_alikes is None:
-            return self._chain.sample(rows, rng)
-        return self._look_alikes.sample_with(self._chain, rows, rng)
+    def _draw(self, rows: int, rng: np.random.Generator) -> tuple[Floats, float]:
+        """Those that are kept of this many rows, and the share of the next block to count on."""
+        if self._look_alikes is not None:
+            return self._look_alikes.sample_with(self._chain, rows, rng), 1.0
+        values, codes = self._chain.sample(rows, rng)
+        if self._critic is None and self._judge is None:
+            return values, 1.0
+        chance = self._keep_chance(codes)
+        return values[rng.random(rows) < chance], 0.95 * chance.mean()
 
     def _keep_chance(self, codes: Bytes) -> Floats:
         chance = (

@@ -18,7 +18,6 @@ from duosynth.engines.trees.planning import SCANT_ROWS
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
 _MOST_HELPED = 5
-_PARTED_GAIN = 4  # two chains would remember more than one, so the first keeps only sure splits
 _MENTOR_ROWS, _MENTOR_RATIO = 12_000, 2
 
 
@@ -37,15 +36,16 @@ class Lesson:
 class Teaching:
     """By label, for the classes that have any."""
 
-    lessons: dict[int | None, list[Lesson]]
-    """A second one is for the class's look-alikes."""
+    lessons: dict[int | None, Lesson]
+    look_alikes: dict[int | None, Lesson]
+    """A class's entry in `lessons` is then for its other members."""
     evidence: dict[int | None, list[Evidence]]
 
 
 def plan_teaching(
     table: Matrix, labels: Codes, shared: list[Shared], max_rows: int, seed: int
 ) -> Teaching:
-    most, teaching = min(_MENTOR_ROWS, max_rows), Teaching({}, {})
+    most, teaching = min(_MENTOR_ROWS, max_rows), Teaching({}, {}, {})
     for label in (small := _smallest_first(np.bincount(labels), most)):
         member, rng = labels == label, stream(derive(seed, label), "loan")
         found = fit_classifier(table, member, shared, rng)
@@ -53,9 +53,9 @@ def plan_teaching(
             _lesson(table, member, loan, most, stream(seed, "mentors", label))
             for loan in _loans(table, found, shared, rng)
         )
-        teaching.lessons[label] = (
-            [replace(main, least_gain=_PARTED_GAIN), *second] if second else [main]
-        )
+        teaching.lessons[label] = _wary(main) if second else main
+        if second:
+            teaching.look_alikes[label] = second[0]
         # A few people must stay among their lent rows, which a judge would redraw.
         if found.people >= PEOPLE_TO_STAND_ALONE:
             for judged in [label, *np.setdiff1d(labels[found.rows], small).tolist()]:
@@ -84,6 +84,14 @@ def _lesson(table: Matrix, member: Mask, loan: Loan, most: int, rng: np.random.G
     others = np.setdiff1d(np.flatnonzero(~member), loan.rows, assume_unique=True)
     rows = np.append(loan.rows, np.sort(rng.permutation(others)[:most]))
     return Lesson(table.take(rows), loan.weights, int(member[loan.rows].sum()))
+
+
+def _wary(lesson: Lesson) -> Lesson:
+    """Two chains would remember more than one, so the first keeps only its surer splits.
+
+    What the best split gains by chance grows as the logarithm of the columns to choose from.
+    """
+    return replace(lesson, least_gain=float(np.log(len(lesson.table.fields))))
 
 
 def _smallest_first(counts: Codes, most: int) -> list[int]:

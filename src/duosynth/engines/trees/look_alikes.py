@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from duosynth.core.archive import State, ensure
-from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.chain import Chain
 from duosynth.tables.matrix import Field, Floats
 
@@ -17,13 +16,12 @@ class LookAlikes:
     share: float
     """Of the class's rows."""
 
-    def sample_with(self, main: Chain, rows: int, rng: np.random.Generator) -> tuple[Floats, Bytes]:
-        """As `main.sample`, with the share of the rows drawn by this chain instead."""
+    def sample_with(self, main: Chain, rows: int, rng: np.random.Generator) -> Floats:
+        """The share of the rows from this chain, and the rest from `main`, shuffled."""
         own = int(rows * self.share + rng.random())
         counts = (self.chain, own), (main, rows - own)
         values = np.vstack([chain.sample(count, rng)[0] for chain, count in counts if count])
-        values = rng.permutation(values)
-        return values, main.encode(values)
+        return rng.permutation(values)
 
     def state(self) -> State:
         return State({"share": self.share}, parts={"chain": self.chain.state()})
