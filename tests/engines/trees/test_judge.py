@@ -88,7 +88,7 @@ def test_the_stored_judge_does_not_single_out_a_small_classes_odd_members():
     table[list("abcdefgh")] = np.random.default_rng(1).normal(size=(16_000, 8))
     member, odd = table.index < 8000, ~on_rule & (table.index % 160 == 0)
     large = fit(table[member], (on_rule | odd)[member])._model.engine.members[0]
-    scores = large._judge.trees.score(large._chain.encode(table[odd].to_numpy()))
+    scores = large._filters["judge"].trees.score(large._chain.encode(table[odd].to_numpy()))
     assert roc_auc_score(member[odd], -scores) < 0.65
 
 

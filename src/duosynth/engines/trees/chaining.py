@@ -18,7 +18,7 @@ from duosynth.engines.trees.link import Link, LinkTask, fit_link
 from duosynth.engines.trees.planning import SCANT_ROWS, choose_order, choose_parents
 from duosynth.engines.trees.segments import find_segments
 from duosynth.engines.trees.settings import TreesSettings
-from duosynth.tables.matrix import Field, Floats
+from duosynth.tables.matrix import Field, Floats, unordered_fields
 
 _TRUING_ROWS = 4_096
 _REFIT_FROM_ROWS = 1_000
@@ -35,7 +35,7 @@ class ChainFitter:
         self._owners = np.unique(table.people(), return_inverse=True)[1]
         self._cells = list(map(self._learn_cells, self._values.T, table.fields, shared))
         self._codes = encode_rows(self._cells, self._values)
-        self._unordered = np.array([(field.levels or 0) > 2 for field in table.fields])
+        self._unordered = np.isin(range(len(table.fields)), unordered_fields(table.fields))
         self._order = choose_order(self._values[:own], lesson.members)
         self._parents = choose_parents(
             self._order, self._codes[:, :own], self._cells, self._unordered, stream(seed, "parents")
@@ -102,7 +102,7 @@ class ChainFitter:
         rows, cells = self._weights[: self._own].sum(), self._own * len(self._codes)
         refit = rows >= _REFIT_FROM_ROWS and cells <= _REFIT_UP_TO_CELLS
         least_gain = max(self._least_gain, 3 if segmented else 1)
-        return Effort(settings, least_gain, refit=bool(refit))
+        return Effort(settings, least_gain, refit=bool(refit), tight=self._members >= SCANT_ROWS)
 
     def _tasks_last_first(self, effort: Effort) -> Iterator[LinkTask]:
         """The last columns take longest; starting with them keeps every core busy to the end."""

@@ -25,10 +25,12 @@ class Classifier:
     trees: Ensemble
     """What they add to the log-odds of the class."""
     rows: Rows
-    """The class's, and a sample of the others. The remaining arrays have an entry for each."""
+    """The class's, and a sample of the others. The arrays below have an entry for each."""
     member: Mask
     odds: Floats
     """The log-odds of the class."""
+    start: float
+    """The log-odds before any tree."""
     unseen: Floats
     """What the trees of the one fit that did not see the row add."""
     people: int
@@ -57,20 +59,21 @@ def fit_classifier(
     columns = zip((values := table.values[rows]).T, table.fields, shared, strict=True)
     cells = [Cells.learn(line, ones, owners, field, known) for line, field, known in columns]
     codes = encode_rows(cells, values)
-    start = ones * np.log(member.sum() / (~member).sum())
-    question = Question(np.arange(len(rows)), member, start, ones)
+    start = float(np.log(member.sum() / (~member).sum()))
+    question = Question(np.arange(len(rows)), member, start * ones, ones)
 
     def fit_without(task: tuple[Mask, np.random.Generator]) -> Ensemble:
         return _fit(codes, unordered_fields(table.fields), question, *task)
 
     helds = _folds(owners, rng)
     fits = list(run_tasks(fit_without, zip(helds, rng.spawn(len(helds)), strict=True), local=True))
-    odds, unseen = start.copy(), np.zeros(len(rows))
+    odds, unseen = start * ones, np.zeros(len(rows))
     for held, fit in zip(helds, fits, strict=True):
         added = fit.score(codes)
         odds, unseen[held] = odds + added / len(fits), added[held]
     trees = Ensemble.joined([fit.scaled(1 / len(fits)) for fit in fits])
-    return Classifier(cells, trees, rows, member, odds, unseen, len(np.unique(owners[member])))
+    people = len(np.unique(owners[member]))
+    return Classifier(cells, trees, rows, member, odds, start, unseen, people)
 
 
 def _folds(owners: Codes, rng: np.random.Generator) -> list[Mask]:

@@ -1,9 +1,11 @@
 """A classifier of real against drawn rows. Rows that it finds unlike real ones are redrawn."""
 
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from duosynth.core.archive import State
 from duosynth.core.executor import run_tasks
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.trees.boosting import Learner, Question
@@ -13,39 +15,55 @@ from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.growing import hold_out
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.engines.trees.tree import Limits
-from duosynth.tables.matrix import Codes, Floats, unordered_fields
+from duosynth.tables.matrix import Floats, Matrix, unordered_fields
 
+LEAST_CHANCE = 0.02
+"""Of a row being kept, which bounds the cost of redrawing."""
 _SURE_ODDS = 1.5
 _LEAST_GAIN = 0.003  # of log-loss on held-out rows; a weaker critic is not worth its redraws
 _LEAST_ROWS = 2_000
 _MOST_ROWS = 50_000
 _MOST_FIELDS = 100
+# Drawn rows are cheap, and it takes many to show a place where no real row lies.
+_DRAWN_FOR_EACH_ROW, _DRAWN_CELLS = 4, 2_000_000
 _DRAW_ROWS = 8_192
-_LEAST_CHANCE = 0.02
 
 
-def fit_critic(
-    chain: Chain, values: Floats, owners: Codes, settings: TreesSettings, seed: int
-) -> Ensemble | None:
-    """Trees that give a row's log-odds of being real, or None if they can hardly tell."""
-    if len(values) < _LEAST_ROWS or len(chain.fields) > _MOST_FIELDS:
+@dataclass(frozen=True)
+class Critic:
+    trees: Ensemble
+    """They give a row's log-odds of being real."""
+
+    def keep_chance(self, codes: Bytes) -> Floats:
+        """In proportion to those odds, up to a cap that bounds the cost and the leak."""
+        return np.exp((self.trees.score(codes) - np.log(_SURE_ODDS)).clip(np.log(LEAST_CHANCE), 0))
+
+    def state(self) -> State:
+        return State(arrays=self.trees.arrays())
+
+    @classmethod
+    def checked(cls, state: State, fields: int) -> Self:
+        return cls(Ensemble.checked(state, fields))
+
+
+def fit_critic(chain: Chain, table: Matrix, settings: TreesSettings, seed: int) -> Critic | None:
+    """None if it can hardly tell the chain's rows from the table's."""
+    if len(table) < _LEAST_ROWS or len(chain.fields) > _MOST_FIELDS:
         return None
     rng = stream(seed, "critic")
-    real = np.sort(rng.permutation(len(values))[:_MOST_ROWS])
-    codes = np.hstack([chain.encode(values[real]), _draw(chain, len(real), derive(seed, "fakes"))])
-    rows = np.arange(codes.shape[1])
-    question = Question(rows, rows < len(real), np.zeros(len(rows)), np.ones(len(rows)))
-    held = np.append(hold_out(owners[real], rng), hold_out(rows[: len(real)], rng))
+    real = table.take(np.sort(rng.permutation(len(table))[:_MOST_ROWS]))
+    drawn = max(len(real), min(_DRAWN_FOR_EACH_ROW * len(real), _DRAWN_CELLS // len(chain.fields)))
+    codes = np.hstack([chain.encode(real.values), _draw(chain, drawn, derive(seed, "fakes"))])
+    rows, ones, ratio = np.arange(codes.shape[1]), np.ones(codes.shape[1]), drawn / len(real)
+    question = Question(rows, rows < len(real), -np.log(ratio) * ones, ones)
+    held = np.append(hold_out(real.people(), rng), hold_out(rows[:drawn], rng))
+    leaf_rows = (1.0 + _DRAWN_FOR_EACH_ROW) * settings.leaf_rows
+    limits = Limits(MAX_LEAVES, leaf_rows, l2=5.0, least_gain=0.0, rate=0.2)
     learner = Learner(codes, unordered_fields(chain.fields), rng)
-    limits = Limits(MAX_LEAVES, 4.0 * settings.leaf_rows, l2=5.0, least_gain=0.0, rate=0.2)
-    critic, _ = learner.fit_until_stale(question, held, limits, most=200, patience=8)
-    judged = replace(question.part(held), start=critic.score(np.ascontiguousarray(codes[:, held])))
-    return critic if np.log(2) - judged.loss() / held.sum() > _LEAST_GAIN else None
-
-
-def keep_chance(critic: Ensemble, codes: Bytes) -> Floats:
-    """In proportion to the odds of being real, up to a cap that bounds the cost and the leak."""
-    return np.exp((critic.score(codes) - np.log(_SURE_ODDS)).clip(np.log(_LEAST_CHANCE), 0))
+    trees, _ = learner.fit_until_stale(question, held, limits, most=200, patience=8)
+    evened = np.where(question.answers, 1, 1 / ratio)[held]
+    judged = Question(rows[held], question.answers[held], trees.score(codes, rows[held]), evened)
+    return Critic(trees) if np.log(2) - judged.loss() / evened.sum() > _LEAST_GAIN else None
 
 
 def _draw(chain: Chain, rows: int, seed: int) -> Bytes:

@@ -11,11 +11,11 @@ from duosynth.core.executor import run_tasks, serial_blas
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import Engine, FitContext, Traits
 from duosynth.engines.search import Dimension, Range
-from duosynth.engines.trees.cells import Bytes, Shared
+from duosynth.engines.trees.cells import Shared
 from duosynth.engines.trees.chain import Chain
 from duosynth.engines.trees.chaining import ChainFitter
-from duosynth.engines.trees.critic import fit_critic, keep_chance
-from duosynth.engines.trees.ensemble import Ensemble
+from duosynth.engines.trees.classifier import Evidence
+from duosynth.engines.trees.critic import Critic, fit_critic
 from duosynth.engines.trees.judge import Judge, fit_judge
 from duosynth.engines.trees.lessons import Lesson, Teaching, plan_teaching
 from duosynth.engines.trees.look_alikes import LookAlikes
@@ -24,6 +24,7 @@ from duosynth.tables.matrix import Codes, Floats, Matrix
 
 _BLOCK_CELLS = 1_000_000
 _LEAST_BLOCK_ROWS = 4_096
+_FILTERS: dict[str, type[Critic | Judge]] = {"critic": Critic, "judge": Judge}
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class TreesEngine(Engine[TreesSettings]):
         "rounds": Range(20, 150),
     }
     _look_alikes: LookAlikes | None
-    _critic: Ensemble | None
-    _judge: Judge | None
+    _filters: dict[str, Critic | Judge]
+    """Each gives a drawn row a chance of being kept."""
 
     def details(self) -> dict[str, Any]:
         if not self.fields:
@@ -51,8 +52,7 @@ class TreesEngine(Engine[TreesSettings]):
         return {
             "column_order": order,
             "look_alikes": self._look_alikes is not None,
-            "critic": self._critic is not None,
-            "judge": self._judge is not None,
+            **{name: name in self._filters for name in _FILTERS},
         }
 
     def _survey(self, table: Matrix, labels: Codes | None, context: FitContext) -> _Findings:
@@ -60,7 +60,7 @@ class TreesEngine(Engine[TreesSettings]):
         columns = table.values.T
         shared = list(run_tasks(lambda line: Shared.learn(line, owners), columns, local=True))
         if labels is None:
-            return _Findings(shared, Teaching({}, {}, {}))
+            return _Findings(shared, Teaching())
         most = self.settings.max_rows
         return _Findings(shared, plan_teaching(table, labels, shared, most, context.seed))
 
@@ -69,21 +69,22 @@ class TreesEngine(Engine[TreesSettings]):
         if len(table) > self.settings.max_rows:
             chosen = stream(context.seed, "rows").permutation(len(table))[: self.settings.max_rows]
             table = table.take(np.sort(chosen))
-        unaided = Lesson(table, np.ones(len(table)), len(table))
-        lesson = teaching.lessons.get(context.label, unaided)
+        lesson = teaching.lessons.get(context.label) or Lesson.unaided(table)
         self._chain = self._fit_chain(lesson, context, context.seed)
-        self._look_alikes = self._critic = self._judge = None
+        self._look_alikes, self._filters = None, {}
         if second := teaching.look_alikes.get(context.label):
-            # Nothing is redrawn then, or look-alikes would lose the lent rows that hide them.
             chain = self._fit_chain(second, context, derive(context.seed, "look-alikes"))
             self._look_alikes = LookAlikes(chain, second.members / len(table))
-        elif self.settings.critic:
-            self._critic = fit_critic(
-                self._chain, table.values, table.people(), self.settings, context.seed
-            )
-            if evidence := teaching.evidence.get(context.label):
-                rng = stream(context.seed, "judge")
-                self._judge = fit_judge(evidence, self._chain, self._sample, rng)
+        if self.settings.critic:
+            self._fit_filters(table, teaching.evidence.get(context.label), context.seed)
+
+    def _fit_filters(self, table: Matrix, evidence: list[Evidence] | None, seed: int) -> None:
+        """The judge comes second, so that it sees only rows which the critic keeps."""
+        if critic := fit_critic(self._chain, table, self.settings, seed):
+            self._filters["critic"] = critic
+        rng = stream(seed, "judge")
+        if evidence and (judge := fit_judge(evidence, self._chain, self._sample, rng)):
+            self._filters["judge"] = judge
 
     def _fit_chain(self, lesson: Lesson, context: FitContext, seed: int) -> Chain:
         with serial_blas():
@@ -104,25 +105,21 @@ class TreesEngine(Engine[TreesSettings]):
         if self._look_alikes is not None:
             return self._look_alikes.sample_with(self._chain, rows, rng), 1.0
         values, codes = self._chain.sample(rows, rng)
-        if self._critic is None and self._judge is None:
+        if not self._filters:
             return values, 1.0
-        chance = self._keep_chance(codes)
+        chance = np.prod([each.keep_chance(codes) for each in self._filters.values()], axis=0)
         return values[rng.random(rows) < chance], 0.95 * chance.mean()
 
-    def _keep_chance(self, codes: Bytes) -> Floats:
-        chance = (
-            np.ones(codes.shape[1]) if self._critic is None else keep_chance(self._critic, codes)
-        )
-        return chance if self._judge is None else chance * self._judge.keep_chance(codes)
-
     def _state(self) -> State:
-        critic = {} if self._critic is None else {"critic": State(arrays=self._critic.arrays())}
-        parts = {"chain": self._chain, "look_alikes": self._look_alikes, "judge": self._judge}
-        return State(parts={name: part.state() for name, part in parts.items() if part} | critic)
+        parts = {"chain": self._chain, "look_alikes": self._look_alikes, **self._filters}
+        return State(parts={name: part.state() for name, part in parts.items() if part})
 
     def _restore(self, state: State) -> None:
         self._chain = Chain.checked(state.parts["chain"], self.fields)
-        alikes, critic, judge = map(state.parts.get, ("look_alikes", "critic", "judge"))
+        alikes = state.parts.get("look_alikes")
         self._look_alikes = None if alikes is None else LookAlikes.checked(alikes, self.fields)
-        self._judge = None if judge is None else Judge.checked(judge, len(self.fields))
-        self._critic = None if critic is None else Ensemble.checked(critic, len(self.fields))
+        self._filters = {
+            name: kind.checked(state.parts[name], len(self.fields))
+            for name, kind in _FILTERS.items()
+            if name in state.parts
+        }

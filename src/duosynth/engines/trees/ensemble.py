@@ -39,9 +39,9 @@ class Ensemble:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return vars(self).copy()
 
-    def score(self, features: Bytes) -> Floats:
+    def score(self, features: Bytes, rows: NDArray[np.int64] | None = None) -> Floats:
         """The sum over all trees. `features` has a line for each feature, a column for each row."""
-        rows = np.arange(features.shape[1])
+        rows = np.arange(features.shape[1]) if rows is None else rows
         total = np.zeros(len(rows))
         add_leaves(total, features, rows, 0, len(self), *self.arrays().values())
         return total

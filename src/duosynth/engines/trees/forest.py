@@ -35,12 +35,16 @@ class Inputs(NamedTuple):
 
 @dataclass(frozen=True)
 class Forest:
-    """At each fork, the log-odds of going right are a bent line in the guide, plus some trees."""
+    """At each fork, the log-odds of going right are a bent line in the guide, plus some trees.
+
+    A share of what the trees gave at the fork before is carried over: where a number lies higher
+    than the guide says, it mostly does so at every scale.
+    """
 
     forks: Indices
     """Left and right: a later fork, or `~outcome`."""
     lines: Singles
-    """For each fork: the bias, the slope, and the guide's value at the centre."""
+    """For each fork: the bias, the slope, the guide's value at the centre, and the carry."""
     first_tree: Indices
     """Fork `f` has trees `first_tree[f]` up to `first_tree[f + 1]`."""
     trees: Ensemble
@@ -77,7 +81,11 @@ class Forest:
         trees = Ensemble.checked(state, features)
         first_tree = state.array("first_tree", np.int32, len(forks) + 1)
         ensure(are_offsets(first_tree, len(trees), len(trees)), "a fork has unknown trees")
-        return cls(forks, state.array("lines", np.float32, len(forks), 3), first_tree, trees)
+        lines = state.array("lines", np.float32, len(forks), None)
+        if lines.shape[1] == 3:  # formats 1 to 3
+            lines = np.pad(lines, ((0, 0), (0, 1)))
+        ensure(lines.shape[1] == 4, "a fork's line is broken")
+        return cls(forks, lines, first_tree, trees)
 
 
 def _recompiled_with(*callees: Any) -> Callable[[Any], Any]:
@@ -115,12 +123,16 @@ def _descend(
     outcomes, order = np.empty(len(uniforms), np.uint8), np.arange(len(uniforms))
     # The rows at each fork are one stretch of `order`, which an earlier fork has set.
     spans = np.zeros((len(forks), 2), np.int64)
-    spans[0, 1] = len(order)
+    spans[0, 1], carried = len(order), np.zeros(len(order))
     for fork in range(len(forks)):
         start, end = spans[fork, 0], spans[fork, 1]
-        rows, odds = order[start:end], np.zeros(end - start)
+        rows, odds = order[start:end], np.empty(end - start)
+        for at in range(len(rows)):
+            odds[at] = lines[fork, 3] * carried[np.uint64(rows[at])]
         if first_tree[fork] < first_tree[fork + 1]:
             add_leaves(odds, features, rows, first_tree[fork], first_tree[fork + 1], *trees)
+        for at in range(len(rows)):
+            carried[np.uint64(rows[at])] = odds[at]
         chances = _chances_of_left(odds, rows, lines[fork], guide)
         if len(left_shares):
             shifts[fork] = _shift_towards(left_shares[fork], chances)

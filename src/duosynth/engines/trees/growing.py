@@ -46,6 +46,8 @@ class Effort:
     """Of a split, as a chi-square."""
     refit: bool
     """Once validation rows have set the number of trees, fit again with those rows too."""
+    tight: bool
+    """Guides discount strays, and forks carry over. A small class would leak more for both."""
 
 
 class Grower:
@@ -53,7 +55,8 @@ class Grower:
         settings = effort.settings
         self._seen, self._settings, self._effort, self._rng = seen, settings, effort, rng
         self._forks: list[list[int]] = []
-        self._lines: list[tuple[float, float, float]] = []
+        self._lines: list[tuple[float, float, float, float]] = []
+        self._carried = np.zeros(seen.own)
         self._trees: list[Ensemble] = []
         self._first_tree = [0]
         self._learner = None
@@ -64,7 +67,7 @@ class Grower:
         outcomes, own = self._seen.outcomes, self._seen.own
         usable = np.isin(outcomes[own:], outcomes[:own])
         if (only := self._grow(np.arange(own), own + np.flatnonzero(usable))) < 0:
-            self._forks, self._lines, self._first_tree = [[only, only]], [(0, 0, 0)], [0, 0]
+            self._forks, self._lines, self._first_tree = [[only, only]], [(0, 0, 0, 0)], [0, 0]
         return Forest(
             np.array(self._forks, np.int32),
             np.array(self._lines, np.float32),
@@ -95,17 +98,23 @@ class Grower:
         return self._boost(Question(mentors, right, start, weights), refit=False)
 
     def _fit_fork(self, rows: Rows, right: Mask, taught: Ensemble | None) -> None:
-        advice = taught.score(self._seen.features.take(rows, axis=1)) if taught else None
-        weights = self._seen.weights[rows]
-        line = fit_line(self._seen.guide[rows], right, weights, advice)
-        self._lines.append((line.bias, line.slope, line.centre))
-        trees = [taught.scaled(line.trust)] if taught and line.trust else []
+        advice, weights = self._score(taught, rows), self._seen.weights[rows]
+        line = fit_line(self._seen.guide[rows], right, weights, self._carried[rows], advice)
+        self._lines.append((line.bias, line.slope, line.centre, line.carry))
+        own = None
         if self._deserves_trees(rows, right, self._seen.own):
-            question = Question(rows, right, line.odds, weights)
-            if own := self._boost(question, refit=self._effort.refit):
-                trees.append(own)
+            own = self._boost(Question(rows, right, line.odds, weights), refit=self._effort.refit)
+        trees = [taught.scaled(line.trust)] if taught and line.trust else []
+        trees += [own] if own else []
         self._trees += trees
         self._first_tree.append(self._first_tree[-1] + sum(map(len, trees)))
+        if self._effort.tight and self._seen.kinds.ordered:
+            # The next fork's rows all gave one answer here, so overfitting hardly misleads it.
+            added = line.trust * advice + self._score(own, rows)
+            self._carried[rows] = line.carry * self._carried[rows] + added
+
+    def _score(self, trees: Ensemble | None, rows: Rows) -> Floats | float:
+        return trees.score(self._seen.features, rows) if trees else 0
 
     def _deserves_trees(self, rows: Rows, right: Mask, out_of: int) -> bool:
         """Narrow stretches of a smooth column differ too little to be worth the time.

@@ -11,6 +11,8 @@ _PENALTIES = np.array([0.1, 3, 10, 30, 100, 300, 1_000, 10_000])
 _LEVELS_USED = 12
 _MOST_ROWS = 20_000
 _LEAST_CORRELATION = 0.1
+_REWEIGHTINGS, _DEGREES_OF_FREEDOM = 2, 2
+LEAST_ERROR = 0.03
 
 
 def basis(cells: Cells, codes: Bytes, *, unordered: bool) -> Floats:
@@ -23,7 +25,13 @@ def basis(cells: Cells, codes: Bytes, *, unordered: bool) -> Floats:
 
 
 def fit_guide(
-    parents: Bytes, bases: list[Floats], target: Floats, usable: Mask, weights: Floats
+    parents: Bytes,
+    bases: list[Floats],
+    target: Floats,
+    usable: Mask,
+    weights: Floats,
+    *,
+    robust: bool,
 ) -> tuple[Floats, Floats] | None:
     """Each parent's term for each code, and the guess for each row; None if it is no use.
 
@@ -35,7 +43,7 @@ def fit_guide(
         return None
     bases = [np.hstack([np.ones((256, 1)), bases[0]]), *bases[1:]]
     design = np.hstack([terms[codes[rows]] for terms, codes in zip(bases, parents, strict=True)])
-    slopes, left_out = _ridge(design, target[rows], weights[rows] / weights[rows].mean())
+    slopes, left_out = (_robust_ridge if robust else _ridge)(design, target[rows], weights[rows])
     least = max(_LEAST_CORRELATION, 2.5 / np.sqrt(len(rows)))
     if np.ptp(left_out) == 0 or np.corrcoef(left_out, target[rows])[0, 1] < least:
         return None
@@ -63,8 +71,24 @@ def guess_from(table: Floats, parents: Bytes) -> Floats:
     return guess
 
 
+def usual_error(errors: Floats) -> float:
+    """1.48 times the median error is the standard deviation, were errors normal."""
+    return max(1.48 * float(np.median(np.abs(errors))), LEAST_ERROR)
+
+
+def _robust_ridge(design: Floats, target: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """As for errors from Student's t, so that strays do not pull the line off the other rows."""
+    slopes, left_out = _ridge(design, target, weights)
+    for _ in range(_REWEIGHTINGS):
+        errors = left_out - target
+        damped = weights / (_DEGREES_OF_FREEDOM + (errors / usual_error(errors)) ** 2)
+        slopes, left_out = _ridge(design, target, damped)
+    return slopes, left_out
+
+
 def _ridge(design: Floats, target: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Slopes and leave-one-out predictions, at the penalty where those are best."""
+    weights = weights / weights.mean()
     spread, axes = np.linalg.eigh((design * weights[:, None]).T @ design)
     rotated = design @ axes
     shrink = 1 / (spread[:, None] + _PENALTIES)

@@ -20,12 +20,12 @@ from duosynth.engines.trees.boosting import Learner, Mask, Question
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.chain import Chain
 from duosynth.engines.trees.classifier import Evidence
+from duosynth.engines.trees.critic import LEAST_CHANCE
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.growing import hold_out
 from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Floats, unordered_fields
 
-_LEAST_CHANCE = 0.02
 _CLEAR_GAIN = 4.0  # in log-likelihood, summed over real and drawn rows
 _DOUBTED_SHARES = np.geomspace(0.001, 0.7, 25)
 _SLOPES = (0.25, 0.5, 1.0, 2.0, 4.0)
@@ -43,7 +43,7 @@ class Judge:
     trees: Ensemble
 
     def keep_chance(self, codes: Bytes) -> Floats:
-        return np.maximum(expit(self.start + self.trees.score(codes)), _LEAST_CHANCE)
+        return np.maximum(expit(self.start + self.trees.score(codes)), LEAST_CHANCE)
 
     def state(self) -> State:
         return State({"start": self.start}, self.trees.arrays())
@@ -63,7 +63,7 @@ class _Bar:
     mark: float
 
     def log_chance(self, scores: Floats) -> Floats:
-        return (self.slope * (scores - self.mark)).clip(np.log(_LEAST_CHANCE), 0)
+        return (self.slope * (scores - self.mark)).clip(np.log(LEAST_CHANCE), 0)
 
 
 def fit_judge(

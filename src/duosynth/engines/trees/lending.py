@@ -53,7 +53,7 @@ def find_look_alikes(classifier: Classifier, owners: Codes) -> Mask | None:
     None unless the class stands apart, and both they and the rest are enough people for a chain.
     """
     member = classifier.member
-    missed = member & (classifier.unseen + np.log(member.sum() / (~member).sum()) < _MISSED_ODDS)
+    missed = member & (classifier.start + classifier.unseen < _MISSED_ODDS)
     few, rest = (len(np.unique(owners[classifier.rows[at]])) for at in (missed, member & ~missed))
     enough = few >= _LEAST_LOOK_ALIKES and rest >= PEOPLE_TO_STAND_ALONE
     return missed if enough and _stands_alone(classifier) else None

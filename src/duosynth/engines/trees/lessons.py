@@ -5,7 +5,8 @@ fork follows as far as the class's rows bear them out: columns mostly go togethe
 in every class. And the classifier behind a loan is evidence for the judges of both sides.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -31,53 +32,64 @@ class Lesson:
     least_gain: float = 1
     """Of a split, as a chi-square."""
 
+    @classmethod
+    def unaided(cls, table: Matrix) -> Self:
+        return cls(table, np.ones(len(table)), len(table))
+
 
 @dataclass(frozen=True)
 class Teaching:
     """By label, for the classes that have any."""
 
-    lessons: dict[int | None, Lesson]
-    look_alikes: dict[int | None, Lesson]
+    lessons: dict[int | None, Lesson] = field(default_factory=dict)
+    look_alikes: dict[int | None, Lesson] = field(default_factory=dict)
     """A class's entry in `lessons` is then for its other members."""
-    evidence: dict[int | None, list[Evidence]]
+    evidence: dict[int | None, list[Evidence]] = field(default_factory=dict)
 
 
 def plan_teaching(
     table: Matrix, labels: Codes, shared: list[Shared], max_rows: int, seed: int
 ) -> Teaching:
-    most, teaching = min(_MENTOR_ROWS, max_rows), Teaching({}, {}, {})
+    most, teaching = min(_MENTOR_ROWS, max_rows), Teaching()
     for label in (small := _smallest_first(np.bincount(labels), most)):
         member, rng = labels == label, stream(derive(seed, label), "loan")
         found = fit_classifier(table, member, shared, rng)
-        main, *second = (
-            _lesson(table, member, loan, most, stream(seed, "mentors", label))
-            for loan in _loans(table, found, shared, rng)
-        )
-        teaching.lessons[label] = _wary(main) if second else main
+        loan, second = _loans(table, found, shared, rng)
+        lesson = _lesson(table, member, loan, most, stream(seed, "mentors", label))
+        teaching.lessons[label] = _wary(lesson) if second else lesson
         if second:
-            teaching.look_alikes[label] = second[0]
-        # A few people must stay among their lent rows, which a judge would redraw.
-        if found.people >= PEOPLE_TO_STAND_ALONE:
-            for judged in [label, *np.setdiff1d(labels[found.rows], small).tolist()]:
-                sign = 1 if judged == label else -1
-                real = sign * found.unseen[labels[found.rows] == judged]
-                evidence = Evidence(found.cells, found.trees.scaled(sign), real)
+            mentors = stream(seed, "mentors", label)
+            teaching.look_alikes[label] = _lesson(table, member, second, most, mentors)
+        for judged, evidence in _evidence(found, labels[found.rows], label, small).items():
+            # Look-alikes must stay among the lent rows that hide them.
+            if judged not in teaching.look_alikes:
                 teaching.evidence.setdefault(judged, []).append(evidence)
     return teaching
 
 
+def _evidence(found: Classifier, labels: Codes, own: int, small: list[int]) -> dict[int, Evidence]:
+    """For the classifier's `own` class, and for each large one. `labels` are of its rows."""
+    if found.people < PEOPLE_TO_STAND_ALONE:
+        return {}  # a few people must stay among their lent rows, which a judge would redraw
+    signs = {own: 1} | dict.fromkeys(np.setdiff1d(labels, small).tolist(), -1)
+    return {
+        label: Evidence(found.cells, found.trees.scaled(sign), sign * found.unseen[labels == label])
+        for label, sign in signs.items()
+    }
+
+
 def _loans(
     table: Matrix, found: Classifier, shared: list[Shared], rng: np.random.Generator
-) -> list[Loan]:
-    """One for the class or, if it has look-alikes, the rest's own rows and then their loan."""
+) -> tuple[Loan, Loan | None]:
+    """The class's and None or, if it has look-alikes, the rest's own rows and then their loan."""
     scant = found.member.sum() < SCANT_ROWS
     alike = find_look_alikes(found, table.people()) if scant else None
     if alike is None:
-        return [lend(found, rng)]
+        return lend(found, rng), None
     apart = found.member & ~alike
     rows = found.rows[~apart]
     loan = lend(fit_classifier(table.take(rows), alike[~apart], shared, rng), rng)
-    return [Loan(found.rows[apart], np.ones(apart.sum())), Loan(rows[loan.rows], loan.weights)]
+    return Loan(found.rows[apart], np.ones(apart.sum())), Loan(rows[loan.rows], loan.weights)
 
 
 def _lesson(table: Matrix, member: Mask, loan: Loan, most: int, rng: np.random.Generator) -> Lesson:

@@ -1,6 +1,7 @@
-"""The log-odds that a fork starts from: a bent line in the guide, and the mentors' advice."""
+"""The log-odds that a fork starts from: a bent line in the guide, and what other trees found."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from duosynth.engines.trees.forest import BEND
 from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import CROWD
 
-# Of the bias, the slope and the trust: where each is drawn to, and how hard.
-_PRIOR = np.array([0, 0, 0.8])
-_PENALTY = np.array([1e-3, 2, 8])
+# Of the bias, the slope, the carry and the trust: where each is drawn to, and how hard.
+_PRIOR = np.array([0, 0, 0, 0.8])
+_PENALTY = np.array([1e-3, 2, 8, 8])
 
 
 @dataclass(frozen=True)
@@ -19,28 +20,38 @@ class Line:
     bias: float
     slope: float
     centre: float
+    carry: float
+    """The factor by which the earlier forks' trees count."""
     trust: float
     """The factor by which the advice counts."""
     odds: Floats
     """Of each row that it was fitted to."""
 
 
-def fit_line(guide: Floats, right: Mask, weights: Floats, advice: Floats | None = None) -> Line:
-    """`advice` is each row's log-odds by the mentors' trees."""
+def fit_line(
+    guide: Floats,
+    right: Mask,
+    weights: Floats,
+    carried: Floats | float = 0,
+    advice: Floats | float = 0,
+) -> Line:
+    """`carried` is each row's log-odds by earlier forks' trees, and `advice` by the mentors'."""
     rights, lefts = np.flatnonzero(right), np.flatnonzero(~right)
     bias = float(np.log(weights[rights].sum() / weights[lefts].sum()))
-    if min(len(rights), len(lefts)) < CROWD or (advice is None and not guide.any()):
-        return Line(bias, 0, 0, 0, np.full(len(right), bias))
+    used = np.array([True, guide.any(), np.any(carried), np.any(advice)])
+    if min(len(rights), len(lefts)) < CROWD or used.sum() == 1:
+        return Line(bias, 0, 0, 0, 0, np.full(len(right), bias))
     centre = (guide[rights].mean() + guide[lefts].mean()) / 2
-    terms = [np.ones(len(right)), (guide - centre) / (1 + abs(guide - centre) / BEND)]
-    design = np.vstack(terms if advice is None else [*terms, advice])
-    found = _logistic(design, right, weights, bias)
-    return Line(found[0], found[1], centre, 0 if advice is None else found[2], found @ design)
+    bent = (guide - centre) / (1 + abs(guide - centre) / BEND)
+    design = np.vstack(list(compress([np.ones(len(right)), bent, carried, advice], used)))
+    found = np.zeros(len(used))
+    found[used] = _logistic(design, right, weights, bias, used)
+    return Line(found[0], found[1], centre, found[2], found[3], found[used] @ design)
 
 
-def _logistic(design: Floats, right: Mask, weights: Floats, bias: float) -> Floats:
-    """Ridge logistic regression by Newton's method."""
-    prior, penalty = _PRIOR[: len(design)], np.diag(_PENALTY[: len(design)])
+def _logistic(design: Floats, right: Mask, weights: Floats, bias: float, used: Mask) -> Floats:
+    """Ridge logistic regression by Newton's method, on the `used` terms."""
+    prior, penalty = _PRIOR[used], np.diag(_PENALTY[used])
     found = np.append(bias, prior[1:])
     for _ in range(8):
         chance = (1 + np.tanh(found / 2 @ design)) / 2  # the logistic, but faster than `expit`

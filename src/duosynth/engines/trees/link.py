@@ -11,12 +11,17 @@ from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.echoes import Echoes
 from duosynth.engines.trees.forest import Forest, Inputs
 from duosynth.engines.trees.growing import Effort, Examples, Grower
-from duosynth.engines.trees.guide import fit_guide, guess_from, outcome_profiles
+from duosynth.engines.trees.guide import (
+    LEAST_ERROR,
+    fit_guide,
+    guess_from,
+    outcome_profiles,
+    usual_error,
+)
 from duosynth.engines.trees.parting import OutcomeKinds
 from duosynth.tables.matrix import Codes, Floats
 
 _GUIDE_STEPS = 20  # codes for each standard deviation of the guess
-_LEAST_ERROR = 0.03
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class Link:
         cells, guide = Cells.checked(state), state.array("guide", np.float64, None, 256)
         echoes = Echoes.checked(state.parts["echoes"], earlier, cells)
         error = float(state.data["guide_error"])
-        ensure(len(guide) <= features and error >= _LEAST_ERROR, "a guide is broken")
+        ensure(len(guide) <= features and error >= LEAST_ERROR, "a guide is broken")
         forest = Forest.checked(state, features + bool(len(guide)), cells.missing + 1 + len(echoes))
         return cls(cells, echoes, guide, error, forest)
 
@@ -80,10 +85,11 @@ def fit_link(task: LinkTask) -> Link:
     scores = np.append(cells.score, 0).take(task.outcomes, mode="clip")
     guide, guess, error = np.empty((0, 256)), np.zeros(len(scores)), 1.0
     parents, bases = features[: len(task.bases)], task.bases if cells.missing > 2 else []
-    if task.ordered and (found := fit_guide(parents, bases, scores, usable, task.weights)):
+    if task.ordered and (
+        found := fit_guide(parents, bases, scores, usable, task.weights, robust=task.effort.tight)
+    ):
         guide, guess = found
-        # 1.48 times the median error is the standard deviation, were errors normal.
-        error = max(1.48 * float(np.median(np.abs(guess - scores)[usable])), _LEAST_ERROR)
+        error = usual_error((guess - scores)[usable])
         features = _with_guess(features, guess)
     exact = cells.low == cells.high
     profiles = None
