@@ -101,7 +101,7 @@ class ChainFitter:
         # Refitted, a small class would leak more, and a large table take long for little.
         rows, cells = self._weights[: self._own].sum(), self._own * len(self._codes)
         refit = rows >= _REFIT_FROM_ROWS and cells <= _REFIT_UP_TO_CELLS
-        least_gain = max(self._least_gain, 3 if segmented else 1)
+        least_gain = max(self._least_gain, 4 if segmented else 1)
         return Effort(settings, least_gain, refit=bool(refit), tight=self._members >= SCANT_ROWS)
 
     def _tasks_last_first(self, effort: Effort) -> Iterator[LinkTask]:
