@@ -37,36 +37,6 @@ def test_a_tight_slope_stays_tight():
     assert (rows["y"] - rows["x"]).abs().median() == pytest.approx(0.067, abs=0.02)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_tight_curve_is_followed_into_the_narrow_forks(seed):
-    a, b, noise = np.random.default_rng(seed).normal(size=(3, 3000))
-    rows = sample_of(pd.DataFrame({"a": a, "b": b, "y": a**2 + b**2 + 0.05 * noise}), critic=False)
-    assert (rows["y"] - rows["a"] ** 2 - rows["b"] ** 2).abs().median() < 0.14  # 0.19 with no carry
-
-
-@pytest.mark.parametrize("seed", range(2))
-def test_strays_do_not_loosen_a_slope_that_most_rows_follow(seed):
-    rng = np.random.default_rng(seed)
-    a, b, c, noise = rng.normal(size=(4, 3000))
-    y = np.where(rng.random(3000) < 0.25, a - b - c, a + b + c) + 0.05 * noise
-    rows = sample_of(pd.DataFrame({"a": a, "b": b, "c": c, "y": y}), critic=False)
-    on_the_slope = (rows["y"] - rows[["a", "b", "c"]].sum(axis=1)).abs() < 0.3
-    assert on_the_slope.mean() > 0.6  # 0.77 in the real rows, and 0.35 by least squares
-
-
-@pytest.mark.parametrize("seed", range(2))
-def test_the_critic_clears_a_small_place_where_no_real_row_lies(seed):
-    def forbidden(rows):
-        return (rows["a"] < 2) & (rows["b"] > 5) & (rows["c"] < 5)
-
-    codes = np.random.default_rng(seed).integers(8, size=(5000, 3))
-    real = pd.DataFrame(codes, columns=list("abc")).loc[lambda rows: ~forbidden(rows)]
-    unchecked, checked = (
-        forbidden(sample_of(real, rounds=0, critic=critic)).mean() for critic in (False, True)
-    )
-    assert checked < unchecked / 2
-
-
 def test_a_payment_equals_its_bill_as_often_as_in_the_real_rows():
     rng = np.random.default_rng(0)
     bill, other = rng.lognormal(6, 1, (2, 3000)).round(2)

@@ -33,6 +33,7 @@ class ChainFitter:
         self._weights = np.pad(lesson.weights, (0, len(table) - own), constant_values=1)
         self._values = np.asfortranarray(table.values)
         self._owners = np.unique(table.people(), return_inverse=True)[1]
+        self._people = len(np.unique(self._owners[:own]))
         self._cells = list(map(self._learn_cells, self._values.T, table.fields, shared))
         self._codes = encode_rows(self._cells, self._values)
         self._unordered = np.isin(range(len(table.fields)), unordered_fields(table.fields))
@@ -79,13 +80,12 @@ class ChainFitter:
                     self._echoed[column] = echoes.encode(self._values, column, cells)
 
     def _add_segments(self) -> None:
-        people = len(np.unique(self._owners[: self._own]))
         # A multiple of an earlier column is held in place already.
         scaled = {column for column, echoes in self._echoes.items() if echoes.scaled is not None}
         loose = [column for column in range(len(self._cells)) if column not in scaled]
         cells = [self._cells[column] for column in loose]
         seed = derive(self._seed, "segments")
-        segments = find_segments(self._codes[loose], cells, self._own, people, seed)
+        segments = find_segments(self._codes[loose], cells, self._own, self._people, seed)
         if segments is None:
             return
         column, field = len(self._order), Field(name="segment", levels=int(segments.max()) + 1)
@@ -102,7 +102,8 @@ class ChainFitter:
         rows, cells = self._weights[: self._own].sum(), self._own * len(self._codes)
         refit = rows >= _REFIT_FROM_ROWS and cells <= _REFIT_UP_TO_CELLS
         least_gain = max(self._least_gain, 4 if segmented else 1)
-        return Effort(settings, least_gain, refit=bool(refit), tight=self._members >= SCANT_ROWS)
+        tight = min(self._members, self._people) >= SCANT_ROWS
+        return Effort(settings, least_gain, refit=bool(refit), tight=tight)
 
     def _tasks_last_first(self, effort: Effort) -> Iterator[LinkTask]:
         """The last columns take longest; starting with them keeps every core busy to the end."""

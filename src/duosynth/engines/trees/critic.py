@@ -13,19 +13,19 @@ from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.chain import Chain
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.growing import hold_out
+from duosynth.engines.trees.planning import SCANT_ROWS
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Floats, Matrix, unordered_fields
 
 LEAST_CHANCE = 0.02
-"""Of a row being kept, which bounds the cost of redrawing."""
+"""That a critic or a judge gives a row of being kept, which bounds the cost of redrawing."""
 _SURE_ODDS = 1.5
 _LEAST_GAIN = 0.003  # of log-loss on held-out rows; a weaker critic is not worth its redraws
-_LEAST_ROWS = 2_000
 _MOST_ROWS = 50_000
 _MOST_FIELDS = 100
 # Drawn rows are cheap, and it takes many to show a place where no real row lies.
-_DRAWN_FOR_EACH_ROW, _DRAWN_CELLS = 4, 2_000_000
+_DRAWN_FOR_EACH_ROW, _DRAWN_VALUES = 4, 2_000_000
 _DRAW_ROWS = 8_192
 
 
@@ -48,16 +48,17 @@ class Critic:
 
 def fit_critic(chain: Chain, table: Matrix, settings: TreesSettings, seed: int) -> Critic | None:
     """None if it can hardly tell the chain's rows from the table's."""
-    if len(table) < _LEAST_ROWS or len(chain.fields) > _MOST_FIELDS:
+    if len(table) < SCANT_ROWS or len(chain.fields) > _MOST_FIELDS:
         return None
     rng = stream(seed, "critic")
     real = table.take(np.sort(rng.permutation(len(table))[:_MOST_ROWS]))
-    drawn = max(len(real), min(_DRAWN_FOR_EACH_ROW * len(real), _DRAWN_CELLS // len(chain.fields)))
+    affordable = max(_DRAWN_VALUES // len(chain.fields), len(real))
+    drawn = min(_DRAWN_FOR_EACH_ROW * len(real), affordable)
     codes = np.hstack([chain.encode(real.values), _draw(chain, drawn, derive(seed, "fakes"))])
     rows, ones, ratio = np.arange(codes.shape[1]), np.ones(codes.shape[1]), drawn / len(real)
     question = Question(rows, rows < len(real), -np.log(ratio) * ones, ones)
     held = np.append(hold_out(real.people(), rng), hold_out(rows[:drawn], rng))
-    leaf_rows = (1.0 + _DRAWN_FOR_EACH_ROW) * settings.leaf_rows
+    leaf_rows = 2 * settings.leaf_rows * (1 + ratio)  # since drawn rows count towards it too
     limits = Limits(MAX_LEAVES, leaf_rows, l2=5.0, least_gain=0.0, rate=0.2)
     learner = Learner(codes, unordered_fields(chain.fields), rng)
     trees, _ = learner.fit_until_stale(question, held, limits, most=200, patience=8)

@@ -37,8 +37,8 @@ class Inputs(NamedTuple):
 class Forest:
     """At each fork, the log-odds of going right are a bent line in the guide, plus some trees.
 
-    A share of what the trees gave at the fork before is carried over: where a number lies higher
-    than the guide says, it mostly does so at every scale.
+    What earlier forks' trees gave is carried over, times a fitted factor: where a number lies
+    higher than the guide says, it mostly does so at every scale.
     """
 
     forks: Indices

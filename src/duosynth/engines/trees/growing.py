@@ -47,7 +47,7 @@ class Effort:
     refit: bool
     """Once validation rows have set the number of trees, fit again with those rows too."""
     tight: bool
-    """Guides discount strays, and forks carry over. A small class would leak more for both."""
+    """Guides discount strays, and forks carry over. Few people would leak more for both."""
 
 
 class Grower:
@@ -108,8 +108,8 @@ class Grower:
         trees += [own] if own else []
         self._trees += trees
         self._first_tree.append(self._first_tree[-1] + sum(map(len, trees)))
+        # No held-out rows are needed: within one side, what these trees overfit hardly varies.
         if self._effort.tight and self._seen.kinds.ordered:
-            # The next fork's rows all gave one answer here, so overfitting hardly misleads it.
             added = line.trust * advice + self._score(own, rows)
             self._carried[rows] = line.carry * self._carried[rows] + added
 

@@ -12,6 +12,7 @@ _LEVELS_USED = 12
 _MOST_ROWS = 20_000
 _LEAST_CORRELATION = 0.1
 _REWEIGHTINGS, _DEGREES_OF_FREEDOM = 2, 2
+_DOMINANT_SHARE = 0.25
 LEAST_ERROR = 0.03
 
 
@@ -79,6 +80,9 @@ def usual_error(errors: Floats) -> float:
 def _robust_ridge(design: Floats, target: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """As for errors from Student's t, so that strays do not pull the line off the other rows."""
     slopes, left_out = _ridge(design, target, weights)
+    # Where one value is common, as 0 often is, its small errors would make every other row a stray.
+    if np.unique(target, return_counts=True)[1].max() > _DOMINANT_SHARE * len(target):
+        return slopes, left_out
     for _ in range(_REWEIGHTINGS):
         errors = left_out - target
         damped = weights / (_DEGREES_OF_FREEDOM + (errors / usual_error(errors)) ** 2)

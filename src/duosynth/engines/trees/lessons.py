@@ -58,8 +58,8 @@ def plan_teaching(
         lesson = _lesson(table, member, loan, most, stream(seed, "mentors", label))
         teaching.lessons[label] = _wary(lesson) if second else lesson
         if second:
-            mentors = stream(seed, "mentors", label)
-            teaching.look_alikes[label] = _lesson(table, member, second, most, mentors)
+            rng = stream(seed, "mentors", label)
+            teaching.look_alikes[label] = _lesson(table, member, second, most, rng)
         for judged, evidence in _evidence(found, labels[found.rows], label, small).items():
             # Look-alikes must stay among the lent rows that hide them.
             if judged not in teaching.look_alikes:
@@ -81,7 +81,7 @@ def _evidence(found: Classifier, labels: Codes, own: int, small: list[int]) -> d
 def _loans(
     table: Matrix, found: Classifier, shared: list[Shared], rng: np.random.Generator
 ) -> tuple[Loan, Loan | None]:
-    """The class's and None or, if it has look-alikes, the rest's own rows and then their loan."""
+    """A loan for each chain. If look-alikes get the second, the first is of the other members."""
     scant = found.member.sum() < SCANT_ROWS
     alike = find_look_alikes(found, table.people()) if scant else None
     if alike is None:
