@@ -1,5 +1,7 @@
 """The audit fails what is known to leak, and spares what is known not to."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -247,6 +249,19 @@ def test_a_sure_leak_that_is_probably_over_its_limit_is_never_passed():
     found = check(privacy(leaky, train, holdout, limits={"copies": 0.095}), "copies")
     assert found.status == "inconclusive"
     assert "probably over the limit" in found.reason
+
+
+@pytest.mark.parametrize("name", ["membership", "copies"])
+def test_a_reason_tells_a_bound_from_a_limit_that_it_barely_passes(name):
+    train, holdout, fresh = split(rows=400)
+    leaky = pd.concat([fresh[:100], train[:200]])
+    bounds = check(privacy(leaky, train, holdout), name).risk
+    for bound, status in ((bounds.low, "fail"), (bounds.high, "inconclusive")):
+        limit = round(bound - 2e-5, 5)
+        found = check(privacy(leaky, train, holdout, limits={name: limit}), name)
+        *_, shown, bar = map(float, re.findall(r"\d+\.\d+", found.reason))
+        assert found.status == status
+        assert shown > bar == pytest.approx(limit * (100 if name == "copies" else 1))
 
 
 def test_a_sensitive_column_must_clear_the_limit_by_itself():

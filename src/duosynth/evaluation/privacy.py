@@ -39,7 +39,6 @@ _NOTHING_TO_ATTACK = Doubt(
     "Every column is constant, an identifier or the target, so no attack could run.",
     "Check the column kinds with `duosynth inspect`, and correct them in the recipe.",
 )
-_PERCENT = "{:.1%}".format
 
 RISKS = (
     Risk(
@@ -86,7 +85,7 @@ RISKS = (
         find_copies,
         _NO_COPIES,
         _NO_ROWS,
-        _PERCENT,
+        percent=True,
     ),
     Risk(
         "near_copies",
@@ -96,7 +95,7 @@ RISKS = (
         find_near_copies,
         _NO_COPIES,
         _NO_ROWS,
-        _PERCENT,
+        percent=True,
     ),
     Risk(
         "identifiers",
@@ -106,7 +105,7 @@ RISKS = (
         find_identifiers,
         "Replace the identifiers with invented ones, or remove their columns.",
         "the synthetic table has no identifier column",
-        _PERCENT,
+        percent=True,
     ),
 )
 

@@ -18,6 +18,7 @@ from duosynth.recipe.audit import MAX_ATTACK_ROWS
 
 ERROR_RATE = 0.05
 FEWEST_ROWS = 2
+_FEWEST_DECIMALS, _MOST_DECIMALS = 3, 8
 _CLOSE = 0.4
 """Of the limit. A risk that is estimated closer to it than this may never be settled by rows."""
 
@@ -35,7 +36,10 @@ class Risk:
     """What to do if it fails."""
     absent: str
     """Why it may not apply."""
-    unit: Callable[[float], str] = "{:.3f}".format
+    percent: bool = False
+
+    def spell(self, figure: float, decimals: int) -> str:
+        return f"{figure:.{decimals - 2}%}" if self.percent else f"{figure:.{decimals}f}"
 
 
 def can_run(trial: Trial) -> bool:
@@ -119,9 +123,9 @@ def _likely_over(attempt: Attempt, limit: float) -> bool:
 
 
 def _reason(status: Status, worst: Attempt, limit: float, risk: Risk) -> str:
-    value, low, high, bar = map(
-        risk.unit, (worst.risk.value, worst.risk.low, worst.risk.high, limit)
-    )
+    bounds = worst.risk.low, worst.risk.high
+    spell = partial(risk.spell, decimals=_decimals(bounds, limit))
+    value, low, high, bar = map(spell, (worst.risk.value, *bounds, limit))
     found = f"risk is {value} (test: {worst.name})"
     if status == "fail":
         return f"{risk.alarm}. The {found}, and at least {low}: over the limit of {bar}."
@@ -131,6 +135,15 @@ def _reason(status: Status, worst: Attempt, limit: float, risk: Risk) -> str:
     if _likely_over(worst, limit):
         return f"there is a leak, and it is probably over the limit. The {doubt}"
     return f"the {doubt}"
+
+
+def _decimals(bounds: Sequence[float], limit: float) -> int:
+    """Enough to show the limit whole, and on which side of it each bound lies."""
+    for decimals in range(_FEWEST_DECIMALS, _MOST_DECIMALS):
+        blurred = any(bound != limit == round(bound, decimals) for bound in bounds)
+        if round(limit, decimals) == limit and not blurred:
+            return decimals
+    return _MOST_DECIMALS
 
 
 def _settle(trial: Trial, worst: Attempt, limit: float) -> tuple[str, int | None]:
