@@ -16,6 +16,7 @@ from duosynth.engines.trees.rounding import (
     two_digit_shares,
 )
 from duosynth.engines.trees.shapes import PIECES, draw_within, even_shapes, learn_shapes
+from duosynth.engines.trees.voids import find_voids
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
 from duosynth.tables.protection import CROWD, FREQUENT, FREQUENT_IN_A_LIST
 
@@ -119,6 +120,12 @@ class Cells:
     def missing(self) -> int:
         return len(self.low)
 
+    def islands(self) -> Codes:
+        """For each cell, a number that rises wherever two intervals face each other over a void."""
+        smooth = self.low < self.high
+        parted = smooth[:-1] & smooth[1:] & (self.high[:-1] < self.low[1:])
+        return np.append(0, parted.cumsum())[: len(smooth)]
+
     def encode(self, values: Floats) -> Bytes:
         return _encode(values, self.low, self.high)
 
@@ -170,7 +177,7 @@ def _encode(values: Floats, low: Floats, high: Floats) -> Bytes:
     atoms, spans = np.flatnonzero(low == high), np.flatnonzero(low < high)
     codes = np.zeros(len(values), np.intp)
     if len(spans):
-        codes = spans[np.searchsorted(high[spans], values).clip(max=len(spans) - 1)]
+        codes = spans[np.searchsorted(high[spans][:-1] / 2 + low[spans][1:] / 2, values)]
     if len(atoms):
         nearest = atoms[np.searchsorted(low[atoms][:-1] / 2 + low[atoms][1:] / 2, values)]
         codes = np.where(low[nearest] == values, nearest, codes) if len(spans) else nearest
@@ -185,6 +192,9 @@ def _intervals(
     if others.sum() < CROWD:
         return atoms, atoms
     knots = _knots(values[others], weights[others], max(_QUANTILES * others.mean(), 8))
+    # Voids take the codes that atoms leave free.
+    starts, ends = find_voids(values[others], _MAX_ATOMS - len(atoms))
+    knots = np.union1d(knots[~_within(knots, starts, ends)], np.append(starts, ends))
     half = 0.0
     if step is not None and np.abs(knots).max() < step * 2**50:
         # Edges halfway between grid points give each point in a cell an equal share.
@@ -197,10 +207,14 @@ def _intervals(
     edges = np.unique(np.concatenate([knots, inner - half, inner + half]))
     low, high = edges[:-1], edges[1:]
     around_atom = np.searchsorted(inner, low, "right") < np.searchsorted(inner, high)
-    kept = ~around_atom & (high - low > half)
+    kept = ~around_atom & (high - low > half) & ~_within(low / 2 + high / 2, starts, ends)
     low, high = np.append(atoms, low[kept]), np.append(atoms, high[kept])
     order = np.lexsort((high, low))
     return low[order], high[order]
+
+
+def _within(points: Floats, starts: Floats, ends: Floats) -> NDArray[np.bool_]:
+    return np.searchsorted(starts, points) > np.searchsorted(ends, points, "right")
 
 
 def _atoms(values: Floats, votes: Floats, most: int) -> Floats:
@@ -225,7 +239,7 @@ def _knots(values: Floats, weights: Floats, quantiles: float) -> Floats:
 
 
 def _gap_ends(means: Floats) -> Codes:
-    """Both sides of the widest empty stretches, which a cell would otherwise fill."""
+    """Both sides of the widest sparse stretches, which a cell would otherwise fill."""
     steps = np.diff(means)
     around = sum(np.roll(steps, shift) for shift in (-3, -2, 2, 3))
     gaps = np.flatnonzero(steps > 5 * around)

@@ -95,7 +95,7 @@ def fit_link(task: LinkTask) -> Link:
     profiles = None
     if exact.sum() > 2:
         profiles = outcome_profiles(parents[:, :own], bases, task.outcomes[:own])
-    kinds = OutcomeKinds(exact, task.ordered, profiles)
+    kinds = OutcomeKinds(exact, cells.islands(), task.ordered, profiles)
     seen = Examples(
         features,
         task.unordered,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from duosynth.engines.trees.boosting import Mask
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Codes, Floats
 
 _CLEARLY_BETTER = 1.5
 
@@ -14,12 +14,14 @@ _CLEARLY_BETTER = 1.5
 class OutcomeKinds:
     exact: Mask
     """For each cell, whether it is one value. Later outcomes are missing and the echoes."""
+    islands: Codes
+    """For each cell, the number of its island."""
     ordered: bool
     profiles: Floats | None
     """For each cell, where its rows lie among the earlier columns."""
 
     def go_right(self, mass: Floats) -> Mask:
-        """Outcomes after the cells part first; then weight is halved, by size or by likeness.
+        """Outcomes after the cells part first, then islands; then halves, by size or by likeness.
 
         Like categories stay together, so that rare ones share their trees. So do exact numbers
         that behave as codes, such as fees.
@@ -27,6 +29,10 @@ class OutcomeKinds:
         outcomes, cells = np.arange(len(mass)), len(self.exact)
         if len(mass) > cells:
             return outcomes >= cells if mass[:cells].any() else _halved(outcomes, mass)
+        islands = self.islands[outcomes]
+        if np.ptp(islands[mass > 0]):
+            held = np.bincount(islands, mass)
+            return _halved(np.arange(len(held)), held)[islands]
         by_size = _halved(outcomes, mass)
         if self.profiles is None or np.average(self.exact[outcomes], weights=mass) < 0.5:
             return by_size
