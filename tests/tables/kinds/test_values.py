@@ -126,6 +126,36 @@ def test_many_categories_spread_over_fields_and_come_back(rng, count):
     assert set(scrambled_trip(real)[1]["postal_code"]) <= set(real["postal_code"])
 
 
+def shops(rng, rows=12_000):
+    """Of 600 shops, every 30th has nearly all the frauds."""
+    shop = rng.integers(600, size=rows)
+    fraud = rng.random(rows) < np.where(shop % 30, 0.001, 0.6)
+    return pd.DataFrame({"postal_code": [f"{n:04d}" for n in shop], "is_fraud": fraud})
+
+
+def test_among_many_categories_frauds_stay_with_their_own(rng, tmp_path):
+    real = shops(rng)
+    Synthesizer(target="is_fraud", seed=0).fit(real).save(tmp_path / "m.duosynth")
+    made = Synthesizer.load(tmp_path / "m.duosynth").sample()
+    shares = [
+        (rows.query("is_fraud")["postal_code"].astype(int) % 30 == 0).mean()
+        for rows in (real, made)
+    ]
+    assert shares[1] == pytest.approx(shares[0], abs=0.1)
+
+
+@pytest.mark.parametrize(("people", "favoured"), [(4, False), (5, True)])
+def test_a_category_is_favoured_only_for_five_people_of_a_class(people, favoured):
+    codes = np.repeat(np.arange(300), np.where(np.arange(300) < 200, 12, 6))
+    real = pd.DataFrame({"postal_code": [f"{n:04d}" for n in codes], "who": range(len(codes))})
+    labels = np.arange(len(real)) >= len(real) - people
+    real, labels = real.loc[real.index.repeat(3)].reset_index(drop=True), labels.repeat(3)
+    options = {"columns": {"who": {"kind": "key"}}, "audit": {"key": "who"}}
+    schema, made = round_trip(real, labels, **options)
+    assert (299 in schema.column("postal_code").foremost) == favoured
+    assert made["postal_code"].equals(real["postal_code"])
+
+
 def test_timestamps_keep_hours_weekdays_and_resolution(rng):
     days = pd.bdate_range("2024-01-03", "2024-09-05")
     minutes = rng.integers(9 * 4, 17 * 4, ROWS) * 15

@@ -31,11 +31,15 @@ class CategoryColumn(ModelledColumn):
     """How many rare categories were left out."""
     stand_in: AnyForm | None = None
     """Invents as many values in their place, where they held many rows. It has the last code."""
+    foremost: tuple[Annotated[int, Constraint(ge=0)], ...] = ()
+    """Where there are too many for a level each, the codes that get one before the commonest do."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.levels or len(self.weights) not in (0, len(self.categories)):
             raise ValueError("the categories and their weights do not agree")
+        if max(self.foremost, default=0) >= self.levels:
+            raise ValueError("a foremost category does not exist")
         return self
 
     @classmethod
@@ -69,6 +73,20 @@ class CategoryColumn(ModelledColumn):
             replaced=len(rare),
             stand_in=stand_in,
         )
+
+    def favouring(self, cells: pd.Series, labels: Codes, owners: Codes | None) -> Self:
+        """With a level of their own for the categories that are commonest within any one class.
+
+        In a shared level, a shop with many frauds would pass them to its honest neighbours.
+        """
+        if self.levels <= MAX_LEVELS:
+            return self
+        who = np.arange(len(cells)) if owners is None else owners
+        held = pd.DataFrame({"code": self.codes(cells), "label": labels, "who": who})
+        people = held[held["code"] >= 0].drop_duplicates().groupby(["code", "label"]).size()
+        shares = (people / people.groupby("label").transform("sum"))[people >= CROWD]
+        foremost = shares.groupby("code").max().nlargest(_OWN_LEVELS).index
+        return self.model_copy(update={"foremost": tuple(sorted(foremost.tolist()))})
 
     @property
     def invents(self) -> bool:
@@ -116,8 +134,8 @@ class CategoryColumn(ModelledColumn):
             codes[rare] = rng.choice(self.levels, rare.sum(), p=weights / weights.sum())
         if self.levels <= MAX_LEVELS:
             return codes.astype(float)[:, None][:, : self.levels - 1]
-        # The commonest keep a level each. The rest share levels with others about as common.
-        rank = np.argsort(self._by_frequency)[codes]
+        # The first keep a level each. The rest share levels with others about as common.
+        rank = np.argsort(self._ranked)[codes]
         group, member = np.divmod(rank - _OWN_LEVELS, self._group_size)
         own = rank < _OWN_LEVELS
         spare = rng.integers(0, self._group_size, len(rank))
@@ -131,7 +149,7 @@ class CategoryColumn(ModelledColumn):
         start = _OWN_LEVELS + (fields[:, 0] - _OWN_LEVELS) * self._group_size
         grouped = start + fields[:, 1] % np.minimum(self._group_size, self.levels - start)
         rank = np.where(fields[:, 0] < _OWN_LEVELS, fields[:, 0], grouped)
-        return self.from_codes(self._by_frequency[rank], rng)
+        return self.from_codes(self._ranked[rank], rng)
 
     def possible(self) -> pd.Series | None:
         if self.stand_in is not None:
@@ -146,9 +164,10 @@ class CategoryColumn(ModelledColumn):
         return -((_OWN_LEVELS - self.levels) // (MAX_LEVELS - _OWN_LEVELS))
 
     @property
-    def _by_frequency(self) -> Codes:
+    def _ranked(self) -> Codes:
         weights = np.full(self.levels, np.inf)
         weights[: len(self.weights)] = self.weights
+        weights[list(self.foremost)] += sum(self.weights)
         return np.argsort(-weights, kind="stable")
 
 

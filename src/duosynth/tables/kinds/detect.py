@@ -92,6 +92,7 @@ def learn_column(
     owners: Codes | None,
     rng: np.random.Generator,
 ) -> AnyColumn:
+    cells = profile.cells
     if owners is not None and finding.kind not in ("identifier", "key"):
         profile = profile.once_for_each(owners)
         scaled = finding.kind in ("number", "money", "timestamp")
@@ -100,4 +101,6 @@ def learn_column(
         elif scaled and 0 < profile.spread[1].sum() < CROWD:
             finding = Finding("category", f"fewer than {CROWD} people have a number")
     column = _KINDS.get(finding.kind, CategoryColumn).learn(profile, finding.reason, labels, rng)
+    if isinstance(column, CategoryColumn):
+        column = column.favouring(cells, labels, owners)
     return column.model_copy(update={"kind": finding.kind})
