@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from duosynth import Synthesizer
+from duosynth.engines.trees.cells import Cells, Shared
+from duosynth.tables.matrix import Field
 
 
 def sample_of(real, **options):
@@ -58,6 +60,28 @@ def test_no_shore_is_one_persons_value():
     ]
     assert (islands[1].max() < islands[0].max()).all()
     assert (islands[1].min() > islands[0].min()).all()
+
+
+def test_one_customers_many_rows_make_no_island():
+    rng = np.random.default_rng(0)
+    who = np.append(np.repeat(np.arange(1, 11), 25), 11 + np.arange(3000) // 3)
+    amount = np.where(who < 11, 5000 * who + rng.normal(0, 5, 3250), rng.uniform(0, 900, 3250))
+    real = pd.DataFrame({"customer_id": who, "amount": amount.round(2)})
+    recipe = {"columns": {"customer_id": {"kind": "key"}}, "audit": {"key": "customer_id"}}
+    drawn = sample_of(real, recipe=recipe).query("amount > 2500")["amount"]
+    assert ((drawn + 15) % 5000 < 30).mean() < 0.3
+
+
+def test_no_row_follows_from_two_stored_edges():
+    """As one would if an edge were the average of another's five rows and one more."""
+    for seed in range(100):
+        values = priced(150 + seed, 4, decimals=12, seed=seed)[0]["price"].to_numpy()
+        people = np.arange(len(values))
+        known = Shared.learn(values, people)
+        cells = Cells.learn(values, np.ones(len(values)), people, Field(name="price"), known)
+        edges = np.union1d(cells.low, cells.high)
+        guesses = np.subtract.outer(6 * edges, 5 * edges)
+        assert np.abs(np.subtract.outer(guesses, values)).min() > 1e-8
 
 
 def test_a_common_value_within_a_void_is_kept():

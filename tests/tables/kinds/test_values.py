@@ -156,6 +156,15 @@ def test_a_category_is_favoured_only_for_five_people_of_a_class(people, favoured
     assert made["postal_code"].equals(real["postal_code"])
 
 
+def test_invented_categories_displace_no_favoured_one(rng):
+    codes = np.r_[np.repeat(np.arange(299), 20), np.full(6, 299), np.arange(300, 2300)]
+    real = pd.DataFrame({"postal_code": [f"{n:04d}" for n in codes]})
+    schema = learned(real, codes == 299, columns={"postal_code": {"kind": "category"}})
+    levels = schema.encode(real, rng).values[:, 0]
+    assert schema.column("postal_code").invents
+    assert set(levels[codes == 299]).isdisjoint(levels[codes != 299])
+
+
 def test_timestamps_keep_hours_weekdays_and_resolution(rng):
     days = pd.bdate_range("2024-01-03", "2024-09-05")
     minutes = rng.integers(9 * 4, 17 * 4, ROWS) * 15

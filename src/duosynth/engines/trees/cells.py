@@ -16,7 +16,7 @@ from duosynth.engines.trees.rounding import (
     two_digit_shares,
 )
 from duosynth.engines.trees.shapes import PIECES, draw_within, even_shapes, learn_shapes
-from duosynth.engines.trees.voids import find_voids
+from duosynth.engines.trees.voids import Voids
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
 from duosynth.tables.protection import CROWD, FREQUENT, FREQUENT_IN_A_LIST
 
@@ -78,7 +78,7 @@ class Cells:
         if field.levels is not None:
             low = high = np.arange(field.levels, dtype=float)
         elif len(values) >= CROWD:
-            low, high = _intervals(values, weights, field.step, votes)
+            low, high = _intervals(values, weights, owners, field.step, votes)
         else:
             low = high = np.array([] if field.nullable else [shared.average])
         codes = _encode(values, low, high)
@@ -185,7 +185,7 @@ def _encode(values: Floats, low: Floats, high: Floats) -> Bytes:
 
 
 def _intervals(
-    values: Floats, weights: Floats, step: float | None, votes: Floats
+    values: Floats, weights: Floats, owners: Codes, step: float | None, votes: Floats
 ) -> tuple[Floats, Floats]:
     atoms = _atoms(values, votes, _MAX_ATOMS)
     others = ~np.isin(values, atoms)
@@ -193,9 +193,8 @@ def _intervals(
         return atoms, atoms
     knots = _knots(values[others], weights[others], max(_QUANTILES * others.mean(), 8))
     # Voids take the codes that atoms leave free.
-    starts, ends = find_voids(values[others], _MAX_ATOMS - len(atoms))
-    knots = np.union1d(knots[~_within(knots, starts, ends)], np.append(starts, ends))
-    half = 0.0
+    voids = Voids.find(values[others], owners[others], _MAX_ATOMS - len(atoms))
+    knots, half = voids.among(knots), 0.0
     if step is not None and np.abs(knots).max() < step * 2**50:
         # Edges halfway between grid points give each point in a cell an equal share.
         half = step / 2
@@ -207,14 +206,10 @@ def _intervals(
     edges = np.unique(np.concatenate([knots, inner - half, inner + half]))
     low, high = edges[:-1], edges[1:]
     around_atom = np.searchsorted(inner, low, "right") < np.searchsorted(inner, high)
-    kept = ~around_atom & (high - low > half) & ~_within(low / 2 + high / 2, starts, ends)
+    kept = ~around_atom & (high - low > half) & ~voids.hold(low / 2 + high / 2)
     low, high = np.append(atoms, low[kept]), np.append(atoms, high[kept])
     order = np.lexsort((high, low))
     return low[order], high[order]
-
-
-def _within(points: Floats, starts: Floats, ends: Floats) -> NDArray[np.bool_]:
-    return np.searchsorted(starts, points) > np.searchsorted(ends, points, "right")
 
 
 def _atoms(values: Floats, votes: Floats, most: int) -> Floats:

@@ -31,7 +31,7 @@ class OutcomeKinds:
             return outcomes >= cells if mass[:cells].any() else _halved(outcomes, mass)
         islands = self.islands[outcomes]
         if np.ptp(islands[mass > 0]):
-            held = np.bincount(islands, mass)
+            held = np.bincount(islands, mass).astype(float)
             return _halved(np.arange(len(held)), held)[islands]
         by_size = _halved(outcomes, mass)
         if self.profiles is None or np.average(self.exact[outcomes], weights=mass) < 0.5:

@@ -85,7 +85,7 @@ class CategoryColumn(ModelledColumn):
         held = pd.DataFrame({"code": self.codes(cells), "label": labels, "who": who})
         people = held[held["code"] >= 0].drop_duplicates().groupby(["code", "label"]).size()
         shares = (people / people.groupby("label").transform("sum"))[people >= CROWD]
-        foremost = shares.groupby("code").max().nlargest(_OWN_LEVELS).index
+        foremost = shares.groupby("code").max().nlargest(_OWN_LEVELS - self.invents).index
         return self.model_copy(update={"foremost": tuple(sorted(foremost.tolist()))})
 
     @property
