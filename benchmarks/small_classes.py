@@ -15,7 +15,7 @@ from sklearn.metrics import average_precision_score
 from xgboost import XGBClassifier
 
 THINNED = list(itertools.product(("bank", "default", "baf-sample"), (200, 600)))
-LEAF_ROWS = (5, 20, 80, 320)
+LEAF_ROWS = (5, 20, 80, 320, 1280)
 THYROID_SPLITS = 10  # it has few rows to test on
 FIGURES = ["real PR-AUC", "PR-AUC", "kept", "detector, rare", "membership, rare"]
 
