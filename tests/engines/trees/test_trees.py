@@ -60,9 +60,10 @@ def test_an_uncommon_number_is_kept_only_in_a_closed_list(holders, others, kept)
     assert rows["fee"].round(9).isin(fees.round(9)).mean() == pytest.approx(kept, abs=0.15)
 
 
-def test_a_gap_stays_nearly_empty_with_a_few_strays_in_it():
+@pytest.mark.parametrize("strays", [(), (3, 5, 7)])
+def test_a_gap_stays_empty(strays):
     x = np.random.default_rng(0).random(2130) + 9 * (np.arange(2130) >= 1130)
-    x[:3] = 3, 5, 7
+    x[: len(strays)] = strays
     assert sample_of(pd.DataFrame({"x": x}), 10_000)["x"].between(1.1, 8.9).mean() < 0.005
 
 

@@ -177,11 +177,15 @@ def _encode(values: Floats, low: Floats, high: Floats) -> Bytes:
     atoms, spans = np.flatnonzero(low == high), np.flatnonzero(low < high)
     codes = np.zeros(len(values), np.intp)
     if len(spans):
-        codes = spans[np.searchsorted(high[spans][:-1] / 2 + low[spans][1:] / 2, values)]
+        codes = _nearest(spans, values, low, high)
     if len(atoms):
-        nearest = atoms[np.searchsorted(low[atoms][:-1] / 2 + low[atoms][1:] / 2, values)]
+        nearest = _nearest(atoms, values, low, high)
         codes = np.where(low[nearest] == values, nearest, codes) if len(spans) else nearest
     return np.where(np.isnan(values), len(low), codes).astype(np.uint8)
+
+
+def _nearest(cells: Codes, values: Floats, low: Floats, high: Floats) -> Codes:
+    return cells[np.searchsorted(high[cells[:-1]] / 2 + low[cells[1:]] / 2, values)]
 
 
 def _intervals(

@@ -29,15 +29,18 @@ class Voids:
     def find(cls, values: Floats, owners: Codes, most: int) -> Self:
         """The widest of those with many people on either side. `values` ascend."""
         beyond = _empty_stretches(values)
-        crowded = np.array([len(pd.unique(part)) >= FREQUENT for part in np.split(owners, beyond)])
-        beyond = beyond[crowded[:-1] & crowded[1:]]
-        widest = np.argsort(values[beyond - 1] / 2 - values[beyond] / 2, kind="stable")[:most]
+        if not len(beyond):
+            return cls(np.empty(0), np.empty(0))
+        islands = np.split(np.arange(len(values)), beyond)
+        crowded = np.array([len(pd.unique(owners[rows])) >= FREQUENT for rows in islands])
+        voids = np.flatnonzero(crowded[:-1] & crowded[1:])
+        widths = values[beyond[voids]] / 2 - values[beyond[voids] - 1] / 2
         shores, reaches = [], []
-        for first in np.sort(beyond[widest]):
-            for inland in (slice(first - 1, None, -1), slice(first, None)):
-                rows = _nearest_people(owners[inland])
-                shores.append(np.sum(values[inland][rows] / CROWD))
-                reaches.append(values[inland][rows[-1] + CROWD])
+        for void in np.sort(voids[np.argsort(-widths, kind="stable")[:most]]):
+            for inland in (islands[void][::-1], islands[void + 1]):
+                nearest = _nearest_people(owners[inland])
+                shores.append(np.sum(values[inland[nearest]] / CROWD))
+                reaches.append(values[inland[nearest[-1] + CROWD]])
         return cls(np.array(shores), np.array(reaches))
 
     def hold(self, points: Floats) -> NDArray[np.bool_]:
