@@ -81,6 +81,17 @@ def test_a_small_class_is_kept_on_its_own_ground():
     assert judged < 0.5 * unjudged
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_a_class_with_look_alikes_loses_only_its_strays(seed):
+    real = payments(seed)
+    label = extreme(real) | (real.index % 130 == 0)
+    model, unjudged = (fit(real, label, critic=on) for on in (True, False))
+    assert model.details()["generators"][1]["look_alikes"]
+    true_share = 1 - extreme(real[label]).mean()
+    shares = [1 - extreme(each.sample(6000, rate=1, seed=0)).mean() for each in (model, unjudged)]
+    assert true_share - 0.02 < shares[0] < true_share + 0.08 < shares[1]
+
+
 def test_the_stored_judge_does_not_single_out_a_small_classes_odd_members():
     """The classifier that it learns from does, with an AUC over 0.8."""
     table = payments(rows=16_000).drop(columns="channel")

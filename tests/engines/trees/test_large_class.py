@@ -61,6 +61,25 @@ def test_the_critic_clears_a_small_place_where_no_real_row_lies(seed):
     assert checked < unchecked / 2
 
 
+def test_the_stored_critic_knows_its_own_rows_only_a_little():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(40_000, 10)) * rng.lognormal(0, 0.5, (40_000, 1))
+    member = np.arange(40_000) < 20_000
+    engine = fit(pd.DataFrame(values[member]).add_prefix("v"), rounds=0)._model.engine.members[0]
+    chances = engine._filters["critic"].keep_chance(engine._chain.encode(values))
+    assert roc_auc_score(member, chances) < 0.54  # 0.556 with 31 leaves of 40 rows
+
+
+@pytest.mark.parametrize("odds", [0, -1, "nan", "inf"])
+def test_a_critic_with_damaged_odds_is_refused(tmp_path, odds):
+    fit(codes_with_a_hole(0), rounds=0).save(tmp_path / "m")
+    state = read_archive(tmp_path / "m")
+    state.parts["engine"].parts["0"].parts["critic"].data["sure_odds"] = odds
+    write_archive(state, tmp_path / "m")
+    with pytest.raises(DuosynthError, match="critic's odds are broken"):
+        Synthesizer.load(tmp_path / "m")
+
+
 def test_carry_and_critic_are_the_same_on_any_number_of_threads_and_once_saved(
     tmp_path, monkeypatch
 ):

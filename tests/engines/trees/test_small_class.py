@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import ks_2samp
 
-from duosynth import DuosynthError, Synthesizer, simulate_transactions
+from duosynth import DuosynthError, Synthesizer
 from duosynth.core.archive import read_archive, write_archive
 
 COLUMNS = [f"v{at}" for at in range(14)]
@@ -53,13 +53,6 @@ def test_only_a_class_with_enough_disguised_members_is_parted(model):
     assert parted(model) == [False, True]
     assert parted(fit(frauds(0, disguised=20))) == [False, False]
     assert parted(fit(frauds(0, blatant=80, disguised=35))) == [False, False]
-
-
-def test_look_alikes_are_never_redrawn_from_among_their_lent_rows():
-    real = simulate_transactions(1600, fraud_rate=0.25, seed=0)
-    small = fit(real).details()["generators"][1]
-    assert small["look_alikes"]
-    assert not small["judge"]
 
 
 @pytest.mark.parametrize("seed", range(2))

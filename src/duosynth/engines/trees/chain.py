@@ -1,5 +1,6 @@
 """A table's columns in order, each drawn given the ones before it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,6 +13,9 @@ from duosynth.engines.trees.forest import Inputs
 from duosynth.engines.trees.link import Link
 from duosynth.engines.trees.planning import MAX_PARENTS
 from duosynth.tables.matrix import Field, Floats
+
+Draw = Callable[[int, np.random.Generator], Floats]
+"""Gives that many rows."""
 
 
 @dataclass(frozen=True)

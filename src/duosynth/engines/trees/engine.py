@@ -83,7 +83,7 @@ class TreesEngine(Engine[TreesSettings]):
         if critic := fit_critic(self._chain, table, self.settings, seed):
             self._filters["critic"] = critic
         rng = stream(seed, "judge")
-        if evidence and (judge := fit_judge(evidence, self._chain, self._sample, rng)):
+        if evidence and (judge := fit_judge(evidence, self._chain, self._sample_first, rng)):
             self._filters["judge"] = judge
 
     def _fit_chain(self, lesson: Lesson, context: FitContext, seed: int) -> Chain:
@@ -92,6 +92,12 @@ class TreesEngine(Engine[TreesSettings]):
         return fitter.fit(self.settings, context)
 
     def _sample(self, rows: int, rng: np.random.Generator) -> Floats:
+        if self._look_alikes is None:
+            return self._sample_first(rows, rng)
+        return self._look_alikes.sample_with(self._sample_first, rows, rng)
+
+    def _sample_first(self, rows: int, rng: np.random.Generator) -> Floats:
+        """From the first chain alone. Look-alikes must stay among the lent rows that hide them."""
         most = max(_BLOCK_CELLS // len(self.fields), _LEAST_BLOCK_ROWS)
         blocks, kept_share = [], 1.0
         while rows > 0:
@@ -102,8 +108,6 @@ class TreesEngine(Engine[TreesSettings]):
 
     def _draw(self, rows: int, rng: np.random.Generator) -> tuple[Floats, float]:
         """Those that are kept of this many rows, and the share of the next block to count on."""
-        if self._look_alikes is not None:
-            return self._look_alikes.sample_with(self._chain, rows, rng), 1.0
         values, codes = self._chain.sample(rows, rng)
         if not self._filters:
             return values, 1.0

@@ -7,7 +7,6 @@ A classifier of the real rows decides what to redraw, but is never stored: its s
 small class's odd members. The judge learns only its verdicts, and only on drawn rows.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from typing import Self
@@ -18,7 +17,7 @@ from scipy.special import expit
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.boosting import Learner, Mask, Question
 from duosynth.engines.trees.cells import Bytes
-from duosynth.engines.trees.chain import Chain
+from duosynth.engines.trees.chain import Chain, Draw
 from duosynth.engines.trees.classifier import Evidence
 from duosynth.engines.trees.critic import LEAST_CHANCE
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
@@ -67,10 +66,7 @@ class _Bar:
 
 
 def fit_judge(
-    evidence: list[Evidence],
-    chain: Chain,
-    draw: Callable[[int, np.random.Generator], Floats],
-    rng: np.random.Generator,
+    evidence: list[Evidence], chain: Chain, draw: Draw, rng: np.random.Generator
 ) -> Judge | None:
     """None unless clearly more of the rows from `draw` look like another class than real ones."""
     most = min(_TRIAL_ROWS, _TRIAL_CELLS // len(chain.fields))

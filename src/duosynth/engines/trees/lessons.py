@@ -60,21 +60,26 @@ def plan_teaching(
         if second:
             rng = stream(seed, "mentors", label)
             teaching.look_alikes[label] = _lesson(table, member, second, most, rng)
-        for judged, evidence in _evidence(found, labels[found.rows], label, small).items():
-            # Look-alikes must stay among the lent rows that hide them.
-            if judged not in teaching.look_alikes:
-                teaching.evidence.setdefault(judged, []).append(evidence)
+        # A judge sees only a class's first chain, so it compares with that chain's members.
+        first = found.member & np.isin(found.rows, loan.rows) if second else found.member
+        for judged, evidence in _evidence(found, labels[found.rows], label, first, small).items():
+            teaching.evidence.setdefault(judged, []).append(evidence)
     return teaching
 
 
-def _evidence(found: Classifier, labels: Codes, own: int, small: list[int]) -> dict[int, Evidence]:
-    """For the classifier's `own` class, and for each large one. `labels` are of its rows."""
+def _evidence(
+    found: Classifier, labels: Codes, own: int, members: Mask, small: list[int]
+) -> dict[int, Evidence]:
+    """For these `members` of the classifier's `own` class, and for each large class.
+
+    `labels` and `members` have an entry for each of its rows.
+    """
     if found.people < PEOPLE_TO_STAND_ALONE:
         return {}  # a few people must stay among their lent rows, which a judge would redraw
-    signs = {own: 1} | dict.fromkeys(np.setdiff1d(labels, small).tolist(), -1)
-    return {
-        label: Evidence(found.cells, found.trees.scaled(sign), sign * found.unseen[labels == label])
-        for label, sign in signs.items()
+    against = found.trees.scaled(-1)
+    return {own: Evidence(found.cells, found.trees, found.unseen[members])} | {
+        label: Evidence(found.cells, against, -found.unseen[labels == label])
+        for label in np.setdiff1d(labels, small).tolist()
     }
 
 

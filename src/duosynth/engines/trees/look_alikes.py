@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from duosynth.core.archive import State, ensure
-from duosynth.engines.trees.chain import Chain
+from duosynth.engines.trees.chain import Chain, Draw
 from duosynth.tables.matrix import Field, Floats
 
 
@@ -16,12 +16,14 @@ class LookAlikes:
     share: float
     """Of the class's rows."""
 
-    def sample_with(self, main: Chain, rows: int, rng: np.random.Generator) -> Floats:
-        """The share of the rows from this chain, and the rest from `main`, shuffled."""
+    def sample_with(self, first: Draw, rows: int, rng: np.random.Generator) -> Floats:
+        """The share of the rows from this chain, and the rest from `first`, shuffled."""
         own = int(rows * self.share + rng.random())
-        counts = (self.chain, own), (main, rows - own)
-        values = np.vstack([chain.sample(count, rng)[0] for chain, count in counts if count])
-        return rng.permutation(values)
+        counts = (self._sample, own), (first, rows - own)
+        return rng.permutation(np.vstack([draw(count, rng) for draw, count in counts if count]))
+
+    def _sample(self, rows: int, rng: np.random.Generator) -> Floats:
+        return self.chain.sample(rows, rng)[0]
 
     def state(self) -> State:
         return State({"share": self.share}, parts={"chain": self.chain.state()})
