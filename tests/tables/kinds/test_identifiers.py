@@ -196,6 +196,30 @@ def test_keys_are_told_from_categories_with_as_many_values(name, spell, kind):
     assert kinds(learned(pd.DataFrame({name: values * 6}))) == {name: kind}
 
 
+def recurring_numbers(name):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({name: rng.choice(rng.choice(90_000, 150, replace=False), 4000)})
+
+
+@pytest.mark.parametrize("fold", [str, str.lower, str.upper])
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, "key") for name in ("CustomerID", "ClientNum", "OrigAccountNo", "ClaimID")),
+        ("MerchantCategoryCode", "category"),
+        *((name, "number") for name in ("AmountPaid", "Prepaid", "Casino", "Thyroid", "Valid")),
+    ],
+)
+def test_a_name_means_the_same_once_a_database_has_folded_its_case(name, kind, fold):
+    assert kinds(learned(recurring_numbers(fold(name)))) == {fold(name): kind}
+
+
+def test_no_real_customer_comes_back_under_a_folded_name():
+    real = recurring_numbers("customerid")
+    rows = Synthesizer(seed=0).fit(real).sample()
+    assert not rows["customerid"].isin(real["customerid"]).any()
+
+
 def test_an_altered_schema_is_refused_or_still_samples(people):
     rng = np.random.default_rng(0)
     start = pd.Series(rng.integers(10**9, 11 * 10**8, ROWS).view("M8[s]"))

@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from duosynth.tables.kinds.base import Verdict
-from duosynth.tables.kinds.profile import Profile, suggests
+from duosynth.tables.kinds.naming import suggests
+from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.time_numbers import are_unix_times
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import FREQUENT

@@ -1,7 +1,5 @@
 """What the kinds look at when they judge a column, each fact worked out at most once."""
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,30 +9,10 @@ import pandas as pd
 from duosynth.core.errors import TableError
 from duosynth.recipe.columns import ColumnOptions, Content
 from duosynth.tables.invention.content import recognise
+from duosynth.tables.kinds.naming import suggests, words_of
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD
-
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_HINTS = {
-    "id": "id ids uid uuid guid key pk ref reference hash token ssn pan iban",
-    "count": "n no nr num number",
-    "entity": "customer cust client user account acct terminal merchant device card cardholder "
-    "patient member employee session payer payee sender receiver phone mobile",
-    "code": "code zip zipcode postcode postal mcc sku bin sic naics icd",
-    "label": "category cat type class group level product item brand model city region country",
-    "time": "time timestamp ts date datetime epoch unix at day days seconds ms year week step",
-    "money": "amount amt price cost fee balance salary income revenue payment paid total value "
-    "charge charges spend tax limit net gross refund usd eur gbp",
-    "address": "address addr street",
-    "name": "name surname firstname lastname fullname forename cardholder first last",
-    "person": "full given family middle customer cust client user account card holder owner "
-    "patient member employee payer payee sender receiver contact applicant person",
-}
-
-
-def suggests(hint: str, words: Iterable[str]) -> bool:
-    return not set(_HINTS[hint].split()).isdisjoint(words)
 
 
 @dataclass
@@ -132,7 +110,7 @@ class Profile:
 
     @cached_property
     def words(self) -> list[str]:
-        return [word.lower() for word in _WORD.findall(self.name)]
+        return words_of(self.name)
 
     def named(self, hint: str, where: slice = slice(None)) -> bool:
         """Whether a word of the column's name suggests `hint`."""

@@ -1,0 +1,48 @@
+"""What the words of a column's name suggest that it holds."""
+
+import re
+from collections.abc import Iterable
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_HINTS = {
+    "id": "id ids uid uuid guid key pk ref reference hash token ssn pan iban",
+    "count": "n no nr num number",
+    "entity": "customer cust client user account acct terminal merchant device card cardholder "
+    "patient member employee session payer payee sender receiver phone mobile",
+    "code": "code zip zipcode postcode postal mcc sku bin sic naics icd",
+    "label": "category cat type class group level product item brand model city region country",
+    "time": "time timestamp ts date datetime epoch unix at day days seconds ms year week step",
+    "money": "amount amt price cost fee balance salary income revenue payment paid total value "
+    "charge charges spend tax limit net gross refund usd eur gbp",
+    "address": "address addr street",
+    "name": "name surname firstname lastname fullname forename cardholder first last",
+    "person": "full given family middle customer cust client user account card holder owner "
+    "patient member employee payer payee sender receiver contact applicant person",
+}
+_OTHER_WORDS = (
+    "application booking borrower buyer case claim contract household invoice loan order policy "
+    "seller shop store subscriber supplier ticket trans transaction tx txn vendor ip"
+)
+_SHORT_PARTS = {"id", "ip", "no", "nr", "tx"}  # other short words end too many longer ones
+_KNOWN = {*" ".join([*_HINTS.values(), _OTHER_WORDS]).split()}
+_PARTS = sorted((w for w in _KNOWN if len(w) > 2 or w in _SHORT_PARTS), key=lambda w: (-len(w), w))
+
+
+def suggests(hint: str, words: Iterable[str]) -> bool:
+    return not set(_HINTS[hint].split()).isdisjoint(words)
+
+
+def words_of(name: str) -> list[str]:
+    return [part for word in _WORD.findall(name) for part in _parted(word.lower())]
+
+
+def _parted(word: str) -> list[str]:
+    """A database that folds case turns CustomerID into one word, which must still name a key.
+
+    Two known words must end it, or "paid" and "casino" would be parted too.
+    """
+    head, parts = word, list[str]()
+    while part := next(filter(head.endswith, _PARTS), None):
+        head = head.removesuffix(part)
+        parts.insert(0, part)
+    return [*filter(None, [head]), *parts] if len(parts) > 1 else [word]
