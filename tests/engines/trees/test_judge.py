@@ -92,6 +92,15 @@ def test_a_class_with_look_alikes_loses_only_its_strays(seed):
     assert true_share - 0.02 < shares[0] < true_share + 0.08 < shares[1]
 
 
+def test_look_alikes_are_never_redrawn_from_among_their_lent_rows():
+    real = payments()
+    models = [fit(real, extreme(real) | (real.index % 130 == 0), critic=on) for on in (True, False)]
+    assert judges(models[0])[1]
+    judged, unjudged = (each.sample(2000, rate=1, seed=0)[["km", "years"]] for each in models)
+    share = models[0]._model.engine.members[1]._look_alikes.share
+    assert len(judged.merge(unjudged.drop_duplicates())) >= int(2000 * share)
+
+
 def test_the_stored_judge_does_not_single_out_a_small_classes_odd_members():
     """The classifier that it learns from does, with an AUC over 0.8."""
     table = payments(rows=16_000).drop(columns="channel")

@@ -61,23 +61,21 @@ def test_the_critic_clears_a_small_place_where_no_real_row_lies(seed):
     assert checked < unchecked / 2
 
 
+def test_the_critic_mends_a_relation_among_three_categories():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({name: rng.integers(12, size=30_000) for name in "abcdefg"})
+    real["g"] = (real["b"] + real["c"]) % 12
+    rows = fit(real.map("k{}".format)).sample(5000).map(lambda cell: int(cell[1:]))
+    assert (rows["g"] != (rows["b"] + rows["c"]) % 12).mean() < 0.22  # 0.30 with no critic
+
+
 def test_the_stored_critic_knows_its_own_rows_only_a_little():
     rng = np.random.default_rng(0)
     values = rng.normal(size=(40_000, 10)) * rng.lognormal(0, 0.5, (40_000, 1))
     member = np.arange(40_000) < 20_000
     engine = fit(pd.DataFrame(values[member]).add_prefix("v"), rounds=0)._model.engine.members[0]
     chances = engine._filters["critic"].keep_chance(engine._chain.encode(values))
-    assert roc_auc_score(member, chances) < 0.54  # 0.556 with 31 leaves of 40 rows
-
-
-@pytest.mark.parametrize("odds", [0, -1, "nan", "inf"])
-def test_a_critic_with_damaged_odds_is_refused(tmp_path, odds):
-    fit(codes_with_a_hole(0), rounds=0).save(tmp_path / "m")
-    state = read_archive(tmp_path / "m")
-    state.parts["engine"].parts["0"].parts["critic"].data["sure_odds"] = odds
-    write_archive(state, tmp_path / "m")
-    with pytest.raises(DuosynthError, match="critic's odds are broken"):
-        Synthesizer.load(tmp_path / "m")
+    assert roc_auc_score(member, chances) < 0.54  # 0.556 with leaves of 40 rows
 
 
 def test_carry_and_critic_are_the_same_on_any_number_of_threads_and_once_saved(

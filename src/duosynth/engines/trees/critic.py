@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from duosynth.core.archive import State, ensure
+from duosynth.core.archive import State
 from duosynth.core.executor import run_tasks
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.trees.boosting import Learner, Question
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.chain import Chain
-from duosynth.engines.trees.ensemble import Ensemble
+from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.growing import hold_out
 from duosynth.engines.trees.planning import SCANT_ROWS
 from duosynth.engines.trees.settings import TreesSettings
@@ -20,10 +20,9 @@ from duosynth.tables.matrix import Floats, Matrix, unordered_fields
 
 LEAST_CHANCE = 0.02
 """That a critic or a judge gives a row of being kept, which bounds the cost of redrawing."""
-_SURE_ODDS, _SURE_ODDS_UNTIL_FORMAT_4 = 1.2, 1.5
-# Larger trees or smaller leaves mend the chain no better, and remember the real rows.
-_LEAVES, _LEAST_LEAF_SHARE = 12, 0.01
+_SURE_ODDS = 1.5
 _LEAST_GAIN = 0.003  # of log-loss on held-out rows; a weaker critic is not worth its redraws
+_LEAST_LEAF_SHARE = 0.01  # smaller leaves remember more of the real rows
 _MOST_ROWS = 50_000
 _MOST_FIELDS = 100
 # Drawn rows are cheap, and it takes many to show a place where no real row lies.
@@ -35,21 +34,17 @@ _DRAW_ROWS = 8_192
 class Critic:
     trees: Ensemble
     """They give a row's log-odds of being real."""
-    sure_odds: float = _SURE_ODDS
-    """A row with these odds is always kept. The cap bounds the cost and the leak."""
 
     def keep_chance(self, codes: Bytes) -> Floats:
-        shortfall = self.trees.score(codes) - np.log(self.sure_odds)
-        return np.exp(shortfall.clip(np.log(LEAST_CHANCE), 0))
+        """In proportion to those odds, up to a cap that bounds the cost and the leak."""
+        return np.exp((self.trees.score(codes) - np.log(_SURE_ODDS)).clip(np.log(LEAST_CHANCE), 0))
 
     def state(self) -> State:
-        return State({"sure_odds": self.sure_odds}, self.trees.arrays())
+        return State(arrays=self.trees.arrays())
 
     @classmethod
     def checked(cls, state: State, fields: int) -> Self:
-        sure_odds = float(state.data.get("sure_odds", _SURE_ODDS_UNTIL_FORMAT_4))
-        ensure(0 < sure_odds < np.inf, "a critic's odds are broken")
-        return cls(Ensemble.checked(state, fields), sure_odds)
+        return cls(Ensemble.checked(state, fields))
 
 
 def fit_critic(chain: Chain, table: Matrix, settings: TreesSettings, seed: int) -> Critic | None:
@@ -64,9 +59,9 @@ def fit_critic(chain: Chain, table: Matrix, settings: TreesSettings, seed: int) 
     rows, ones, ratio = np.arange(codes.shape[1]), np.ones(codes.shape[1]), drawn / len(real)
     question = Question(rows, rows < len(real), -np.log(ratio) * ones, ones)
     held = np.append(hold_out(real.people(), rng), hold_out(rows[:drawn], rng))
-    leaf_rows = max(5 * settings.leaf_rows, _LEAST_LEAF_SHARE * len(real))
+    leaf_rows = max(2 * settings.leaf_rows, _LEAST_LEAF_SHARE * len(real))
     # Drawn rows count towards a leaf too.
-    limits = Limits(_LEAVES, leaf_rows * (1 + ratio), l2=5.0, least_gain=0.0, rate=0.3)
+    limits = Limits(MAX_LEAVES, leaf_rows * (1 + ratio), l2=5.0, least_gain=0.0, rate=0.2)
     learner = Learner(codes, unordered_fields(chain.fields), rng)
     trees, _ = learner.fit_until_stale(question, held, limits, most=200, patience=8)
     evened = np.where(question.answers, 1, 1 / ratio)[held]
