@@ -31,7 +31,7 @@ def members(path):
 
 def test_the_file_is_versioned_and_does_not_hold_the_seed(saved):
     index = members(saved)["model.json"]
-    assert json.loads(index)["data"]["format_version"] == 4
+    assert json.loads(index)["data"]["format_version"] == 5
     assert str(SEED).encode() not in index
 
 
@@ -73,7 +73,7 @@ def test_a_file_that_unpacks_to_too_much_is_refused_unread(copy):
 
 def test_a_later_format_asks_for_an_upgrade(saved, copy):
     state = read_archive(saved)
-    state.data["format_version"] = 5
+    state.data["format_version"] += 1
     write_archive(state, copy)
     with pytest.raises(DuosynthError, match="Upgrade"):
         Synthesizer.load(copy)
