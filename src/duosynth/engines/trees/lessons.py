@@ -61,7 +61,7 @@ def plan_teaching(
             rng = stream(seed, "mentors", label)
             teaching.look_alikes[label] = _lesson(table, member, second, most, rng)
         # A judge sees only a class's first chain, so it compares with that chain's members.
-        first = found.member & np.isin(found.rows, loan.rows) if second else found.member
+        first = found.member & np.isin(found.rows, loan.rows)
         for judged, evidence in _evidence(found, labels[found.rows], label, first, small).items():
             teaching.evidence.setdefault(judged, []).append(evidence)
     return teaching
