@@ -40,8 +40,9 @@ def within_reach(model: Model, condition: Condition, mix: Codes, seed: int) -> C
     column = table.codec.column(name)
     if condition.operator != "=" or number is None or not isinstance(column, Numeric):
         return condition
-    # A cell that a rule speaks of cannot change alone, and a label-encoded one holds a code.
-    fixed = {held for rule in table.codec.rules for held in (rule.target, *rule.sources())}
+    # A cell that a strict rule speaks of cannot change alone, and a label-encoded one holds a code.
+    promised = [rule for rule in table.codec.rules if rule.always]
+    fixed = {held for rule in promised for held in (rule.target, *rule.sources())}
     fixed.update(table.preparation.keys if table.preparation else ())
     if name in fixed or column.values or column.storage.holds != "numbers":
         return condition

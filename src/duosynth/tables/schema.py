@@ -153,9 +153,7 @@ class Schema(Record):
             "random, so a customer's behaviour over time is not modelled": keys,
             f"{rare} common ones in": [c.name for c in categories if c.stand_in is None],
             f"{rare} invented ones in": [c.name for c in categories if c.stand_in is not None],
-            "These rules hold in every row": [
-                str(r) for r in self.rules if getattr(r, "ordered", True)
-            ],
+            "These rules hold in every row": [str(r) for r in self.rules if r.always],
         }
         return [f"{note}: {'; '.join(names)}." for note, names in notes.items() if names]
 

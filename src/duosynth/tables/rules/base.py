@@ -24,6 +24,11 @@ class Rule(Record, ABC):
     replaces: ClassVar[bool] = True
     """Whether the rule makes the target, which then has no fields of its own, or only mends it."""
 
+    @property
+    def always(self) -> bool:
+        """Whether it holds in every synthetic row."""
+        return True
+
     @abstractmethod
     def sources(self) -> tuple[str, ...]: ...
 

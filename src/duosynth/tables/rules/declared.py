@@ -9,8 +9,9 @@ from duosynth.core.errors import notify
 from duosynth.recipe.model import Recipe
 from duosynth.tables.kinds.base import Column, ModelledColumn
 from duosynth.tables.kinds.number import Numeric
-from duosynth.tables.rules.base import Columns, Rule, is_numeric, numbers, settable
+from duosynth.tables.rules.base import Columns, Rule, is_numeric, numbers, quantity, settable
 from duosynth.tables.rules.clock import find_clocks
+from duosynth.tables.rules.formulas import MAX_SOURCES, can_be_worked_out, learn_formula
 from duosynth.tables.rules.lookup import Lookup, aspects_of, can_be_looked_up, determines
 from duosynth.tables.rules.orders import add_closeness, add_order, scale_of
 from duosynth.tables.rules.plan import Plan
@@ -30,7 +31,7 @@ def declared_rules(columns: Iterable[Column], recipe: Recipe) -> tuple[Rule, ...
 def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, plan: Plan) -> None:
     statements = {parse_rule(text, columns): None for text in recipe.rules.add}
     # An order can move either of its columns, so it is fitted round the rules that cannot.
-    for statement in sorted(statements, key=lambda s: s.operators[0] not in ("=", "->", ",")):
+    for statement in sorted(statements, key=lambda s: {"=", "->", ","}.isdisjoint(s.operators)):
         if not all(isinstance(columns[name], ModelledColumn) for name in statement.names):
             raise statement.refused("it names an identifier or a key, whose values are invented")
         operator = statement.operators[0]
@@ -40,6 +41,8 @@ def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, p
             broken = _add_order(statement, frame, columns, plan)
         elif frame is None:
             raise statement.refused("it would have to be learned from the rows")
+        elif statement.operators[:2] == ("~", ","):
+            broken = _add_formula(statement, frame, columns, plan)
         elif operator == "~":
             broken = _add_closeness(statement, frame, columns, plan)
         else:
@@ -87,6 +90,20 @@ def _add_closeness(statement: Statement, frame: pd.DataFrame, columns: Columns, 
     first, second = statement.names
     if not add_closeness(first, second, frame, columns, plan):
         raise statement.refused(f"{second!r} cannot be modelled as a gap from {first!r}")
+    return False
+
+
+def _add_formula(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
+    target, *sources = statement.names
+    if not all(is_numeric(columns[name]) for name in statement.names) or len(sources) > MAX_SOURCES:
+        raise statement.refused(f"a formula takes up to {MAX_SOURCES} columns, all of numbers")
+    if not can_be_worked_out(columns[target]):
+        raise statement.refused(f"{target!r} is not a column of plain, varied numbers")
+    rule = learn_formula(quantity(columns, target), sources, frame, columns)
+    if rule is None:
+        raise statement.refused(f"too few rows get {target!r} by arithmetic on two of the others")
+    if not plan.add(rule):
+        raise statement.refused(_CLASH)
     return False
 
 

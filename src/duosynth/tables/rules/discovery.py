@@ -12,6 +12,8 @@ from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.rules.base import Columns, Rule
 from duosynth.tables.rules.clock import Clock, find_clocks
 from duosynth.tables.rules.declared import add_declared
+from duosynth.tables.rules.formula import Formula
+from duosynth.tables.rules.formulas import find_formulas
 from duosynth.tables.rules.lookup import Lookup, find_lookups
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.orders import find_orders
@@ -19,7 +21,7 @@ from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.sums import Sum, cushioned, find_sums
 from duosynth.tables.rules.syntax import parse_rule
 
-AnyRule = Annotated[Order | Gap | Sum | Clock | Lookup, Field(discriminator="rule")]
+AnyRule = Annotated[Order | Gap | Sum | Clock | Lookup | Formula, Field(discriminator="rule")]
 
 
 def learn_rules(
@@ -36,7 +38,7 @@ def learn_rules(
     if recipe.rules.discover:
         plan.forbid(dropped, bounded)
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
-        for find in (find_clocks, find_lookups, find_sums, find_orders):
+        for find in (find_clocks, find_lookups, find_sums, find_formulas, find_orders):
             find(frame, modelled, plan, rng)
         for names, text in dropped.items():
             if names not in plan.met:

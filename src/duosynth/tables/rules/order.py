@@ -95,6 +95,10 @@ class Gap(Order):
             own_weekday=own_weekday,
         )
 
+    @property
+    def always(self) -> bool:
+        return self.ordered
+
     def __str__(self) -> str:
         return (
             super().__str__() if self.ordered else f"{quoted(self.other)} ~ {quoted(self.target)}"

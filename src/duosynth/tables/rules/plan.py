@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from graphlib import TopologicalSorter
 
 from duosynth.tables.rules.base import Rule
+from duosynth.tables.rules.formula import Formula
 from duosynth.tables.rules.order import Order
 
 
@@ -26,15 +27,16 @@ class Plan:
         if named in self._dropped:
             self.met.add(named)
             return False
+        if taken := self.has_room_for(rule):
+            self._by_target[rule.target].append(rule)
+        return taken
+
+    def has_room_for(self, rule: Rule) -> bool:
         if rule.target in self._bounded and not isinstance(rule, Order):
             return False
-        others = self._by_target[rule.target]
-        if not all(_agree(rule, other) for other in others):
+        if not all(_agree(rule, other) for other in self._by_target[rule.target]):
             return False
-        if any(self._needs(source, rule.target) for source in rule.sources()):
-            return False
-        others.append(rule)
-        return True
+        return not any(self._needs(source, rule.target) for source in rule.sources())
 
     def sets(self, name: str) -> bool:
         return bool(self._by_target.get(name))
@@ -66,6 +68,8 @@ class Plan:
 
 def _agree(first: Rule, second: Rule) -> bool:
     """Two rules may share a target only by pushing it the same way, and one at most makes it."""
+    if isinstance(first, Formula) or isinstance(second, Formula):
+        return not (first.replaces and second.replaces)  # it promises nothing that mending undoes
     if not isinstance(first, Order) or not isinstance(second, Order):
         return False
     new = first.other != second.other and not (first.replaces and second.replaces)

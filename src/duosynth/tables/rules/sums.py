@@ -96,8 +96,9 @@ def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.
 
 
 def cushioned(rules: tuple[Rule, ...], columns: Columns) -> tuple[Rule, ...]:
-    """Give each difference that is never negative a term that no other rule depends on."""
-    uses = Counter(name for rule in rules for name in (rule.target, *rule.sources()))
+    """Give each difference that is never negative a term that no other strict rule depends on."""
+    strict = [rule for rule in rules if rule.always]
+    uses = Counter(name for rule in strict for name in (rule.target, *rule.sources()))
 
     def finished(rule: Rule) -> Rule:
         if not isinstance(rule, Sum) or quantity(columns, rule.target).low < 0:

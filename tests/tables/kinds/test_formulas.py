@@ -1,0 +1,149 @@
+"""A number that often follows from two others does so as often in a sample."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from schemas import learned, round_trip, scrambled_trip
+
+from duosynth import DuosynthError, Synthesizer
+
+
+def ledger(rows=3000, seed=0):
+    """Half of the frauds leave the books unbalanced, and a twentieth of the other rows do."""
+    rng = np.random.default_rng(seed)
+    fraud, paid_in = rng.random(rows) < 0.1, rng.random(rows) < 0.3
+    amount = rng.lognormal(4, 1, rows).round(2)
+    amount = np.where(rng.random(rows) < 0.3, np.ceil(amount), amount)
+    before = rng.lognormal(7, 1, rows).round(2)
+    slip = (rng.random(rows) < np.where(fraud, 0.5, 0.05)) * rng.lognormal(3, 1, rows)
+    after = (before + np.where(paid_in, amount, -amount) - slip).round(2)
+    kind = np.where(paid_in, "deposit", "withdrawal")
+    return pd.DataFrame(
+        {"after": after, "kind": kind, "before": before, "amount": amount, "fraud": fraud}
+    )
+
+
+def balanced(rows):
+    moved = rows["amount"].where(rows["kind"] == "deposit", -rows["amount"])
+    return (rows["before"] + moved - rows["after"]).abs() < 0.005
+
+
+def formulas(frame, **recipe):
+    return [rule for rule in learned(frame, **recipe).rules if rule.rule == "formula"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Synthesizer(target="fraud", seed=0).fit(ledger())
+
+
+def test_each_class_keeps_its_share_of_exceptions(model, tmp_path):
+    model.save(tmp_path / "m")
+    real, rows = ledger(), Synthesizer.load(tmp_path / "m").sample(10_000)
+    wanted, kept = (balanced(each).groupby(each["fraud"]).mean() for each in (real, rows))
+    assert kept[False] == pytest.approx(wanted[False], abs=0.03)
+    assert kept[True] == pytest.approx(wanted[True], abs=0.1)
+
+
+def test_the_amount_is_drawn_and_keeps_its_shape(model):
+    real, drawn = ledger()["amount"], model.sample(10_000)["amount"]
+    assert (drawn % 1 == 0).mean() == pytest.approx((real % 1 == 0).mean(), abs=0.03)
+    assert drawn.median() == pytest.approx(real.median(), rel=0.05)
+
+
+def test_one_exact_amount_can_still_be_asked_for(model):
+    assert (model.sample(50, where="amount = 61.37")["amount"] == 61.37).all()
+
+
+@settings(max_examples=12)
+@given(
+    st.sampled_from(["a + b", "a - b", "a * b", "a / b", "a * b / 100", "100 * a / b"]),
+    st.floats(0.15, 1),
+    st.permutations("abc"),
+    st.integers(0, 999),
+)
+def test_any_working_holds_as_often_whatever_the_engine_draws(form, share, order, seed):
+    rng = np.random.default_rng(seed)
+    real = pd.DataFrame({"a": rng.uniform(200, 900, 800), "b": rng.uniform(10, 90, 800)}).round(2)
+    exact = real.eval(form).round(3)
+    real["c"] = exact.where(rng.random(800) < share, rng.permutation(exact))
+
+    def held(rows):
+        return np.isclose(rows["c"], rows.eval(form), rtol=1e-3, atol=0.011).mean()
+
+    schema, rows = scrambled_trip(real[list(order)])
+    assert schema.rules
+    assert held(rows) > 0.6 * held(real)  # numbers drawn anyhow often lead out of bounds
+    assert held(round_trip(real)[1]) == pytest.approx(held(real), abs=0.03)
+
+
+def test_a_total_is_computed_and_not_its_price():
+    rng = np.random.default_rng(0)
+    quantity, price = rng.integers(1, 4, 1000), rng.lognormal(3, 1, 1000).round() + 0.99
+    real = pd.DataFrame({"price": price, "total": (quantity * price).round(2), "n": quantity})
+    (rule,) = formulas(real)
+    assert (rule.target, set(rule.sources())) == ("total", {"price", "n"})
+
+
+def test_a_computed_number_keeps_its_bounds_its_gaps_and_its_orders():
+    rng = np.random.default_rng(0)
+    limit = rng.integers(2, 60, 2000) * 500
+    spent = (limit * rng.random(2000)).round(2)
+    left = pd.Series(np.where(rng.random(2000) < 0.8, limit - spent, 0).round(2))
+    real = pd.DataFrame({"limit": limit, "spent": spent, "left": left.mask(limit == 1000)})
+    schema, rows = scrambled_trip(real)
+    assert "formula" in {rule.rule for rule in schema.rules}
+    assert rows["left"].isna().sum() == real["left"].isna().sum()
+    for name in ("left", "spent"):
+        assert not ((rows[name] < 0) | (rows[name] > rows["limit"])).any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_small_counts_and_close_columns_make_no_formula(seed):
+    rng = np.random.default_rng(seed)
+    real = pd.DataFrame(rng.poisson(rng.uniform(0.5, 40, 20), (2000, 20))).add_prefix("count ")
+    real["built"] = rng.integers(1900, 2020, 2000)
+    real["mended"] = real["built"] + rng.integers(0, 3, 2000)
+    assert not formulas(real)
+
+
+def test_an_exact_sum_is_not_found_twice():
+    real = ledger().assign(after=lambda rows: (rows["before"] - rows["amount"]).round(2))
+    assert [rule.rule for rule in learned(real).rules if rule.replaces] == ["sum"]
+
+
+def test_no_note_promises_a_formula_in_every_row():
+    assert not [note for note in learned(ledger()).notes() if "every row" in note and "~" in note]
+
+
+def test_a_found_formula_can_be_dropped_or_added_as_it_is_spelled():
+    (rule,) = formulas(ledger())
+    assert not formulas(ledger(), rules={"drop": [str(rule)]})
+    (added,) = formulas(ledger(), rules={"discover": False, "add": [str(rule)]})
+    assert added == rule
+
+
+def test_a_formula_of_few_rows_is_kept_once_declared():
+    real = ledger(4000)
+    real["after"] += np.where(real.index < 100, 0, np.random.default_rng(0).uniform(1, 9, 4000))
+    real["after"] = real["after"].round(2)
+    assert not formulas(real)
+    options = {"target": "fraud", "recipe": {"rules": {"add": ["after ~ before, amount"]}}}
+    rows = Synthesizer(**options, seed=0).fit(real).sample()
+    assert balanced(rows).mean() == pytest.approx(balanced(real).mean(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("rule", "why"),
+    [
+        ("after ~ before, kind", "all of numbers"),
+        ("fraud ~ before, amount", "numbers"),
+        ("after ~ before, age", "too few rows"),
+    ],
+)
+def test_a_formula_that_cannot_be_kept_is_refused(rule, why):
+    real = ledger().assign(age=np.arange(3000) % 70)
+    with pytest.raises(DuosynthError, match=why):
+        learned(real, rules={"add": [rule]})
