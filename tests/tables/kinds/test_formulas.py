@@ -147,3 +147,58 @@ def test_a_formula_that_cannot_be_kept_is_refused(rule, why):
     real = ledger().assign(age=np.arange(3000) % 70)
     with pytest.raises(DuosynthError, match=why):
         learned(real, rules={"add": [rule]})
+
+
+@pytest.mark.parametrize(("scale", "decimals"), [(1, 2), (1, 4), (100, 0)])
+def test_a_rounded_share_is_kept_without_rounding_the_balance(scale, decimals):
+    rng = np.random.default_rng(0)
+    limit = rng.integers(2, 60, 2000) * 500
+    owed = (limit * rng.beta(2, 2, 2000) * (rng.random(2000) < 0.9)).round(2)
+    used = (scale * owed / limit).round(decimals)
+    real = pd.DataFrame({"limit": limit, "owed": owed, "used": used})
+    rows = Synthesizer(seed=0).fit(real).sample()
+    kept = (scale * rows["owed"] / rows["limit"] - rows["used"]).abs() < 0.6 * 10.0**-decimals
+    assert kept.mean() > 0.95
+    assert (rows["owed"] % 1 == 0).mean() == pytest.approx((owed % 1 == 0).mean(), abs=0.03)
+
+
+def test_a_narrow_ratio_of_wide_columns_keeps_its_spread():
+    rng = np.random.default_rng(0)
+    litres = rng.lognormal(3.3, 0.8, 2000).round(2)
+    paid = (litres * rng.normal(1.7, 0.03, 2000)).round(2)
+    rows = scrambled_trip(pd.DataFrame({"litres": litres, "paid": paid, "each": paid / litres}))[1]
+    assert rows["each"].std() == pytest.approx(0.03, rel=0.2)
+    assert np.isclose(rows["paid"], rows["litres"] * rows["each"], atol=0.006).mean() > 0.95
+
+
+def test_a_small_fee_on_a_large_balance_is_an_exception():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"old": rng.lognormal(17, 0.5, 2000), "out": rng.lognormal(9, 1, 2000)})
+    real = real.round(2).eval("new = old - out") - np.outer(rng.random(2000) < 0.3, [0, 0, 2.5])
+    rows = round_trip(real.round(2))[1]
+    assert (rows.eval("old - out - new") > 1).mean() == pytest.approx(0.3, abs=0.04)
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 999), st.permutations(["gross", "cut", "net", "spent", "cap"]))
+def test_no_order_is_lost_to_a_formula(seed, names):
+    rng = np.random.default_rng(seed)
+    gross = rng.lognormal(7, rng.uniform(0.1, 1), 600).round(2)
+    cut = (gross * rng.beta(1, rng.uniform(1, 9), 600)).round(2)
+    net = ((gross - cut) * np.where(rng.random(600) < 0.7, 1, rng.random(600))).round(2)
+    real = pd.DataFrame({"gross": gross, "cut": cut, "net": net})
+    real["spent"] = (net * rng.uniform(0.5, 1, 600)).round(2)
+    real["cap"] = (gross * rng.uniform(1, 1.5, 600)).round(2)
+    rows = scrambled_trip(real[names])[1]
+    assert rows.eval("spent <= net <= gross <= cap").all()
+
+
+def test_a_formula_gives_way_to_orders_that_it_could_break():
+    rng = np.random.default_rng(0)
+    gross = rng.lognormal(7, 1, 1000).round(2)
+    cut = (gross * rng.uniform(0.01, 0.4, 1000)).round(-1)
+    net = ((gross - cut) * np.where(rng.random(1000) < 0.7, 1, 0.9)).round(2)
+    real = pd.DataFrame({"gross": gross, "cut": cut, "net": net}).query("cut <= net")
+    only_net = {"columns": {"gross": {"min": 0}, "cut": {"min": 0}}}
+    assert formulas(real.assign(net=real["net"].mask(real.index < 9, 0)), **only_net)
+    assert scrambled_trip(real, **only_net)[1].eval("cut <= net <= gross").all()

@@ -23,7 +23,8 @@ _CLASH = "another rule already sets that column, or depends on it"
 
 def declared_rules(columns: Iterable[Column], recipe: Recipe) -> tuple[Rule, ...]:
     """The recipe's rules, built without a look at any row."""
-    plan, by_name = Plan(), {column.name: column for column in columns}
+    by_name = {column.name: column for column in columns}
+    plan = Plan(by_name)
     add_declared(recipe, None, by_name, plan)
     return cushioned(plan.rules(), by_name)
 
@@ -109,7 +110,7 @@ def _add_formula(statement: Statement, frame: pd.DataFrame, columns: Columns, pl
 
 def _add_lookup(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
     *sources, target = statement.names
-    alone = Plan()
+    alone = Plan(columns)
     find_clocks(
         frame, {name: columns[name] for name in statement.names}, alone, np.random.default_rng(0)
     )

@@ -32,7 +32,7 @@ def learn_rules(
     rng: np.random.Generator,
 ) -> tuple[Rule, ...]:
     """`bounded` names columns whose values the recipe limits, so that no found rule makes them."""
-    plan = Plan()
+    plan = Plan(columns)
     add_declared(recipe, frame, columns, plan)
     dropped = {frozenset(parse_rule(text, columns).names): text for text in recipe.rules.drop}
     if recipe.rules.discover:

@@ -22,6 +22,7 @@ Mask = NDArray[np.bool_]
 Form = Literal["a + b", "a - b", "a * b", "a / b", "a * b / 100", "100 * a / b"]
 
 MAX_WORKINGS = 4
+_SINGLE_PRECISION = 1e-6
 FORMS: dict[Form, Callable[[Floats, Floats], Floats]] = {
     "a + b": np.add,
     "a - b": np.subtract,
@@ -36,6 +37,8 @@ class Working(Record):
     form: Form
     a: str
     b: str
+    blur: float = Constraint(default=0, ge=0)
+    """How far rounding may have moved `a`, where it is the ratio of the target to `b`."""
 
     def __str__(self) -> str:
         names = {"a": self.a, "b": self.b}
@@ -44,10 +47,17 @@ class Working(Record):
     def result(self, values: Mapping[str, Floats]) -> Floats:
         return worked_out(self.form, values[self.a], values[self.b])
 
+    def drawn(self, values: Mapping[str, Floats], rng: np.random.Generator) -> Floats:
+        """Anywhere that rounds to the same ratio, but none of `b` and all of it stay exact."""
+        result, a, b = self.result(values), values[self.a], values[self.b]
+        blurred = worked_out(self.form, a + rng.uniform(-self.blur, self.blur, len(a)), b)
+        return np.where((result == 0) | (result == b), result, blurred)
+
     def gives(self, target: Quantity, values: Mapping[str, Floats]) -> Mask:
         """The rows in which this working gives the target."""
-        wanted = values[target.name]
-        return np.abs(self.result(values) - wanted) <= leeway(target, wanted)
+        wanted, b = values[target.name], values[self.b]
+        blurred = np.abs(worked_out(self.form, np.array(self.blur), b)) if self.blur else 0
+        return np.abs(self.result(values) - wanted) <= leeway(target, wanted) + blurred
 
 
 class Formula(Rule):
@@ -83,9 +93,11 @@ class Formula(Rule):
         column = quantity(columns, self.target)
         values = {name: numbers(columns[name], cells[name]) for name in self.sources()}
         followed = [own[:, -1] == code for code in range(1, len(self.workings) + 1)]
-        results = np.select(followed, [each.result(values) for each in self.workings], np.nan)
+        results = np.select(followed, [each.drawn(values, rng) for each in self.workings], np.nan)
         drawn = column.read(column.decode(own[:, :-1], rng))
-        worked = np.isfinite(results) & ~np.isnan(drawn)
+        if column.low == 0:  # an account is emptied; any other bound would gather a false heap
+            results = results.clip(0)
+        worked = (results >= column.low) & (results <= column.high) & ~np.isnan(drawn)
         cells[self.target] = column.write(column.protect(np.where(worked, results, drawn)))
 
 
@@ -96,5 +108,7 @@ def worked_out(form: Form, a: Floats, b: Floats) -> Floats:
 
 def leeway(column: Quantity, values: Floats) -> Floats:
     """How far rounding may have moved these values. Cents that were rounded apart miss by one."""
-    spacing = column.spacing or 0
-    return (spacing if spacing < 1 else spacing / 2) * (1 + 1e-6) + np.abs(values) * 3e-7
+    if column.spacing is None:
+        return np.abs(values) * _SINGLE_PRECISION
+    steps = (1 if column.spacing < 1 else 0.5) + _SINGLE_PRECISION
+    return steps * column.spacing + np.abs(values) * 4 * np.finfo(column.storage.float_type).eps

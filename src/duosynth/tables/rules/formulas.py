@@ -17,6 +17,7 @@ from duosynth.tables.rules.base import Columns, is_numeric, numbers, quantity, s
 from duosynth.tables.rules.formula import (
     FORMS,
     MAX_WORKINGS,
+    Form,
     Formula,
     Mask,
     Working,
@@ -33,8 +34,9 @@ _LEAST_SHARE, _USUAL_SHARE = 0.05, 0.7
 _OVER_CHANCE = 10
 _OVER_ONE_TERM = 4
 _OVER_ONE_TERM_IF_USUAL = 1.5  # a quantity of 2 or 3 is often right by chance
-_NEARLY_AS_MANY = 0.9
-_NEARLY_AS_VARIED = 1.0  # in nats
+_NEARLY_AS_MANY, _NEARLY_AS_VARIED = 0.9, 0.7
+_STEADY = 3
+_UNDONE: dict[Form, Form] = {"a / b": "a * b", "100 * a / b": "a * b / 100"}
 
 Values = dict[str, Floats]
 
@@ -58,17 +60,18 @@ def find_formulas(
     rows = rng.spawn(1)[0].choice(len(frame), min(len(frame), _TRIAL_ROWS), replace=False)
     sample, least = frame.take(rows), max(FREQUENT, _LEAST_SHARE * len(rows))
     values = {name: numbers(columns[name], sample[name]) for name in names}
-    trios, chosen = defaultdict(list), defaultdict(list)
+    trios: dict[frozenset[str], list[_Lead]] = defaultdict(list)
     for target, working in _screened(targets, values):
         if lead := _tried(target, working, values, least):
             trios[frozenset((target.name, working.a, working.b))].append(lead)
+    chosen: dict[str, list[_Lead]] = defaultdict(list)
     for leads in sorted(trios.values(), key=_explained, reverse=True):
-        for rival in _rivals(leads, values, columns):
+        for rival in _rivals([*leads, *_unrounded(leads, values, columns)], values):
             if (rule := _formula(rival, least)) and plan.has_room_for(rule):
                 chosen[rule.target] += rival
                 break
     for rule in filter(None, (_formula(leads, least) for leads in chosen.values())):
-        plan.add(rule)
+        plan.add_tentatively(rule)
 
 
 def learn_formula(
@@ -137,30 +140,54 @@ def _tried(target: Quantity, working: Working, values: Values, least: float) -> 
     return _Lead(target.name, working, rows) if rows.sum() >= margin * lucky else None
 
 
-def _rivals(leads: list[_Lead], values: Values, columns: Columns) -> list[list[_Lead]]:
-    """One trio's leads by target, the most varied target first.
+def _unrounded(leads: list[_Lead], values: Values, columns: Columns) -> list[_Lead]:
+    """A rounded ratio in nearly every row is also kept by computing what is divided."""
+    enough = _NEARLY_AS_MANY * _explained(leads)
+    full = [lead for lead in leads if lead.rows.sum() >= enough]
+    if not full or any(lead.working.form not in _UNDONE for lead in full):
+        return []
+    lead = min(full, key=lambda lead: quantity(columns, lead.target).spacing or 0)
+    ratio, working = quantity(columns, lead.target), lead.working
+    share = working.gives(ratio, values)[~np.isnan(values[ratio.name])].mean()
+    if share < _NEARLY_AS_MANY or not can_be_worked_out(columns[working.a]):
+        return []
+    form, blur = _UNDONE[working.form], (ratio.spacing or 0) / 2
+    return [_Lead(working.a, Working(form=form, a=ratio.name, b=working.b, blur=blur), lead.rows)]
 
-    `a = b + c` is also `b = a - c`. An amount that is computed from two balances would lose its
-    shape, whereas a balance is hardly changed by being computed.
+
+def _rivals(leads: list[_Lead], values: Values) -> list[list[_Lead]]:
+    """One trio's leads by target, the safest to compute first. `a = b + c` is also `b = a - c`.
+
+    A column with fewer values than the others, such as a round loan, would lose its habits.
     """
     by_target: dict[str, list[_Lead]] = defaultdict(list)
     for lead in leads:
         by_target[lead.target].append(lead)
     enough = _NEARLY_AS_MANY * max(map(_explained, by_target.values()))
-    variety = {
-        name: _entropy(values[name][own[0].rows], quantity(columns, name).spacing)
+    scatter = {
+        name: max(_scatter(lead, values) for lead in own)
         for name, own in by_target.items()
         if _explained(own) >= enough
     }
-    fit = [name for name in variety if variety[name] >= max(variety.values()) - _NEARLY_AS_VARIED]
-    return [by_target[name] for name in sorted(fit, key=lambda name: -variety[name])]
+    steady = [name for name in sorted(scatter, key=scatter.__getitem__) if scatter[name] < _STEADY]
+    # Once rounded, a quotient no longer gives back what was divided.
+    steady.sort(key=lambda name: by_target[name][0].working.form in _UNDONE)
+    first = leads[0]
+    trio = first.target, first.working.a, first.working.b
+    variety = {name: len(np.unique(values[name][first.rows])) for name in trio}
+    return [by_target[n] for n in steady if variety[n] >= _NEARLY_AS_VARIED * max(variety.values())]
 
 
-def _entropy(values: Floats, spacing: float | None) -> float:
-    """Of a value on its grid, from the room that each has among its neighbours."""
-    values, reach = np.sort(values), int(np.sqrt(len(values)))
-    steps = (values[reach:] - values[:-reach]) / (spacing or 1e-12 * np.abs(values).max())
-    return float(np.log1p(steps * len(values) / reach).mean())
+def _scatter(lead: _Lead, values: Values) -> float:
+    """How many times wider the target would spread, were its two sources drawn apart.
+
+    No engine holds two balances so close together that their difference is a lifelike amount.
+    """
+    working = lead.working
+    wanted, a, b = (values[name][lead.rows] for name in (lead.target, working.a, working.b))
+    loose = worked_out(working.form, a, np.roll(b, 1))
+    real, apart = (np.ptp(np.quantile(line, [0.05, 0.95])) for line in (wanted, loose))
+    return float(apart / real) if real else np.inf
 
 
 def _explained(leads: list[_Lead]) -> int:

@@ -63,8 +63,10 @@ def add_order(
         return True
     # A balance gives way to its round credit limit, not the limit to the balance.
     coarse = _coarseness(columns[high]) > _coarseness(columns[low])
-    options = (lowering, raising) if coarse else (raising, lowering)
-    return any(settable(columns[rule.target]) and plan.add(rule) for rule in options)
+    options = [lowering, raising] if coarse else [raising, lowering]
+    options = [rule for rule in options if settable(columns[rule.target])]
+    options.sort(key=lambda rule: plan.works_out(rule.target))  # mending would break its formula
+    return any(map(plan.add, options)) or any(map(plan.add_instead, options))
 
 
 def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:

@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 from graphlib import TopologicalSorter
 
-from duosynth.tables.rules.base import Rule
+from duosynth.tables.rules.base import Columns, Rule, quantity
 from duosynth.tables.rules.formula import Formula
 from duosynth.tables.rules.order import Order
 
 
 class Plan:
-    def __init__(self) -> None:
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
         self._by_target: dict[str, list[Rule]] = defaultdict(list)
         self._dropped: set[frozenset[str]] = set()
         self._bounded: frozenset[str] = frozenset()
+        self._tentative: list[Rule] = []
         self.met: set[frozenset[str]] = set()
         """The dropped sets of columns that did have a rule."""
 
@@ -31,10 +33,28 @@ class Plan:
             self._by_target[rule.target].append(rule)
         return taken
 
+    def add_tentatively(self, rule: Rule) -> None:
+        if self.add(rule):
+            self._tentative.append(rule)
+
+    def add_instead(self, rule: Rule) -> bool:
+        """Take the rule in place of a tentative one, if that makes room."""
+        for other in reversed(self._tentative):
+            self._by_target[other.target].remove(other)
+            if self.add(rule):
+                self._tentative.remove(other)
+                return True
+            self._by_target[other.target].append(other)
+        return False
+
+    def works_out(self, name: str) -> bool:
+        return any(isinstance(rule, Formula) for rule in self._by_target.get(name, ()))
+
     def has_room_for(self, rule: Rule) -> bool:
         if rule.target in self._bounded and not isinstance(rule, Order):
             return False
-        if not all(_agree(rule, other) for other in self._by_target[rule.target]):
+        others = self._by_target[rule.target]
+        if not all(_agree(rule, other) or self._far_apart(rule, other) for other in others):
             return False
         return not any(self._needs(source, rule.target) for source in rule.sources())
 
@@ -56,6 +76,16 @@ class Plan:
             for name in TopologicalSorter(graph).static_order()
             for rule in sorted(self._by_target[name], key=lambda rule: not rule.replaces)
         )
+
+    def _far_apart(self, first: Rule, second: Rule) -> bool:
+        """A formula's target may be held between two columns whose ranges never meet."""
+        if not (isinstance(first, Order) and isinstance(second, Order)):
+            return False
+        limits = {rule.side: rule.other for rule in (first, second) if not rule.replaces}
+        if len(limits) < 2 or not self.works_out(first.target):
+            return False
+        floor = quantity(self._columns, limits["above"])
+        return floor.high < quantity(self._columns, limits["below"]).low
 
     def _needs(self, name: str, other: str) -> bool:
         seen, pending = {name}, [name]
