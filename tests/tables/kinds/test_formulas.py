@@ -202,3 +202,4 @@ def test_a_formula_gives_way_to_orders_that_it_could_break():
     only_net = {"columns": {"gross": {"min": 0}, "cut": {"min": 0}}}
     assert formulas(real.assign(net=real["net"].mask(real.index < 9, 0)), **only_net)
     assert scrambled_trip(real, **only_net)[1].eval("cut <= net <= gross").all()
+    assert [rule.target for rule in formulas(real)] == ["gross"]

@@ -206,6 +206,8 @@ def recurring_numbers(name):
     ("name", "kind"),
     [
         *((name, "key") for name in ("CustomerID", "ClientNum", "OrigAccountNo", "ClaimID")),
+        *((name, "key") for name in ("PolicyNumber", "LoanNo", "Pid")),
+        *((name, "number") for name in ("PaymentNumber", "NumberOfClaims", "Lipid", "Acid")),
         ("MerchantCategoryCode", "category"),
         *((name, "number") for name in ("AmountPaid", "Prepaid", "Casino", "Thyroid", "Valid")),
     ],

@@ -52,7 +52,8 @@ def _by_name(profile: Profile) -> str | None:
     elif entity and (keyed or numbered):
         fewest = FREQUENT
     elif keyed or numbered:
-        fewest = min(_MANY if keyed else 10 * _MANY, profile.known // 2)
+        surely = keyed or profile.named("file", _LAST_TWO)  # a policy's number, not a payment's
+        fewest = min(_MANY if surely else 10 * _MANY, profile.known // 2)
     elif profile.named("entity", _LAST):  # "terminal", but not "logins_per_user" or "device_type"
         plausible = len(profile.words) == 1 if profile.whole else _coded(profile)
         fewest = FREQUENT if plausible else profile.known

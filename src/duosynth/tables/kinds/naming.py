@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _HINTS = {
-    "id": "id ids uid uuid guid key pk ref reference hash token ssn pan iban",
+    "id": "id ids cid pid tid uid uuid guid key pk ref reference hash token ssn pan iban",
     "count": "n no nr num number",
     "entity": "customer cust client user account acct terminal merchant device card cardholder "
     "patient member employee session payer payee sender receiver phone mobile",
+    "file": "application booking case claim contract household invoice loan policy subscriber",
     "code": "code zip zipcode postcode postal mcc sku bin sic naics icd",
     "label": "category cat type class group level product item brand model city region country",
     "time": "time timestamp ts date datetime epoch unix at day days seconds ms year week step",
@@ -20,8 +21,7 @@ _HINTS = {
     "patient member employee payer payee sender receiver contact applicant person",
 }
 _OTHER_WORDS = (
-    "application booking borrower buyer case claim contract household invoice loan order policy "
-    "seller shop store subscriber supplier ticket trans transaction tx txn vendor ip"
+    "borrower buyer order seller shop store supplier ticket trans transaction tx txn vendor ip"
 )
 _SHORT_PARTS = {"id", "ip", "no", "nr", "tx"}  # other short words end too many longer ones
 _KNOWN = {*" ".join([*_HINTS.values(), _OTHER_WORDS]).split()}

@@ -37,6 +37,7 @@ _OVER_ONE_TERM_IF_USUAL = 1.5  # a quantity of 2 or 3 is often right by chance
 _NEARLY_AS_MANY, _NEARLY_AS_VARIED = 0.9, 0.7
 _STEADY = 3
 _UNDONE: dict[Form, Form] = {"a / b": "a * b", "100 * a / b": "a * b / 100"}
+_TAKING = {"a - b", *_UNDONE}
 
 Values = dict[str, Floats]
 
@@ -170,8 +171,8 @@ def _rivals(leads: list[_Lead], values: Values) -> list[list[_Lead]]:
         if _explained(own) >= enough
     }
     steady = [name for name in sorted(scatter, key=scatter.__getitem__) if scatter[name] < _STEADY]
-    # Once rounded, a quotient no longer gives back what was divided.
-    steady.sort(key=lambda name: by_target[name][0].working.form in _UNDONE)
+    # A difference lies between two orders, and a rounded quotient no longer gives its product.
+    steady.sort(key=lambda name: any(each.working.form in _TAKING for each in by_target[name]))
     first = leads[0]
     trio = first.target, first.working.a, first.working.b
     variety = {name: len(np.unique(values[name][first.rows])) for name in trio}
