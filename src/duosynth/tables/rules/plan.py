@@ -34,6 +34,7 @@ class Plan:
         return taken
 
     def add_tentatively(self, rule: Rule) -> None:
+        """As `add`, but the rule may later give way."""
         if self.add(rule):
             self._tentative.append(rule)
 
@@ -83,6 +84,8 @@ class Plan:
             return False
         limits = {rule.side: rule.other for rule in (first, second) if not rule.replaces}
         if len(limits) < 2 or not self.works_out(first.target):
+            return False
+        if any(map(self.sets, limits.values())):  # a rule can carry a column past its bounds
             return False
         floor = quantity(self._columns, limits["above"])
         return floor.high < quantity(self._columns, limits["below"]).low
