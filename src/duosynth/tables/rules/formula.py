@@ -9,16 +9,15 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pydantic import Field as Constraint
 
 from duosynth.core.records import Record
+from duosynth.tables.conditions import Mask
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Field, Floats
 from duosynth.tables.rules.base import Cells, Columns, Rule, numbers, quantity
 from duosynth.tables.rules.syntax import quoted
 
-Mask = NDArray[np.bool_]
 Form = Literal["a + b", "a - b", "a * b", "a / b", "a * b / 100", "100 * a / b"]
 
 MAX_WORKINGS = 4

@@ -6,9 +6,10 @@ from itertools import islice
 
 import numpy as np
 
+from duosynth.tables.conditions import Mask
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Floats
-from duosynth.tables.rules.formula import FORMS, Mask, Working, leeway, worked_out
+from duosynth.tables.rules.formula import FORMS, Working, leeway, worked_out
 
 LEAST_SHARE = 0.05
 _USUAL_SHARE = 0.7
