@@ -58,6 +58,12 @@ def learn_formula(
     values = {name: numbers(columns[name], cells) for name, cells in shuffled.items()}
     workings = (Working(form=f, a=a, b=b) for f in FORMS for a, b in permutations(sources, 2))
     leads = [lead for each in workings if (lead := tried(target, each, values, FREQUENT))]
+    for ratio, b in permutations(sources, 2):
+        if can_be_worked_out(columns[ratio]):
+            column = quantity(columns, ratio)
+            shares = (Working(form=form, a=target.name, b=b) for form in _UNDONE)
+            found = [lead for each in shares if (lead := tried(column, each, values, FREQUENT))]
+            leads += _unrounded(found, values, columns)
     return _formula(leads, FREQUENT)
 
 
