@@ -78,11 +78,12 @@ def _collect(
 ) -> list[Rows]:
     """Draw one class until nothing is `left` (which is counted down), or until hope runs out."""
     parts, seen = [], np.zeros(len(left))
+    columns, conditions = quotas.strata.columns, quotas.strata.conditions
     drawn = useless = short = 0
     size = int(left.sum())
     for attempt in count():
         size = min(size, batch_rows(model))
-        draws = draw(model, label, size, derive(seed, attempt), quotas.strata.columns, time_from)
+        draws = draw(model, label, size, derive(seed, attempt), columns, conditions, time_from)
         strata = quotas.strata.locate(draws.shown, model.description.codec)
         kept = _first_of_each(strata, left)
         retimed = 0 if time_from is None else len(kept)

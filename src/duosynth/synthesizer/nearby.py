@@ -10,7 +10,7 @@ from duosynth.synthesizer.drawing import batch_rows
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.quotas import apportion
 from duosynth.synthesizer.screening import draw
-from duosynth.tables.conditions import Condition, Mask
+from duosynth.tables.conditions import Condition
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.matrix import Codes, Floats
 
@@ -21,17 +21,19 @@ _SEVERAL = 4
 
 @dataclass(frozen=True)
 class Nearby(Condition):
-    """Stands in for `COL=NUMBER`: a draw is kept if it comes close, and then given the `cell`."""
+    """Stands in for `COL=NUMBER`: a draw that comes close is given the number, and so kept."""
 
     low: float
     high: float
     common: Floats
     """Numbers with a mass of their own, such as zero or a round price, whose rows differ."""
-    cell: pd.Series
+    kind: Numeric
 
-    def test(self, cells: pd.Series) -> Mask:
-        numbers = cells.to_numpy(float, na_value=np.nan)
-        return (numbers >= self.low) & (numbers <= self.high) & ~np.isin(numbers, self.common)
+    def settled(self, cells: pd.Series) -> pd.Series:
+        numbers = self.kind.read(cells)
+        close = (numbers >= self.low) & (numbers <= self.high) & ~np.isin(numbers, self.common)
+        cell = self.kind.write(np.array([self.number], float)).iloc[0]
+        return self.kind.storage.restore(cells.astype(object).mask(close, cell))
 
 
 def within_reach(model: Model, condition: Condition, mix: Codes, seed: int) -> Condition:
@@ -40,9 +42,8 @@ def within_reach(model: Model, condition: Condition, mix: Codes, seed: int) -> C
     column = table.codec.column(name)
     if condition.operator != "=" or number is None or not isinstance(column, Numeric):
         return condition
-    # A cell that a strict rule speaks of cannot change alone, and a label-encoded one holds a code.
-    promised = [rule for rule in table.codec.rules if rule.always]
-    fixed = {held for rule in promised for held in (rule.target, *rule.sources())}
+    # A cell that a strict rule makes cannot change alone, and a label-encoded one holds a code.
+    fixed = {rule.target for rule in table.codec.rules if rule.always and rule.replaces}
     fixed.update(table.preparation.keys if table.preparation else ())
     if name in fixed or column.values or column.storage.holds != "numbers":
         return condition
@@ -55,7 +56,7 @@ def within_reach(model: Model, condition: Condition, mix: Codes, seed: int) -> C
     ]
     window = neighbourhood(np.concatenate(drawn), column.read(cell)[0])
     if window and condition.test(column.comparable(cell)).all():
-        return Nearby(condition.text, name, "=", condition.value, *window, cell)
+        return Nearby(condition.text, name, "=", condition.value, *window, column)
     return condition
 
 

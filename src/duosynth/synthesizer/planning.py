@@ -179,7 +179,8 @@ def _trial(model: Model, strata: Strata, order: tuple[Codes, int]) -> Codes:
     schema = model.description.codec
     found = np.zeros((2, len(sizes), len(strata)), np.int64)
     for label in np.flatnonzero(sizes).tolist():
-        frame = draw(model, label, int(sizes[label]), derive(seed, label), strata.columns).shown
+        rows, own_seed = int(sizes[label]), derive(seed, label)
+        frame = draw(model, label, rows, own_seed, strata.columns, strata.conditions).shown
         for tally, sorter in zip(found, (strata, replace(strata, conditions=())), strict=True):
             places = sorter.locate(frame, schema)
             tally[label] = np.bincount(places[places >= 0], minlength=len(strata))

@@ -13,9 +13,8 @@ from duosynth.core.progress import progress
 from duosynth.core.seeds import derive
 from duosynth.synthesizer.drawing import Rows, batch_rows, fill, shuffled
 from duosynth.synthesizer.model import Description, Model
-from duosynth.synthesizer.nearby import Nearby
 from duosynth.synthesizer.planning import Where, plan_quotas
-from duosynth.synthesizer.quotas import Quotas, Strata, apportion
+from duosynth.synthesizer.quotas import Quotas, apportion
 from duosynth.tables.conditions import Mask
 from duosynth.tables.matrix import Codes
 from duosynth.tables.schema import Placement
@@ -65,9 +64,7 @@ def fill_quotas(
             if admit is not None:
                 rows = _sifted(model, quotas, rows, admit, shard_seed)
             starts, totals = tuple(made.tolist()), tuple(wanted.tolist())
-            yield _finished(
-                table, quotas.strata, rows, Placement(seed, sum(starts), starts, totals)
-            )
+            yield _finished(table, rows, Placement(seed, sum(starts), starts, totals))
             made += np.bincount(rows.labels, minlength=len(made))
             retimed += rows.retimed
             advance(len(rows))
@@ -125,11 +122,8 @@ def _sifted(model: Model, quotas: Quotas, rows: Rows, admit: Admit, seed: int) -
     return shuffled(model, parts, derive(seed, "sifted"))
 
 
-def _finished(table: Description, strata: Strata, rows: Rows, place: Placement) -> pd.DataFrame:
+def _finished(table: Description, rows: Rows, place: Placement) -> pd.DataFrame:
     frame = table.codec.complete(rows.frame, rows.labels, place)
-    for condition in strata.conditions:
-        if isinstance(condition, Nearby):
-            frame[condition.column] = condition.cell.repeat(len(frame)).set_axis(frame.index)
     if table.classes.target is not None:
         labels = pd.DataFrame({table.classes.target: table.classes.decode(rows.labels)})
         frame = pd.concat([frame, labels.set_axis(frame.index)], axis=1)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from duosynth.core.seeds import derive, stream
 from duosynth.synthesizer.model import Description, Model
-from duosynth.tables.conditions import Mask
+from duosynth.tables.conditions import Condition, Mask
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.schema import Schema
 
@@ -34,6 +34,7 @@ def draw(
     rows: int,
     seed: int,
     columns: Collection[str],
+    conditions: Collection[Condition] = (),
     time_from: int | None = None,
 ) -> Draws:
     """A `--single` model may give fewer rows. `time_from` is a class that lends its times."""
@@ -43,7 +44,7 @@ def draw(
         times = model.engine.sample(time_from, len(values), derive(seed, "times"))
         lent = _fields_of(_tied_to([table.periods.column], schema), schema)
         values = np.where(lent, times, values[: len(times)])
-    shown = _decoded(table, _tied_to(columns, schema), values, derive(seed, "shown"))
+    shown = _decoded(table, _tied_to(columns, schema), values, derive(seed, "shown"), conditions)
     return Draws(shown, table, values, seed)
 
 
@@ -59,13 +60,19 @@ def _fields_of(columns: set[str], schema: Schema) -> Mask:
     return np.array([source in columns for source in schema.sources()])
 
 
-def _decoded(table: Description, columns: set[str], values: Floats, seed: int) -> pd.DataFrame:
+def _decoded(
+    table: Description,
+    columns: set[str],
+    values: Floats,
+    seed: int,
+    conditions: Collection[Condition] = (),
+) -> pd.DataFrame:
     schema = table.codec
     own = {
         "columns": tuple(column for column in schema.columns if column.name in columns),
         "rules": tuple(rule for rule in schema.rules if rule.target in columns),
     }
     frame = schema.model_copy(update=own).decode(
-        values[:, _fields_of(columns, schema)], stream(seed)
+        values[:, _fields_of(columns, schema)], stream(seed), conditions
     )
     return table.preparation.finish(frame) if table.preparation else frame

@@ -64,6 +64,10 @@ class Condition:
         bound = self.on(frame.columns)
         return bound.test(frame[bound.column])
 
+    def settled(self, cells: pd.Series) -> pd.Series:
+        """Freshly drawn cells of the condition's column, before any rule reads them."""
+        return cells
+
     def test(self, cells: pd.Series) -> Mask:
         """Which of these cells of the condition's column meet it."""
         if self.value is None:

@@ -12,6 +12,7 @@ from duosynth.core.records import Record
 from duosynth.core.seeds import stream
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
+from duosynth.tables.conditions import Condition
 from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.detect import AnyColumn, declared_columns, find_kind, learn_column
@@ -73,7 +74,9 @@ class Schema(Record):
             fields, values, owner_codes(frame[self.owner]) if self.owner in frame else None
         )
 
-    def decode(self, values: Floats, rng: np.random.Generator) -> pd.DataFrame:
+    def decode(
+        self, values: Floats, rng: np.random.Generator, conditions: Iterable[Condition] = ()
+    ) -> pd.DataFrame:
         """The modelled columns, with every rule holding. Rows may still be dropped after this."""
         columns, places = self._by_name(), self._places()
         made = {rule.target for rule in self.rules if rule.replaces}
@@ -82,8 +85,13 @@ class Schema(Record):
             for name, column in columns.items()
             if isinstance(column, ModelledColumn) and name not in made
         }
+        settlers = {condition.column: condition.settled for condition in conditions}
+        for name in settlers.keys() & cells.keys():
+            cells[name] = settlers[name](cells[name])
         for rule in self.rules:
             rule.apply(cells, columns, values[:, places[rule.target]], rng)
+            if not rule.always and rule.target in settlers:
+                cells[rule.target] = settlers[rule.target](cells[rule.target])
         return pd.DataFrame({name: cells[name] for name in places}, pd.RangeIndex(len(values)))
 
     def invented(self) -> tuple[str, ...]:

@@ -25,6 +25,14 @@ def ledger(rows=3000, seed=0):
     )
 
 
+def cards(scale, decimals):
+    rng = np.random.default_rng(0)
+    limit = rng.integers(2, 60, 2000) * 500
+    owed = (limit * rng.beta(2, 2, 2000) * (rng.random(2000) < 0.9)).round(2)
+    used = (scale * owed / limit).round(decimals)
+    return pd.DataFrame({"limit": limit, "owed": owed, "used": used})
+
+
 def balanced(rows):
     moved = rows["amount"].where(rows["kind"] == "deposit", -rows["amount"])
     return (rows["before"] + moved - rows["after"]).abs() < 0.005
@@ -54,7 +62,13 @@ def test_the_amount_is_drawn_and_keeps_its_shape(model):
 
 
 def test_one_exact_amount_can_still_be_asked_for(model):
-    assert (model.sample(50, where="amount = 61.37")["amount"] == 61.37).all()
+    rows = model.sample(200, where=["amount = 61.37", "after > 900"])
+    assert (rows["amount"] == 61.37).all() and (rows["after"] > 900).all()
+    assert balanced(rows).mean() == pytest.approx(balanced(ledger()).mean(), abs=0.07)
+
+
+def test_one_exact_result_can_be_asked_for(model):
+    assert (model.sample(50, where="after = 1061.37")["after"] == 1061.37).all()
 
 
 @settings(max_examples=12)
@@ -118,10 +132,11 @@ def test_no_note_promises_a_formula_in_every_row():
     assert not [note for note in learned(ledger()).notes() if "every row" in note and "~" in note]
 
 
-def test_a_found_formula_can_be_dropped_or_added_as_it_is_spelled():
-    (rule,) = formulas(ledger())
-    assert not formulas(ledger(), rules={"drop": [str(rule)]})
-    (added,) = formulas(ledger(), rules={"discover": False, "add": [str(rule)]})
+@pytest.mark.parametrize("real", [ledger(), cards(1, 2), cards(1, 4), cards(100, 0)])
+def test_a_found_formula_can_be_dropped_or_added_as_it_is_spelled(real):
+    (rule,) = formulas(real)
+    assert not formulas(real, rules={"drop": [str(rule)]})
+    (added,) = formulas(real, rules={"discover": False, "add": [str(rule)]})
     assert added == rule
 
 
@@ -151,15 +166,12 @@ def test_a_formula_that_cannot_be_kept_is_refused(rule, why):
 
 @pytest.mark.parametrize(("scale", "decimals"), [(1, 2), (1, 4), (100, 0)])
 def test_a_rounded_share_is_kept_without_rounding_the_balance(scale, decimals):
-    rng = np.random.default_rng(0)
-    limit = rng.integers(2, 60, 2000) * 500
-    owed = (limit * rng.beta(2, 2, 2000) * (rng.random(2000) < 0.9)).round(2)
-    used = (scale * owed / limit).round(decimals)
-    real = pd.DataFrame({"limit": limit, "owed": owed, "used": used})
+    real = cards(scale, decimals)
     rows = Synthesizer(seed=0).fit(real).sample()
     kept = (scale * rows["owed"] / rows["limit"] - rows["used"]).abs() < 0.6 * 10.0**-decimals
     assert kept.mean() > 0.95
-    assert (rows["owed"] % 1 == 0).mean() == pytest.approx((owed % 1 == 0).mean(), abs=0.03)
+    drawn, wanted = ((each["owed"] % 1 == 0).mean() for each in (rows, real))
+    assert drawn == pytest.approx(wanted, abs=0.03)
 
 
 def test_a_narrow_ratio_of_wide_columns_keeps_its_spread():
