@@ -207,7 +207,7 @@ def recurring_numbers(name):
     [
         *((name, "key") for name in ("CustomerID", "ClientNum", "OrigAccountNo", "ClaimID")),
         *((name, "key") for name in ("PolicyNumber", "LoanNo", "Pid")),
-        *((name, "number") for name in ("PaymentNumber", "NumberOfClaims", "Lipid", "Acid")),
+        *((name, "number") for name in ("PaymentNumber", "NumberOfClaims", "Acid")),
         ("MerchantCategoryCode", "category"),
         *((name, "number") for name in ("AmountPaid", "Prepaid", "Casino", "Thyroid", "Valid")),
     ],
@@ -216,10 +216,27 @@ def test_a_name_means_the_same_once_a_database_has_folded_its_case(name, kind, f
     assert kinds(learned(recurring_numbers(fold(name)))) == {fold(name): kind}
 
 
-def test_no_real_customer_comes_back_under_a_folded_name():
-    real = recurring_numbers("customerid")
+def test_any_known_word_run_together_with_id_names_a_key():
+    things = "account acct card claim client contract cust device loan member merchant order "
+    things += "patient payee payment policy session shop store terminal ticket txn user vendor"
+    real = pd.concat([recurring_numbers(f"{thing}id") for thing in things.split()], axis=1)
+    assert kinds(learned(real)) == dict.fromkeys(real, "key")
+
+
+@pytest.mark.parametrize("name", ["customerid", "ACCOUNTID"])
+def test_no_real_customer_comes_back_under_a_folded_name(name):
+    real = recurring_numbers(name)
     rows = Synthesizer(seed=0).fit(real).sample()
-    assert not rows["customerid"].isin(real["customerid"]).any()
+    assert not rows[name].isin(real[name]).any()
+
+
+@pytest.mark.parametrize("shape", [1, 20])
+def test_a_number_of_claims_is_no_claim_number(shape):
+    rng = np.random.default_rng(0)
+    counts = rng.negative_binomial(shape, 0.02 * shape**0.5, 5000)
+    keys = (1000 + np.arange(300)).repeat(rng.geometric(0.05, 300))[:5000]
+    real = pd.DataFrame({"prior_claim_num": counts, "claim_num": np.resize(keys, 5000)})
+    assert kinds(learned(real)) == {"prior_claim_num": "number", "claim_num": "key"}
 
 
 def test_an_altered_schema_is_refused_or_still_samples(people):

@@ -52,14 +52,20 @@ def _by_name(profile: Profile) -> str | None:
     elif entity and (keyed or numbered):
         fewest = FREQUENT
     elif keyed or numbered:
-        surely = keyed or profile.named("file", _LAST_TWO)  # a policy's number, not a payment's
-        fewest = min(_MANY if surely else 10 * _MANY, profile.known // 2)
+        fewest = min(_MANY if keyed or _numbers_files(profile) else 10 * _MANY, profile.known // 2)
     elif profile.named("entity", _LAST):  # "terminal", but not "logins_per_user" or "device_type"
         plausible = len(profile.words) == 1 if profile.whole else _coded(profile)
         fewest = FREQUENT if plausible else profile.known
     else:
         return None
     return "its name suggests a key" if profile.distinct > fewest else None
+
+
+def _numbers_files(profile: Profile) -> bool:
+    """A policy's number, but not a number of claims, whose rows thin out towards its extremes."""
+    if not profile.named("file", _LAST_TWO):
+        return False
+    return not profile.whole or _unevenness(profile.spread[1]) <= 4
 
 
 def _by_text(profile: Profile) -> str | None:
@@ -115,8 +121,13 @@ def _roster(values: Floats, counts: Codes) -> bool:
     """Whether the numbers fill a range evenly while neighbours' frequencies are unrelated."""
     if len(values) < 5 * _MANY or len(values) < 0.7 * (values[-1] - values[0]):
         return False
-    quarters = [np.median(part) for part in np.array_split(counts, 4)]
-    level = max(quarters) <= 1.5 * min(quarters)
+    level = _unevenness(counts) <= 1.5
     # Counts of a measurement differ from their neighbours' only by Poisson noise, unless it heaps
     # on round numbers, which the median ignores.
     return bool(level and np.median(np.abs(np.diff(counts))) > 1.5 * np.sqrt(counts.mean()))
+
+
+def _unevenness(counts: Codes) -> float:
+    """How many times commoner a typical value is in one quarter of the values than in another."""
+    quarters = [np.median(part) for part in np.array_split(counts, min(4, len(counts)))]
+    return float(max(quarters) / min(quarters))

@@ -24,7 +24,8 @@ _OTHER_WORDS = (
     "borrower buyer order seller shop store supplier ticket trans transaction tx txn vendor ip"
 )
 _SHORT_PARTS = {"id", "ip", "no", "nr", "tx"}  # other short words end too many longer ones
-_KNOWN = {*" ".join([*_HINTS.values(), _OTHER_WORDS]).split()}
+_NEVER_PARTS = {"cid", "pid", "tid"}  # they would take the last letter of "account" in "accountid"
+_KNOWN = {*" ".join([*_HINTS.values(), _OTHER_WORDS]).split()} - _NEVER_PARTS
 _PARTS = sorted((w for w in _KNOWN if len(w) > 2 or w in _SHORT_PARTS), key=lambda w: (-len(w), w))
 
 
