@@ -215,3 +215,75 @@ def test_a_formula_gives_way_to_orders_that_it_could_break():
     assert formulas(real.assign(net=real["net"].mask(real.index < 9, 0)), **only_net)
     assert scrambled_trip(real, **only_net)[1].eval("cut <= net <= gross").all()
     assert [rule.target for rule in formulas(real)] == ["gross"]
+
+
+@pytest.mark.parametrize("third", ["ratio", "exact ratio", "net"])
+def test_price_points_that_only_a_few_frauds_have_are_kept(third):
+    rng = np.random.default_rng(0)
+    fraud = np.arange(20_000) < 100
+    tests = np.where(fraud & (rng.random(20_000) < 0.7), rng.choice([1, 9.99], 20_000), np.nan)
+    amount = pd.Series(tests).fillna(pd.Series(rng.lognormal(3.5, 1, 20_000))).round(2)
+    other = (amount * rng.uniform(0.01, 0.4, 20_000)).round(2) + 0.01
+    net = (amount - other).mask(rng.random(20_000) < 0.03, 0).round(2)
+    thirds = {"ratio": (amount / other).round(2), "exact ratio": amount / other, "net": net}
+    real = pd.DataFrame({"amount": amount, "other": other, "third": thirds[third]})
+    assert "amount" not in [rule.target for rule in learned(real, fraud).rules if rule.replaces]
+
+
+@pytest.mark.parametrize("income_step", [0.01, 1000])
+def test_round_loans_stay_round_beside_a_ratio(income_step):
+    rng = np.random.default_rng(0)
+    step = rng.choice([25, 1000], 2000)
+    loan = (rng.lognormal(9.2, 0.6, 2000) / step).round().clip(1) * step
+    income = ((rng.lognormal(11, 0.5, 2000) / income_step).round() * income_step).round(2)
+    real = pd.DataFrame({"loan": loan, "income": income, "share": (loan / income).round(2)})
+    rows = round_trip(real)[1]
+    assert (rows["loan"] % 1000 == 0).mean() == pytest.approx((loan % 1000 == 0).mean(), abs=0.01)
+    assert [rule.target for rule in formulas(real)] == ["share"]
+
+
+@pytest.mark.parametrize("with_fee", [0.3, 0.9])
+def test_a_near_miss_stays_near_whatever_the_engine_draws(with_fee):
+    rng = np.random.default_rng(0)
+    old, amount = rng.lognormal(8, 0.8, 2000) + 300, rng.lognormal(3, 0.7, 2000)
+    fee = (rng.random(2000) < with_fee) * rng.uniform(0.5, 5, 2000)
+    real = pd.DataFrame({"old": old, "amount": amount}).round(2)
+    real["new"] = (real["old"] - real["amount"] - fee).round(2)
+    fees = scrambled_trip(real)[1].eval("old - amount - new").round(2)
+    assert fees.between(0, 5).mean() > 0.98
+    assert (fees > 0).mean() == pytest.approx(with_fee, abs=0.03)
+
+
+def test_a_cap_and_a_refusal_are_no_near_misses():
+    rng = np.random.default_rng(0)
+    due, rate = rng.lognormal(7, 0.5, 3000).round(2), rng.uniform(0.6, 1, 3000).round(3)
+    paid = due * rate - (rng.random(3000) < 0.3) * rng.uniform(1, 9, 3000)
+    paid = np.where(rng.random(3000) < 0.1, 0, paid.clip(0, 2000)).round(2)
+    real = pd.DataFrame({"due": due, "rate": rate, "paid": paid})
+    rows = Synthesizer(seed=0, recipe={"rules": {"add": ["paid ~ due, rate"]}}).fit(real).sample()
+    for exact in (0, 2000):
+        assert (rows["paid"] == exact).mean() == pytest.approx((paid == exact).mean(), abs=0.015)
+
+
+@pytest.mark.parametrize("rules", [{}, {"discover": False, "add": ["paid ~ claim, excess"]}])
+def test_a_source_may_have_few_values(rules):
+    rng = np.random.default_rng(0)
+    claim, excess = rng.lognormal(7.5, 1, 3000).round(2), rng.choice([250, 500, 1000], 3000)
+    paid = np.where(rng.random(3000) < 0.25, 0, (claim - excess).clip(0)).round(2)
+    real = pd.DataFrame({"claim": claim, "excess": excess, "paid": paid})
+    rows = Synthesizer(seed=0, recipe={"rules": rules}).fit(real).sample()
+    kept, wanted = (each.eval("abs(claim - excess - paid) < 0.005").mean() for each in (rows, real))
+    assert kept == pytest.approx(wanted, abs=0.04)
+
+
+def test_an_order_on_a_source_costs_a_formula_only_the_rows_that_it_mends():
+    rng = np.random.default_rng(0)
+    count, price = rng.geometric(0.2, 3000), rng.lognormal(2, 1, 3000).round() + 1.99
+    net = (count * price * np.where(rng.random(3000) < 0.05, 1.3, 1)).round(2)
+    tax = rng.lognormal(0, 1, 3000).round(2)
+    real = pd.DataFrame({"count": count, "price": price, "net": net, "tax": tax})
+    real["total"] = (net + tax).round(2)
+    rules = {"add": ["total = net + tax", "net ~ count, price", "count < total"]}
+    rows = scrambled_trip(real, rules=rules)[1]
+    assert rows.eval("count < total and abs(net + tax - total) < 0.005").all()
+    assert np.isclose(rows["net"], rows["count"] * rows["price"], atol=0.006).mean() > 0.85

@@ -1,5 +1,6 @@
 """Gather a table's rules: the recipe's first, then those that the rows show."""
 
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import Field
 from duosynth.core.errors import notify
 from duosynth.recipe.model import Recipe
 from duosynth.tables.kinds.base import ModelledColumn
+from duosynth.tables.matrix import Codes
 from duosynth.tables.rules.base import Columns, Rule
 from duosynth.tables.rules.clock import Clock, find_clocks
 from duosynth.tables.rules.declared import add_declared
@@ -26,6 +28,7 @@ AnyRule = Annotated[Order | Gap | Sum | Clock | Lookup | Formula, Field(discrimi
 
 def learn_rules(
     frame: pd.DataFrame,
+    labels: Codes,
     columns: Columns,
     recipe: Recipe,
     bounded: frozenset[str],
@@ -38,7 +41,8 @@ def learn_rules(
     if recipe.rules.discover:
         plan.forbid(dropped, bounded)
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
-        for find in (find_clocks, find_lookups, find_sums, find_formulas, find_orders):
+        formulas = partial(find_formulas, labels)
+        for find in (find_clocks, find_lookups, find_sums, formulas, find_orders):
             find(frame, modelled, plan, rng)
         for names, text in dropped.items():
             if names not in plan.met:

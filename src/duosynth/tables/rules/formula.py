@@ -2,19 +2,24 @@
 
 The engine draws the number as usual, and also which working, if any, each row follows. So the
 exceptions, which are often what marks a fraud, keep their share and their ties to other columns.
+Where they are near misses, such as a fee, it draws each one's slip too.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field as Constraint
 
 from duosynth.core.records import Record
+from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.conditions import Mask
+from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
-from duosynth.tables.matrix import Field, Floats
+from duosynth.tables.matrix import Codes, Field, Floats
+from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Cells, Columns, Rule, numbers, quantity
 from duosynth.tables.rules.syntax import quoted
 
@@ -22,6 +27,8 @@ Form = Literal["a + b", "a - b", "a * b", "a / b", "a * b / 100", "100 * a / b"]
 
 MAX_WORKINGS = 4
 _SINGLE_PRECISION = 1e-6
+_NEAR = 0.5
+_HEAP = 0.02
 FORMS: dict[Form, Callable[[Floats, Floats], Floats]] = {
     "a + b": np.add,
     "a - b": np.subtract,
@@ -48,20 +55,31 @@ class Working(Record):
 
     def drawn(self, values: Mapping[str, Floats], rng: np.random.Generator) -> Floats:
         """Anywhere that rounds to the same ratio, but none of `b` and all of it stay exact."""
-        result, a, b = self.result(values), values[self.a], values[self.b]
-        blurred = worked_out(self.form, a + rng.uniform(-self.blur, self.blur, len(a)), b)
-        return np.where((result == 0) | (result == b), result, blurred)
+        result, blur = self.result(values), self._blurs(values)
+        return result + blur * rng.uniform(-1, 1, len(result))
 
     def gives(self, target: Quantity, values: Mapping[str, Floats]) -> Mask:
         """The rows in which this working gives the target."""
-        wanted, b = values[target.name], values[self.b]
-        blurred = np.abs(worked_out(self.form, np.array(self.blur), b)) if self.blur else 0
-        return np.abs(self.result(values) - wanted) <= leeway(target, wanted) + blurred
+        wanted = values[target.name]
+        return np.abs(self.result(values) - wanted) <= leeway(target, wanted) + self._blurs(values)
+
+    def is_plain(self, wanted: Floats, values: Mapping[str, Floats]) -> Mask:
+        """Where a number is nothing, or just one of the sources."""
+        return (wanted == 0) | (wanted == values[self.a]) | (wanted == values[self.b])
+
+    def _blurs(self, values: Mapping[str, Floats]) -> Floats | float:
+        if not self.blur:
+            return 0.0
+        result, b = self.result(values), values[self.b]
+        blurs = np.abs(worked_out(self.form, np.array(self.blur), b))
+        return np.where((result == 0) | (result == b), 0, blurs)
 
 
 class Formula(Rule):
     rule: Literal["formula"] = "formula"
     workings: tuple[Working, ...] = Constraint(min_length=1, max_length=MAX_WORKINGS)
+    slip: NumberColumn | None = None
+    """How far a row is from its working. Missing where it follows one exactly, or none at all."""
 
     @property
     def always(self) -> bool:
@@ -77,27 +95,72 @@ class Formula(Rule):
         workings = ", or ".join(map(str, self.workings))
         return f"{self.target} is computed as {workings}, about as often as in real rows"
 
+    def with_slips(self, frame: pd.DataFrame, columns: Columns) -> Self:
+        """This formula, modelling its misses if they are clearly nearer than another row's."""
+        column, values = quantity(columns, self.target), self._values(frame, columns)
+        slips = self._nearest(column, values)[1]
+        missed = ~np.isnan(slips)
+        if missed.sum() < FREQUENT:
+            return self
+        wanted = values[self.target][missed]
+        others = np.random.default_rng(0).permutation(wanted) - (wanted - slips[missed])
+        near, far = np.quantile(np.abs([slips[missed], others]), 0.25, axis=1)
+        if near >= _NEAR * far:
+            return self
+        profile = Profile(
+            pd.Series(slips, name=f"{self.target} (slip)"), ColumnOptions(missing=True)
+        )
+        unused = np.zeros(0, np.int64), np.random.default_rng(0)
+        return self.model_copy(update={"slip": NumberColumn.learn(profile, "a slip", *unused)})
+
     def fields(self, columns: Columns) -> tuple[Field, ...]:
         working = Field(name=f"{self.target} (working)", levels=len(self.workings) + 1)
-        return (*quantity(columns, self.target).fields(), working)
+        slip = self.slip.fields() if self.slip else ()
+        return (*quantity(columns, self.target).fields(), *slip, working)
 
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
-        column = quantity(columns, self.target)
-        values = {n: numbers(columns[n], frame[n]) for n in (self.target, *self.sources())}
-        given = [working.gives(column, values) for working in self.workings]
-        followed = np.select(given, range(1, len(given) + 1))
-        return np.column_stack([column.encode(frame[self.target], rng), followed])
+        column, values = quantity(columns, self.target), self._values(frame, columns)
+        own, followed = column.encode(frame[self.target], rng), self._followed(column, values)
+        if self.slip is None:
+            return np.column_stack([own, followed])
+        nearest, slips = self._nearest(column, values)
+        followed = np.where(np.isnan(slips), followed, nearest + 1)
+        return np.column_stack([own, self.slip.protect(slips), followed])
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         column = quantity(columns, self.target)
         values = {name: numbers(columns[name], cells[name]) for name in self.sources()}
         followed = [own[:, -1] == code for code in range(1, len(self.workings) + 1)]
         results = np.select(followed, [each.drawn(values, rng) for each in self.workings], np.nan)
-        drawn = column.read(column.decode(own[:, :-1], rng))
+        if self.slip:
+            results += np.nan_to_num(self.slip.protect(own[:, -2]))
+        drawn = column.read(column.decode(own[:, : len(column.fields())], rng))
         if column.low == 0:  # an account is emptied; any other bound would gather a false heap
             results = results.clip(0)
         worked = (results >= column.low) & (results <= column.high) & ~np.isnan(drawn)
         cells[self.target] = column.write(column.protect(np.where(worked, results, drawn)))
+
+    def _values(self, frame: pd.DataFrame, columns: Columns) -> dict[str, Floats]:
+        return {n: numbers(columns[n], frame[n]) for n in (self.target, *self.sources())}
+
+    def _followed(self, column: Quantity, values: Mapping[str, Floats]) -> Codes:
+        given = [working.gives(column, values) for working in self.workings]
+        return np.select(given, range(1, len(given) + 1))
+
+    def _nearest(self, column: Quantity, values: Mapping[str, Floats]) -> tuple[Codes, Floats]:
+        """Each row's nearest working, and its slip from it if it is a miss.
+
+        A refusal's zero, an unchanged balance or a cap is no miss: it must come back exactly.
+        """
+        wanted = values[self.target]
+        slips = np.array([wanted - each.result(values) for each in self.workings])
+        nearest = np.nan_to_num(np.abs(slips), nan=np.inf).argmin(axis=0)
+        slip = column.snap(slips[nearest, np.arange(len(wanted))])
+        missed = (self._followed(column, values) == 0) & np.isfinite(slip)
+        missed &= ~np.any([each.is_plain(wanted, values) for each in self.workings], axis=0)
+        _, codes, counts = np.unique(wanted[missed], return_inverse=True, return_counts=True)
+        missed[missed] = counts[codes] < max(FREQUENT, _HEAP * len(codes))
+        return nearest, np.where(missed, slip, np.nan)
 
 
 def worked_out(form: Form, a: Floats, b: Floats) -> Floats:

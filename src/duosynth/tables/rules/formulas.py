@@ -10,44 +10,51 @@ import pandas as pd
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.quantity import Quantity
+from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Columns, is_numeric, numbers, quantity, settable
-from duosynth.tables.rules.formula import FORMS, MAX_WORKINGS, Form, Formula, Working, worked_out
+from duosynth.tables.rules.bearing import Trial
+from duosynth.tables.rules.formula import FORMS, MAX_WORKINGS, Form, Formula, Working
 from duosynth.tables.rules.leads import LEAST_SHARE, Lead, Values, screened, tried
 from duosynth.tables.rules.plan import Plan
 
 MAX_SOURCES = 2 * MAX_WORKINGS
 _MOST_COLUMNS = 100
 _TRIAL_ROWS = 5_000
-_NEARLY_AS_MANY, _NEARLY_AS_VARIED = 0.9, 0.7
-_MOST_SCATTER = 3
+_NEARLY_AS_MANY = 0.9
 _UNDONE: dict[Form, Form] = {"a / b": "a * b", "100 * a / b": "a * b / 100"}
 _TAKING = {"a - b", *_UNDONE}
 
 
 def find_formulas(
-    frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
+    labels: Codes, frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
 ) -> None:
     names = [n for n, c in columns.items() if isinstance(c, Numeric) and is_numeric(c)]
     names = names[:_MOST_COLUMNS]
     targets = [quantity(columns, name) for name in names if can_be_worked_out(columns[name])]
     if len(names) < 3 or not targets:
         return
-    rows = rng.spawn(1)[0].choice(len(frame), min(len(frame), _TRIAL_ROWS), replace=False)
+    rng = rng.spawn(1)[0]
+    rows = rng.choice(len(frame), min(len(frame), _TRIAL_ROWS), replace=False)
     sample, least = frame.take(rows), max(FREQUENT, LEAST_SHARE * len(rows))
     values = {name: numbers(columns[name], sample[name]) for name in names}
     trios: dict[frozenset[str], list[Lead]] = defaultdict(list)
     for target, working in screened(targets, values):
         if lead := tried(target, working, values, least):
-            trios[frozenset((target.name, working.a, working.b))].append(lead)
+            trios[frozenset(lead.names)].append(lead)
+    classes = [
+        rng.permutation(np.flatnonzero(labels == label))[:_TRIAL_ROWS]
+        for label in np.unique(labels)
+    ]
+    trial = Trial(frame, columns, values, classes, rng)
     chosen: dict[str, list[Lead]] = defaultdict(list)
     for leads in sorted(trios.values(), key=_explained, reverse=True):
-        for rival in _rivals([*leads, *_unrounded(leads, values, columns)], values):
+        for rival in _rivals([*leads, *_unrounded(leads, values, columns)], trial):
             if (rule := _formula(rival, least)) and plan.has_room_for(rule):
                 chosen[rule.target] += rival
                 break
     for rule in filter(None, (_formula(leads, least) for leads in chosen.values())):
-        plan.add_tentatively(rule)
+        plan.add_tentatively(rule.with_slips(frame, columns))
 
 
 def learn_formula(
@@ -64,7 +71,8 @@ def learn_formula(
             shares = (Working(form=form, a=target.name, b=b) for form in _UNDONE)
             found = [lead for each in shares if (lead := tried(column, each, values, FREQUENT))]
             leads += _unrounded(found, values, columns)
-    return _formula(leads, FREQUENT)
+    rule = _formula(leads, FREQUENT)
+    return rule and rule.with_slips(frame, columns)
 
 
 def can_be_worked_out(column: Column) -> bool:
@@ -86,39 +94,22 @@ def _unrounded(leads: list[Lead], values: Values, columns: Columns) -> list[Lead
     return [Lead(working.a, Working(form=form, a=ratio.name, b=working.b, blur=blur), lead.rows)]
 
 
-def _rivals(leads: list[Lead], values: Values) -> list[list[Lead]]:
-    """One trio's leads by target, the safest to compute first. `a = b + c` is also `b = a - c`.
-
-    A column with fewer values than the others, such as a round loan, would lose its habits.
-    """
+def _rivals(leads: list[Lead], trial: Trial) -> list[list[Lead]]:
+    """One trio's leads by target, the safest to compute first. `a = b + c` is also `b = a - c`."""
     by_target: dict[str, list[Lead]] = defaultdict(list)
     for lead in leads:
         by_target[lead.target].append(lead)
     enough = _NEARLY_AS_MANY * max(map(_explained, by_target.values()))
-    scatter = {
-        name: max(_scatter(lead, values) for lead in own)
-        for name, own in by_target.items()
-        if _explained(own) >= enough
-    }
-    steady = [n for n in sorted(scatter, key=scatter.__getitem__) if scatter[n] < _MOST_SCATTER]
-    # A difference lies between two orders, and a rounded quotient no longer gives its product.
-    steady.sort(key=lambda name: any(each.working.form in _TAKING for each in by_target[name]))
-    first = leads[0]
-    trio = first.target, first.working.a, first.working.b
-    variety = {name: len(np.unique(values[name][first.rows])) for name in trio}
-    return [by_target[n] for n in steady if variety[n] >= _NEARLY_AS_VARIED * max(variety.values())]
+    full = [own for own in by_target.values() if _explained(own) >= enough]
 
+    def risk(own: list[Lead]) -> tuple[bool, bool, float]:
+        blurred = any(lead.working.blur for lead in own)
+        # A difference tends to lie between two orders, and a quotient to have wild tails.
+        taking = any(lead.working.form in _TAKING for lead in own)
+        return blurred, taking, max(map(trial.scatter, own))
 
-def _scatter(lead: Lead, values: Values) -> float:
-    """How many times wider the target would spread, were its two sources drawn apart.
-
-    No engine holds two balances so close together that their difference is a lifelike amount.
-    """
-    working = lead.working
-    wanted, a, b = (values[name][lead.rows] for name in (lead.target, working.a, working.b))
-    loose = worked_out(working.form, a, np.roll(b, 1))
-    real, apart = (np.ptp(np.quantile(line, [0.05, 0.95])) for line in (wanted, loose))
-    return float(apart / real) if real else np.inf
+    bearing = (own for own in full if all(trial.bears(lead, leads) for lead in own))
+    return sorted(bearing, key=risk)
 
 
 def _explained(leads: list[Lead]) -> int:

@@ -12,12 +12,13 @@ from duosynth.tables.matrix import Floats
 from duosynth.tables.rules.formula import FORMS, Working, leeway, worked_out
 
 LEAST_SHARE = 0.05
-_USUAL_SHARE = 0.7
 _SCREEN_ROWS = 160
 _TRIED_FOR_EACH_TARGET = 12
 _OVER_CHANCE = 10
 _OVER_ONE_TERM = 4
-_OVER_ONE_TERM_IF_USUAL = 1.5  # a quantity of 2 or 3 is often right by chance
+_OVER_ONE_TERM_IF_SHARP = 1.5  # one of two or three deductibles is often right by chance
+_SHARP_SHARE, _CLOSE = 0.7, 10
+"""A working is sharp if it gives this share of the rows that it misses by few leeways or none."""
 
 Values = dict[str, Floats]
 """By column, with the rows in a random order, so that rolling a column shuffles it."""
@@ -29,6 +30,10 @@ class Lead:
     working: Working
     rows: Mask
     """Those that it explains."""
+
+    @property
+    def names(self) -> tuple[str, str, str]:
+        return self.target, self.working.a, self.working.b
 
 
 def screened(targets: list[Quantity], values: Values) -> Iterator[tuple[Quantity, Working]]:
@@ -66,17 +71,20 @@ def _telling_results(row: Floats) -> Floats:
 def tried(target: Quantity, working: Working, values: Values, least: float) -> Lead | None:
     """None unless it explains enough rows, and far fewer once any of its columns is shuffled."""
 
-    def telling(*shuffled: str) -> Mask:
-        wanted, a, b = (
-            np.roll(values[name], name in shuffled) for name in (target.name, working.a, working.b)
-        )
-        given = working.gives(target, {target.name: wanted, working.a: a, working.b: b})
-        return given & (wanted != 0) & (wanted != a) & (wanted != b)
+    def by_chance(name: str) -> int:
+        return int(telling(target, working, values | {name: np.roll(values[name], 1)}).sum())
 
-    rows = telling()
-    if rows.sum() < max(least, _OVER_CHANCE * telling(target.name).sum()):
+    rows = telling(target, working, values)
+    if rows.sum() < max(least, _OVER_CHANCE * by_chance(target.name)):
         return None
-    usual = working.gives(target, values).mean() > _USUAL_SHARE
-    margin = _OVER_ONE_TERM_IF_USUAL if usual else _OVER_ONE_TERM
-    lucky = max(telling(working.a).sum(), telling(working.b).sum())
+    wanted = values[target.name]
+    close = np.abs(working.result(values) - wanted) <= _CLOSE * leeway(target, wanted)
+    sharp = working.gives(target, values).sum() > _SHARP_SHARE * close.sum()
+    margin = _OVER_ONE_TERM_IF_SHARP if sharp else _OVER_ONE_TERM
+    lucky = max(by_chance(working.a), by_chance(working.b))
     return Lead(target.name, working, rows) if rows.sum() >= margin * lucky else None
+
+
+def telling(target: Quantity, working: Working, values: Values) -> Mask:
+    """The rows that a working gives, but for those where it took no arithmetic."""
+    return working.gives(target, values) & ~working.is_plain(values[target.name], values)

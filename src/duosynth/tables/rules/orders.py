@@ -66,7 +66,7 @@ def add_order(
     options = [lowering, raising] if coarse else [raising, lowering]
     options = [rule for rule in options if settable(columns[rule.target])]
     options.sort(key=lambda rule: plan.works_out(rule.target))  # mending would break its formula
-    return any(map(plan.add, options)) or any(map(plan.add_instead, options))
+    return any(add(rule) for add in (plan.add, plan.add_late, plan.add_instead) for rule in options)
 
 
 def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:

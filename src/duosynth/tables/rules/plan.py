@@ -16,6 +16,8 @@ class Plan:
         self._dropped: set[frozenset[str]] = set()
         self._bounded: frozenset[str] = frozenset()
         self._tentative: list[Rule] = []
+        self._read_early: set[str] = set()
+        """Columns that formulas take as drawn, before any order has mended them."""
         self.met: set[frozenset[str]] = set()
         """The dropped sets of columns that did have a rule."""
 
@@ -38,6 +40,15 @@ class Plan:
         if self.add(rule):
             self._tentative.append(rule)
 
+    def add_late(self, rule: Order) -> bool:
+        """Mend a column after formulas have read it, which costs them only the mended rows."""
+        if self.makes(rule.target) or rule.target in self._read_early:
+            return False
+        self._read_early.add(rule.target)
+        if not (taken := self.add(rule)):
+            self._read_early.remove(rule.target)
+        return taken
+
     def add_instead(self, rule: Rule) -> bool:
         """Take the rule in place of a tentative one, if that makes room."""
         for other in reversed(self._tentative):
@@ -54,10 +65,12 @@ class Plan:
     def has_room_for(self, rule: Rule) -> bool:
         if rule.target in self._bounded and not isinstance(rule, Order):
             return False
+        if rule.target in self._read_early and rule.replaces:
+            return False
         others = self._by_target[rule.target]
         if not all(_agree(rule, other) or self._far_apart(rule, other) for other in others):
             return False
-        return not any(self._needs(source, rule.target) for source in rule.sources())
+        return not any(self._needs(source, rule.target) for source in self._awaited(rule))
 
     def sets(self, name: str) -> bool:
         return bool(self._by_target.get(name))
@@ -68,7 +81,7 @@ class Plan:
     def rules(self) -> tuple[Rule, ...]:
         """Every rule, after those that set its sources."""
         graph = {
-            name: [source for rule in rules for source in rule.sources()]
+            name: [source for rule in rules for source in self._awaited(rule)]
             for name, rules in self._by_target.items()
             if rules
         }
@@ -90,10 +103,16 @@ class Plan:
         floor = quantity(self._columns, limits["above"])
         return floor.high < quantity(self._columns, limits["below"]).low
 
+    def _awaited(self, rule: Rule) -> list[str]:
+        """The sources that must be final before the rule is applied."""
+        early = self._read_early if isinstance(rule, Formula) else ()
+        return [source for source in rule.sources() if source not in early]
+
     def _needs(self, name: str, other: str) -> bool:
         seen, pending = {name}, [name]
         while pending and other not in seen:
-            sources = {s for rule in self._by_target.get(pending.pop(), ()) for s in rule.sources()}
+            rules = self._by_target.get(pending.pop(), ())
+            sources = {source for rule in rules for source in self._awaited(rule)}
             pending += sources - seen
             seen |= sources
         return other in seen
