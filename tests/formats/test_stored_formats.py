@@ -36,3 +36,11 @@ def test_a_stored_model_still_samples_its_table(path):
 def test_a_stored_recipe_keeps_every_value(path):
     loaded = load_recipe(path).model_dump(mode="json", exclude_unset=True)
     assert loaded == tomllib.loads(path.read_text(encoding="utf-8"))
+
+
+def test_a_stored_formula_keeps_its_near_misses():
+    """Three in ten of its rows paid a fee of up to 5."""
+    rows = Synthesizer.load(HERE / "v6" / "kde-shift.duosynth").sample(1000, seed=0)
+    fees = rows.eval("before - amount - after").round(2)
+    assert fees.between(0, 5).mean() > 0.9
+    assert (fees > 0).mean() == pytest.approx(0.3, abs=0.06)

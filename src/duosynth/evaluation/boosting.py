@@ -6,8 +6,8 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from duosynth.evaluation.features import Array, Feature, Mask
-from duosynth.tables.matrix import MAX_LEVELS, Floats
+from duosynth.evaluation.features import Array, Feature
+from duosynth.tables.matrix import MAX_LEVELS, Floats, Mask
 
 _FIXED = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
 _QUICK = {"objective": "binary", "learning_rate": 0.2, "max_bin": 63, "lambda_l2": 1}

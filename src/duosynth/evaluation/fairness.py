@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from duosynth.evaluation.features import Array, Mask
+from duosynth.evaluation.features import Array
 from duosynth.evaluation.intervals import Z95, Rate, estimate
 from duosynth.evaluation.results import Estimate, GroupRates, Pairing
+from duosynth.tables.matrix import Mask
 from duosynth.tables.protection import CROWD
 
 FPR = 0.05

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from duosynth.evaluation.results import Scope
 from duosynth.recipe.model import Recipe
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Codes, Floats, Mask
 
-Mask = NDArray[np.bool_]
 Array = NDArray[Any]
 
 

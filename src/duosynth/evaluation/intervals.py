@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.stats import rankdata
 
-from duosynth.evaluation.features import Array, Mask
+from duosynth.evaluation.features import Array
 from duosynth.evaluation.results import Curve, Estimate
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Codes, Floats, Mask
 
 Z95 = 1.96
 DIGITS = 6

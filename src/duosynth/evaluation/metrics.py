@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from duosynth.evaluation.features import Array, Mask
-from duosynth.tables.matrix import Floats
+from duosynth.evaluation.features import Array
+from duosynth.tables.matrix import Floats, Mask
 
 
 def roc(truth: Mask, scores: Array) -> tuple[Floats, Floats]:

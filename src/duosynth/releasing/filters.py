@@ -14,9 +14,8 @@ from duosynth.synthesizer.drawing import Rows
 from duosynth.synthesizer.model import Description, Model
 from duosynth.synthesizer.quotas import Quotas, Strata, class_counts, spread
 from duosynth.synthesizer.sampling import fill_quotas, sample_batches
-from duosynth.tables.conditions import Mask
 from duosynth.tables.io.layout import Table
-from duosynth.tables.matrix import Codes, without_last_bits
+from duosynth.tables.matrix import Codes, Mask, without_last_bits
 
 Hashes = NDArray[np.uint64]
 _MANY_COPIES = 0.01

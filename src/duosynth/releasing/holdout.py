@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from duosynth.core.errors import SettingError, TableError, notify
 from duosynth.core.seeds import stream
@@ -13,10 +12,8 @@ from duosynth.tables.classes import Classes, labelled_rows
 from duosynth.tables.io.api import TableSource, find_column, load_table
 from duosynth.tables.io.layout import Table
 from duosynth.tables.kinds.owners import customer_keys, owner_codes
-from duosynth.tables.matrix import Codes
+from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import CROWD
-
-Mask = NDArray[np.bool_]
 
 _SLACK = 1 / 3
 """How far a class's held-out rows may stray from their share before a key is passed over."""

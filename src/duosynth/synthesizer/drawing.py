@@ -14,8 +14,7 @@ from duosynth.core.seeds import derive, stream
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.quotas import Quotas
 from duosynth.synthesizer.screening import draw
-from duosynth.tables.conditions import Mask
-from duosynth.tables.matrix import Codes
+from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import FREQUENT
 
 _MOST_ROWS, _MOST_CELLS = 16_384, 2**22

@@ -16,8 +16,8 @@ from duosynth.synthesizer.model import Description, Model
 from duosynth.synthesizer.nearby import within_reach
 from duosynth.synthesizer.quotas import PATIENCE, Quotas, Strata, apportion, class_counts, spread
 from duosynth.synthesizer.screening import draw
-from duosynth.tables.conditions import Condition, Mask, parse_condition
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.conditions import Condition, parse_condition
+from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.schema import Schema
 
 Where = str | Iterable[str] | None

@@ -9,8 +9,8 @@ import pandas as pd
 from duosynth.core.errors import SettingError
 from duosynth.synthesizer.periods import Periods
 from duosynth.tables.classes import Classes
-from duosynth.tables.conditions import Condition, Mask
-from duosynth.tables.matrix import Codes
+from duosynth.tables.conditions import Condition
+from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.schema import Schema
 
 PATIENCE = 200_000

@@ -15,8 +15,7 @@ from duosynth.synthesizer.drawing import Rows, batch_rows, fill, shuffled
 from duosynth.synthesizer.model import Description, Model
 from duosynth.synthesizer.planning import Where, plan_quotas
 from duosynth.synthesizer.quotas import Quotas, apportion
-from duosynth.tables.conditions import Mask
-from duosynth.tables.matrix import Codes
+from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.schema import Placement
 
 Admit = Callable[[Rows], Mask]

@@ -8,8 +8,8 @@ import pandas as pd
 
 from duosynth.core.seeds import derive, stream
 from duosynth.synthesizer.model import Description, Model
-from duosynth.tables.conditions import Condition, Mask
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.conditions import Condition
+from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.schema import Schema
 
 

@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from duosynth.core.errors import SettingError
 from duosynth.tables.io.api import find_column
-
-Mask = NDArray[np.bool_]
+from duosynth.tables.matrix import Mask
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq,

@@ -11,6 +11,7 @@ from duosynth.core.records import Record
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 MAX_LEVELS = 250
 """Most codes in one field. A column with more categories spreads over several fields."""

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from duosynth.engines.trees.cells import Bytes, Cells
-from duosynth.tables.conditions import Mask
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Floats, Mask
 
 Memberships = NDArray[np.uint16]
 

@@ -23,9 +23,8 @@ from duosynth.engines.trees.tree import (
     Tree,
     grow,
 )
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Floats, Mask
 
-Mask = NDArray[np.bool_]
 Rows = NDArray[np.int64]
 
 _LEAST_GAIN = 1e-5

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from duosynth.core.executor import run_tasks
-from duosynth.engines.trees.boosting import Learner, Mask, Question, Rows
+from duosynth.engines.trees.boosting import Learner, Question, Rows
 from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.tree import Limits
-from duosynth.tables.matrix import Codes, Floats, Matrix, unordered_fields
+from duosynth.tables.matrix import Codes, Floats, Mask, Matrix, unordered_fields
 
 _OTHER_ROWS = 30_000
 _FOLDS = 4

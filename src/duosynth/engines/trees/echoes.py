@@ -10,10 +10,9 @@ from typing import Self
 import numpy as np
 
 from duosynth.core.archive import State, ensure
-from duosynth.engines.trees.boosting import Mask
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.rounding import round_within
-from duosynth.tables.matrix import Codes, Field, Floats
+from duosynth.tables.matrix import Codes, Field, Floats, Mask
 from duosynth.tables.protection import CROWD, FREQUENT
 
 _MOST_COPIED = 3

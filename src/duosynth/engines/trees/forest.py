@@ -15,8 +15,7 @@ from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.balance import Memberships, choose
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.ensemble import Ensemble, Indices, Singles, add_leaves, are_offsets
-from duosynth.tables.conditions import Mask
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Floats, Mask
 
 BEND = 4.0
 """Distances from a fork's centre count linearly while small, and level off at this."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from duosynth.engines.trees.boosting import Learner, Mask, Question, Rows
+from duosynth.engines.trees.boosting import Learner, Question, Rows
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.forest import Forest
@@ -12,7 +12,7 @@ from duosynth.engines.trees.lines import fit_line
 from duosynth.engines.trees.parting import OutcomeKinds
 from duosynth.engines.trees.settings import TreesSettings
 from duosynth.engines.trees.tree import Limits
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.protection import CROWD
 
 _HELD_SHARE = 0.15

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from duosynth.engines.trees.boosting import Mask
 from duosynth.engines.trees.cells import Bytes, Cells
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Floats, Mask
 from duosynth.tables.protection import CROWD
 
 _PENALTIES = np.array([0.1, 3, 10, 30, 100, 300, 1_000, 10_000])

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import expit
 
 from duosynth.core.archive import State, ensure
-from duosynth.engines.trees.boosting import Learner, Mask, Question
+from duosynth.engines.trees.boosting import Learner, Question
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.chain import Chain, Draw
 from duosynth.engines.trees.classifier import Evidence
@@ -23,7 +23,7 @@ from duosynth.engines.trees.critic import LEAST_CHANCE
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.growing import hold_out
 from duosynth.engines.trees.tree import Limits
-from duosynth.tables.matrix import Floats, unordered_fields
+from duosynth.tables.matrix import Floats, Mask, unordered_fields
 
 _CLEAR_GAIN = 4.0  # in log-likelihood, summed over real and drawn rows
 _DOUBTED_SHARES = np.geomspace(0.001, 0.7, 25)

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from duosynth.engines.trees.boosting import Mask, Rows
+from duosynth.engines.trees.boosting import Rows
 from duosynth.engines.trees.classifier import Classifier
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Codes, Floats, Mask
 
 PEOPLE_TO_STAND_ALONE = 100
 _LEAST_LOOK_ALIKES = 30

@@ -11,12 +11,11 @@ from typing import Self
 import numpy as np
 
 from duosynth.core.seeds import derive, stream
-from duosynth.engines.trees.boosting import Mask
 from duosynth.engines.trees.cells import Shared
 from duosynth.engines.trees.classifier import Classifier, Evidence, fit_classifier
 from duosynth.engines.trees.lending import PEOPLE_TO_STAND_ALONE, Loan, find_look_alikes, lend
 from duosynth.engines.trees.planning import SCANT_ROWS
-from duosynth.tables.matrix import Codes, Floats, Matrix
+from duosynth.tables.matrix import Codes, Floats, Mask, Matrix
 
 _MOST_HELPED = 5
 _MENTOR_ROWS, _MENTOR_RATIO = 12_000, 2

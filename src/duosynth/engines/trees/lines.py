@@ -5,9 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from duosynth.engines.trees.boosting import Mask
 from duosynth.engines.trees.forest import BEND
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Floats, Mask
 from duosynth.tables.protection import CROWD
 
 # Of the bias, the slope, the carry and the trust: where each is drawn to, and how hard.

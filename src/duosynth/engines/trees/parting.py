@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from duosynth.engines.trees.boosting import Mask
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Codes, Floats, Mask
 
 _CLEARLY_BETTER = 1.5
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from duosynth.engines.trees.boosting import Mask
 from duosynth.engines.trees.cells import Bytes, Cells
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Floats, Mask
 
 MAX_PARENTS = 32
 SCANT_ROWS = 2_000

@@ -8,11 +8,11 @@ import pandas as pd
 
 from duosynth.evaluation.attacks.reappearing import occurrences
 from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
-from duosynth.evaluation.features import Array, Mask, Rows, Tables
+from duosynth.evaluation.features import Array, Rows, Tables
 from duosynth.evaluation.intervals import Rate, curve, difference
 from duosynth.evaluation.results import Closeness, Curve
 from duosynth.tables.classes import MAX_CLASSES
-from duosynth.tables.matrix import without_last_bits
+from duosynth.tables.matrix import Mask, without_last_bits
 from duosynth.tables.protection import CROWD
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)

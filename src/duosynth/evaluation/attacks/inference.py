@@ -8,10 +8,10 @@ Any single column that is shown to be over the limit fails.
 import numpy as np
 
 from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
-from duosynth.evaluation.features import Mask, Rows, some
+from duosynth.evaluation.features import Rows, some
 from duosynth.evaluation.intervals import Rate
 from duosynth.evaluation.neighbours import Space
-from duosynth.tables.matrix import Codes
+from duosynth.tables.matrix import Codes, Mask
 
 TOLERANCE = 0.02
 """A number is guessed if the guess lies within two percentiles of it."""

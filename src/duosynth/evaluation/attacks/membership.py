@@ -14,12 +14,12 @@ from scipy.stats import binom, rankdata
 from duosynth.evaluation.attacks.reappearing import occurrences
 from duosynth.evaluation.attacks.trial import Findings, Trial
 from duosynth.evaluation.boosting import predict, tell_apart
-from duosynth.evaluation.features import Array, Mask, Rows
+from duosynth.evaluation.features import Array, Rows
 from duosynth.evaluation.intervals import Auc, Rate, curve, estimate
 from duosynth.evaluation.metrics import roc
 from duosynth.evaluation.neighbours import Space, nearest_points
 from duosynth.evaluation.results import Estimate, Membership, MembershipAttack
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Floats, Mask
 
 _FPRS = np.unique(np.r_[0, np.geomspace(1e-3, 1, 40), np.linspace(0, 1, 41)])
 _LINE_NEIGHBOURS = 10

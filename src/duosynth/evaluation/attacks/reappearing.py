@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
-from duosynth.evaluation.features import Array, Mask, Tables
+from duosynth.evaluation.features import Array, Tables
 from duosynth.evaluation.intervals import Rate
 from duosynth.evaluation.results import Reappearance
-from duosynth.tables.matrix import Codes, without_last_bits
+from duosynth.tables.matrix import Codes, Mask, without_last_bits
 from duosynth.tables.protection import CROWD
 
 _MOST_ROWS = 50_000

@@ -8,8 +8,7 @@ import numpy as np
 from duosynth.core.errors import SettingError
 from duosynth.recipe.bias import BiasOptions
 from duosynth.synthesizer.quotas import apportion
-from duosynth.tables.conditions import Mask
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Codes, Floats, Mask
 
 FPR = 0.05
 

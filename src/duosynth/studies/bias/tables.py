@@ -20,9 +20,8 @@ from duosynth.synthesizer.planning import read_condition, with_effort
 from duosynth.synthesizer.quotas import Quotas, Strata, class_counts, spread
 from duosynth.synthesizer.sampling import fill_quotas
 from duosynth.synthesizer.screening import draw
-from duosynth.tables.conditions import Mask
 from duosynth.tables.io.api import find_column
-from duosynth.tables.matrix import Codes
+from duosynth.tables.matrix import Codes, Mask
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,8 @@ from duosynth.releasing.holdout import Split, split_table
 from duosynth.studies.workspace import digest
 from duosynth.synthesizer.preparation.record import Preparation
 from duosynth.synthesizer.preparation.steps import plan_steps, prepare, without_columns
-from duosynth.tables.conditions import Mask
 from duosynth.tables.io.layout import Table
-from duosynth.tables.matrix import Matrix
+from duosynth.tables.matrix import Mask, Matrix
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ import lightgbm
 import numpy as np
 
 from duosynth.engines.search import Choice, Range
-from duosynth.tables.conditions import Mask
-from duosynth.tables.matrix import Floats, Matrix
+from duosynth.tables.matrix import Floats, Mask, Matrix
 
 LIGHTGBM_SPACE: dict[str, Range | Choice] = {
     "n_estimators": Range(20, 10_000, log=True),

@@ -18,8 +18,7 @@ from duosynth.engines.search import Choice, Range
 from duosynth.recipe.prepare import SelectOptions
 from duosynth.synthesizer.preparation import boosters
 from duosynth.synthesizer.preparation.record import Overlap, Selection
-from duosynth.tables.conditions import Mask
-from duosynth.tables.matrix import Floats, Matrix
+from duosynth.tables.matrix import Floats, Mask, Matrix
 
 _ROWS_PER_SIDE = 50_000
 _LEVELS_IN_REGRESSION = 10

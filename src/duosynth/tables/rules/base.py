@@ -8,7 +8,10 @@ import numpy as np
 import pandas as pd
 
 from duosynth.core.records import Record
+from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.kinds.base import Column, ModelledColumn
+from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Field, Floats
 
@@ -65,6 +68,13 @@ def quantity(columns: Columns, name: str) -> Quantity:
 def numbers(column: Column, cells: pd.Series) -> Floats:
     """A column's numbers, even where it is modelled as categories, as 0 and 1 are."""
     return column.read(cells) if isinstance(column, Quantity) else column.storage.numbers(cells)
+
+
+def hidden_column(target: str, role: str, values: Floats, options: ColumnOptions) -> NumberColumn:
+    """Numbers that an engine draws for a rule, with the protections of any other column."""
+    profile = Profile(pd.Series(values, name=f"{target} ({role})"), options)
+    no_labels = np.zeros(0, np.int64)
+    return NumberColumn.learn(profile, f"a {role}", no_labels, np.random.default_rng(0))
 
 
 def is_numeric(column: Column) -> bool:

@@ -8,8 +8,8 @@ import pandas as pd
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.rules.base import Columns, numbers, quantity
-from duosynth.tables.rules.formula import worked_out
 from duosynth.tables.rules.leads import Lead, Values, telling
+from duosynth.tables.rules.working import worked_out
 
 _MOST_SCATTER = 3
 _MOST_ROWS_LOST = 0.1

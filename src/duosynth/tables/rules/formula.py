@@ -5,74 +5,25 @@ exceptions, which are often what marks a fraud, keep their share and their ties 
 Where they are near misses, such as a fee, it draws each one's slip too.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field as Constraint
 
-from duosynth.core.records import Record
 from duosynth.recipe.columns import ColumnOptions
-from duosynth.tables.conditions import Mask
 from duosynth.tables.kinds.number import NumberColumn
-from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Field, Floats
 from duosynth.tables.protection import FREQUENT
-from duosynth.tables.rules.base import Cells, Columns, Rule, numbers, quantity
+from duosynth.tables.rules.base import Cells, Columns, Rule, hidden_column, numbers, quantity
 from duosynth.tables.rules.syntax import quoted
-
-Form = Literal["a + b", "a - b", "a * b", "a / b", "a * b / 100", "100 * a / b"]
+from duosynth.tables.rules.working import Working
 
 MAX_WORKINGS = 4
-_SINGLE_PRECISION = 1e-6
 _NEAR = 0.5
-_HEAP = 0.02
-FORMS: dict[Form, Callable[[Floats, Floats], Floats]] = {
-    "a + b": np.add,
-    "a - b": np.subtract,
-    "a * b": np.multiply,
-    "a / b": np.divide,
-    "a * b / 100": lambda a, b: a * b / 100,
-    "100 * a / b": lambda a, b: 100 * a / b,
-}
-
-
-class Working(Record):
-    form: Form
-    a: str
-    b: str
-    blur: float = Constraint(default=0, ge=0)
-    """How far rounding may have moved `a`, where it is the ratio of the target to `b`."""
-
-    def __str__(self) -> str:
-        names = {"a": self.a, "b": self.b}
-        return " ".join(names.get(word, word) for word in self.form.split())
-
-    def result(self, values: Mapping[str, Floats]) -> Floats:
-        return worked_out(self.form, values[self.a], values[self.b])
-
-    def drawn(self, values: Mapping[str, Floats], rng: np.random.Generator) -> Floats:
-        """Anywhere that rounds to the same ratio, but none of `b` and all of it stay exact."""
-        result, blur = self.result(values), self._blurs(values)
-        return result + blur * rng.uniform(-1, 1, len(result))
-
-    def gives(self, target: Quantity, values: Mapping[str, Floats]) -> Mask:
-        """The rows in which this working gives the target."""
-        wanted = values[target.name]
-        return np.abs(self.result(values) - wanted) <= leeway(target, wanted) + self._blurs(values)
-
-    def is_plain(self, wanted: Floats, values: Mapping[str, Floats]) -> Mask:
-        """Where a number is nothing, or just one of the sources."""
-        return (wanted == 0) | (wanted == values[self.a]) | (wanted == values[self.b])
-
-    def _blurs(self, values: Mapping[str, Floats]) -> Floats | float:
-        if not self.blur:
-            return 0.0
-        result, b = self.result(values), values[self.b]
-        blurs = np.abs(worked_out(self.form, np.array(self.blur), b))
-        return np.where((result == 0) | (result == b), 0, blurs)
+_HEAP_SHARE = 0.02
 
 
 class Formula(Rule):
@@ -107,11 +58,8 @@ class Formula(Rule):
         near, far = np.quantile(np.abs([slips[missed], others]), 0.25, axis=1)
         if near >= _NEAR * far:
             return self
-        profile = Profile(
-            pd.Series(slips, name=f"{self.target} (slip)"), ColumnOptions(missing=True)
-        )
-        unused = np.zeros(0, np.int64), np.random.default_rng(0)
-        return self.model_copy(update={"slip": NumberColumn.learn(profile, "a slip", *unused)})
+        slip = hidden_column(self.target, "slip", slips, ColumnOptions(missing=True))
+        return self.model_copy(update={"slip": slip})
 
     def fields(self, columns: Columns) -> tuple[Field, ...]:
         working = Field(name=f"{self.target} (working)", levels=len(self.workings) + 1)
@@ -159,18 +107,5 @@ class Formula(Rule):
         missed = (self._followed(column, values) == 0) & np.isfinite(slip)
         missed &= ~np.any([each.is_plain(wanted, values) for each in self.workings], axis=0)
         _, codes, counts = np.unique(wanted[missed], return_inverse=True, return_counts=True)
-        missed[missed] = counts[codes] < max(FREQUENT, _HEAP * len(codes))
+        missed[missed] = counts[codes] < max(FREQUENT, _HEAP_SHARE * len(codes))
         return nearest, np.where(missed, slip, np.nan)
-
-
-def worked_out(form: Form, a: Floats, b: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        return FORMS[form](a, b)
-
-
-def leeway(column: Quantity, values: Floats) -> Floats:
-    """How far rounding may have moved these values. Cents that were rounded apart miss by one."""
-    if column.spacing is None:
-        return np.abs(values) * _SINGLE_PRECISION
-    steps = (1 if column.spacing < 1 else 0.5) + _SINGLE_PRECISION
-    return steps * column.spacing + np.abs(values) * 4 * np.finfo(column.storage.float_type).eps

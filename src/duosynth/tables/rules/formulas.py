@@ -14,9 +14,10 @@ from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Columns, is_numeric, numbers, quantity, settable
 from duosynth.tables.rules.bearing import Trial
-from duosynth.tables.rules.formula import FORMS, MAX_WORKINGS, Form, Formula, Working
+from duosynth.tables.rules.formula import MAX_WORKINGS, Formula
 from duosynth.tables.rules.leads import LEAST_SHARE, Lead, Values, screened, tried
 from duosynth.tables.rules.plan import Plan
+from duosynth.tables.rules.working import FORMS, Form, Working
 
 MAX_SOURCES = 2 * MAX_WORKINGS
 _MOST_COLUMNS = 100

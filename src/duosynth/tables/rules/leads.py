@@ -6,10 +6,9 @@ from itertools import islice
 
 import numpy as np
 
-from duosynth.tables.conditions import Mask
 from duosynth.tables.kinds.quantity import Quantity
-from duosynth.tables.matrix import Floats
-from duosynth.tables.rules.formula import FORMS, Working, leeway, worked_out
+from duosynth.tables.matrix import Floats, Mask
+from duosynth.tables.rules.working import FORMS, Working, leeway, worked_out
 
 LEAST_SHARE = 0.05
 _SCREEN_ROWS = 160

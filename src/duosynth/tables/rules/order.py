@@ -7,11 +7,10 @@ import pandas as pd
 
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.kinds.number import NumberColumn
-from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.timestamp import DAY, WEEK, TimestampColumn, weekday
 from duosynth.tables.matrix import Field, Floats
 from duosynth.tables.protection import FREQUENT
-from duosynth.tables.rules.base import Cells, Columns, Rule, of_kind, quantity
+from duosynth.tables.rules.base import Cells, Columns, Rule, hidden_column, of_kind, quantity
 from duosynth.tables.rules.syntax import quoted
 
 _UNEVEN_WEEK = 22.5  # chi-squared on six degrees of freedom, at one in a thousand
@@ -82,15 +81,13 @@ class Gap(Order):
             days = np.bincount(weekday(end[known]), minlength=7)
             uneven = ((days - days.mean()) ** 2).sum() > _UNEVEN_WEEK * days.mean()
             own_weekday = bool(free and uneven and long.sum() > 3)
-        gaps = pd.Series(_gaps(start, end, own_clock), name=f"{order.target} (gap)")
         options = ColumnOptions(missing=column.nullable, min=0 if ordered else None)
-        unused = np.zeros(0, np.int64), np.random.default_rng(0)
         return cls(
             target=order.target,
             other=order.other,
             strict=order.strict,
             ordered=ordered,
-            gap=NumberColumn.learn(Profile(gaps, options), "a gap", *unused),
+            gap=hidden_column(order.target, "gap", _gaps(start, end, own_clock), options),
             own_clock=own_clock,
             own_weekday=own_weekday,
         )

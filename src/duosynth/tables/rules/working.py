@@ -1,0 +1,72 @@
+"""One piece of arithmetic on two columns, and the rows in which it gives a third."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal
+
+import numpy as np
+from pydantic import Field as Constraint
+
+from duosynth.core.records import Record
+from duosynth.tables.kinds.quantity import Quantity
+from duosynth.tables.matrix import Floats, Mask
+
+Form = Literal["a + b", "a - b", "a * b", "a / b", "a * b / 100", "100 * a / b"]
+
+_SINGLE_PRECISION = 1e-6
+FORMS: dict[Form, Callable[[Floats, Floats], Floats]] = {
+    "a + b": np.add,
+    "a - b": np.subtract,
+    "a * b": np.multiply,
+    "a / b": np.divide,
+    "a * b / 100": lambda a, b: a * b / 100,
+    "100 * a / b": lambda a, b: 100 * a / b,
+}
+
+
+class Working(Record):
+    form: Form
+    a: str
+    b: str
+    blur: float = Constraint(default=0, ge=0)
+    """How far rounding may have moved `a`, where it is the ratio of the target to `b`."""
+
+    def __str__(self) -> str:
+        names = {"a": self.a, "b": self.b}
+        return " ".join(names.get(word, word) for word in self.form.split())
+
+    def result(self, values: Mapping[str, Floats]) -> Floats:
+        return worked_out(self.form, values[self.a], values[self.b])
+
+    def drawn(self, values: Mapping[str, Floats], rng: np.random.Generator) -> Floats:
+        """Anywhere that rounds to the same ratio, but none of `b` and all of it stay exact."""
+        result, blur = self.result(values), self._blurs(values)
+        return result + blur * rng.uniform(-1, 1, len(result))
+
+    def gives(self, target: Quantity, values: Mapping[str, Floats]) -> Mask:
+        """The rows in which this working gives the target."""
+        wanted = values[target.name]
+        return np.abs(self.result(values) - wanted) <= leeway(target, wanted) + self._blurs(values)
+
+    def is_plain(self, wanted: Floats, values: Mapping[str, Floats]) -> Mask:
+        """Where a number is nothing, or just one of the sources."""
+        return (wanted == 0) | (wanted == values[self.a]) | (wanted == values[self.b])
+
+    def _blurs(self, values: Mapping[str, Floats]) -> Floats | float:
+        if not self.blur:
+            return 0.0
+        result, b = self.result(values), values[self.b]
+        blurs = np.abs(worked_out(self.form, np.array(self.blur), b))
+        return np.where((result == 0) | (result == b), 0, blurs)
+
+
+def worked_out(form: Form, a: Floats, b: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        return FORMS[form](a, b)
+
+
+def leeway(column: Quantity, values: Floats) -> Floats:
+    """How far rounding may have moved these values. Cents that were rounded apart miss by one."""
+    if column.spacing is None:
+        return np.abs(values) * _SINGLE_PRECISION
+    steps = (1 if column.spacing < 1 else 0.5) + _SINGLE_PRECISION
+    return steps * column.spacing + np.abs(values) * 4 * np.finfo(column.storage.float_type).eps
