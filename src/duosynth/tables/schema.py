@@ -205,7 +205,7 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
             columns[name] = learn_column(profiles.pop(name), finding, labels, owners, rng)
             advance(1)
     bounded = frozenset(name for name, options in declared.items() if options.limits_values())
-    rules = learn_rules(features, labels, columns, recipe, bounded, stream(seed, "rules"))
+    rules = learn_rules(features, labels, owners, columns, recipe, bounded, stream(seed, "rules"))
     return Schema.model_validate(
         {"columns": tuple(columns.values()), "rules": rules, "owner": owner}
     )

@@ -287,3 +287,17 @@ def test_an_order_on_a_source_costs_a_formula_only_the_rows_that_it_mends():
     rows = scrambled_trip(real, rules=rules)[1]
     assert rows.eval("count < total and abs(net + tax - total) < 0.005").all()
     assert np.isclose(rows["net"], rows["count"] * rows["price"], atol=0.006).mean() > 0.85
+
+
+@pytest.mark.parametrize("rule", ["gap", "formula"])
+def test_no_rule_stores_the_odd_fee_of_one_customer_with_many_rows(rule):
+    rng = np.random.default_rng(0)
+    customer = np.r_[np.zeros(60, int), np.arange(1940) % 400 + 1]
+    fee = np.where(customer == 0, 17.43, (rng.random(2000) < 0.3) * rng.uniform(1, 5, 2000))
+    amount = rng.lognormal(3, 0.7, 2000).round(2) * (rule == "formula")
+    real = pd.DataFrame({"customer_id": customer, "amount": amount})
+    real["new"] = rng.lognormal(8, 0.8, 2000).round(2)
+    real["old"] = (real["new"] + amount + fee).round(2)
+    schema = learned(real)
+    assert rule in [each.rule for each in schema.rules]
+    assert "17.43" not in schema.model_dump_json()

@@ -103,7 +103,7 @@ def _add_formula(statement: Statement, frame: pd.DataFrame, columns: Columns, pl
     rule = learn_formula(quantity(columns, target), sources, frame, columns)
     if rule is None:
         raise statement.refused(f"too few rows get {target!r} by arithmetic on two of the others")
-    if not plan.add(rule):
+    if not plan.add(rule.with_slips(frame, columns, plan.owners)):
         raise statement.refused(_CLASH)
     return False
 

@@ -29,13 +29,14 @@ AnyRule = Annotated[Order | Gap | Sum | Clock | Lookup | Formula, Field(discrimi
 def learn_rules(
     frame: pd.DataFrame,
     labels: Codes,
+    owners: Codes | None,
     columns: Columns,
     recipe: Recipe,
     bounded: frozenset[str],
     rng: np.random.Generator,
 ) -> tuple[Rule, ...]:
     """`bounded` names columns whose values the recipe limits, so that no found rule makes them."""
-    plan = Plan(columns)
+    plan = Plan(columns, owners)
     add_declared(recipe, frame, columns, plan)
     dropped = {frozenset(parse_rule(text, columns).names): text for text in recipe.rules.drop}
     if recipe.rules.discover:

@@ -17,7 +17,15 @@ from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Field, Floats
 from duosynth.tables.protection import FREQUENT
-from duosynth.tables.rules.base import Cells, Columns, Rule, hidden_column, numbers, quantity
+from duosynth.tables.rules.base import (
+    Cells,
+    Columns,
+    Rule,
+    hidden_column,
+    numbers,
+    people_in,
+    quantity,
+)
 from duosynth.tables.rules.syntax import quoted
 from duosynth.tables.rules.working import Working
 
@@ -46,19 +54,19 @@ class Formula(Rule):
         workings = ", or ".join(map(str, self.workings))
         return f"{self.target} is computed as {workings}, about as often as in real rows"
 
-    def with_slips(self, frame: pd.DataFrame, columns: Columns) -> Self:
+    def with_slips(self, frame: pd.DataFrame, columns: Columns, owners: Codes | None) -> Self:
         """This formula, modelling its misses if they are clearly nearer than another row's."""
         column, values = quantity(columns, self.target), self._values(frame, columns)
         slips = self._nearest(column, values)[1]
         missed = ~np.isnan(slips)
-        if missed.sum() < FREQUENT:
+        if people_in(missed, owners) < FREQUENT:
             return self
         wanted = values[self.target][missed]
         others = np.random.default_rng(0).permutation(wanted) - (wanted - slips[missed])
         near, far = np.quantile(np.abs([slips[missed], others]), 0.25, axis=1)
         if near >= _NEAR * far:
             return self
-        slip = hidden_column(self.target, "slip", slips, ColumnOptions(missing=True))
+        slip = hidden_column(self.target, "slip", slips, ColumnOptions(missing=True), owners)
         return self.model_copy(update={"slip": slip})
 
     def fields(self, columns: Columns) -> tuple[Field, ...]:

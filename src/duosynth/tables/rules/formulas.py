@@ -55,7 +55,7 @@ def find_formulas(
                 chosen[rule.target] += rival
                 break
     for rule in filter(None, (_formula(leads, least) for leads in chosen.values())):
-        plan.add_tentatively(rule.with_slips(frame, columns))
+        plan.add_tentatively(rule.with_slips(frame, columns, plan.owners))
 
 
 def learn_formula(
@@ -72,8 +72,7 @@ def learn_formula(
             shares = (Working(form=form, a=target.name, b=b) for form in _UNDONE)
             found = [lead for each in shares if (lead := tried(column, each, values, FREQUENT))]
             leads += _unrounded(found, values, columns)
-    rule = _formula(leads, FREQUENT)
-    return rule and rule.with_slips(frame, columns)
+    return _formula(leads, FREQUENT)
 
 
 def can_be_worked_out(column: Column) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.timestamp import DAY, WEEK, TimestampColumn, weekday
-from duosynth.tables.matrix import Field, Floats
+from duosynth.tables.matrix import Codes, Field, Floats
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Cells, Columns, Rule, hidden_column, of_kind, quantity
 from duosynth.tables.rules.syntax import quoted
@@ -64,7 +64,13 @@ class Gap(Order):
 
     @classmethod
     def learn(
-        cls, order: Order, frame: pd.DataFrame, columns: Columns, *, ordered: bool = True
+        cls,
+        order: Order,
+        frame: pd.DataFrame,
+        columns: Columns,
+        owners: Codes | None,
+        *,
+        ordered: bool = True,
     ) -> Self:
         column = quantity(columns, order.target)
         end = column.read(frame[order.target])
@@ -87,7 +93,7 @@ class Gap(Order):
             other=order.other,
             strict=order.strict,
             ordered=ordered,
-            gap=hidden_column(order.target, "gap", _gaps(start, end, own_clock), options),
+            gap=hidden_column(order.target, "gap", _gaps(start, end, own_clock), options, owners),
             own_clock=own_clock,
             own_weekday=own_weekday,
         )

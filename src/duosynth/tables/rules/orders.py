@@ -10,9 +10,9 @@ from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.kinds.timestamp import TimestampColumn
-from duosynth.tables.matrix import Floats
-from duosynth.tables.protection import FREQUENT
-from duosynth.tables.rules.base import Columns, quantity, settable
+from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.protection import CROWD, FREQUENT
+from duosynth.tables.rules.base import Columns, people_in, quantity, settable
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.plan import Plan
 
@@ -58,8 +58,8 @@ def add_order(
     """Keep `low <= high` in the way that changes least. Without rows, that is always by mending."""
     raising = Order(target=high, other=low, strict=strict)
     lowering = Order(target=low, other=high, side="below", strict=strict)
-    gapped = frame is not None and _suits_a_gap(low, high, frame, columns)
-    if gapped and plan.add(Gap.learn(raising, frame, columns)):
+    gapped = frame is not None and _suits_a_gap(low, high, frame, columns, plan.owners)
+    if gapped and plan.add(Gap.learn(raising, frame, columns, plan.owners)):
         return True
     # A balance gives way to its round credit limit, not the limit to the balance.
     coarse = _coarseness(columns[high]) > _coarseness(columns[low])
@@ -71,9 +71,10 @@ def add_order(
 
 def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
     """Keep the gap between two times, whichever comes first."""
-    if not _suits_a_gap(low, high, frame, columns):
+    if not _suits_a_gap(low, high, frame, columns, plan.owners):
         return False
-    return plan.add(Gap.learn(Order(target=high, other=low), frame, columns, ordered=False))
+    order = Order(target=high, other=low)
+    return plan.add(Gap.learn(order, frame, columns, plan.owners, ordered=False))
 
 
 def _candidates(values: Floats, rows: int, dated: bool) -> Iterator[tuple[int, int]]:
@@ -114,14 +115,16 @@ def _consider(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: 
     return False
 
 
-def _suits_a_gap(low: str, high: str, frame: pd.DataFrame, columns: Columns) -> bool:
+def _suits_a_gap(
+    low: str, high: str, frame: pd.DataFrame, columns: Columns, owners: Codes | None
+) -> bool:
     first, second = quantity(columns, low), quantity(columns, high)
     start, end = first.read(frame[low]), second.read(frame[high])
     known = ~np.isnan(end)
     if first.specials or second.specials or known.sum() < FREQUENT or np.isnan(start[known]).any():
         return False
     gaps = (end - start)[known]
-    if gaps.max() < 0:
+    if gaps.max() < 0 or people_in(known, owners) < CROWD:
         return False
     if isinstance(second, TimestampColumn):
         return not second.numbered

@@ -4,14 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from graphlib import TopologicalSorter
 
+from duosynth.tables.matrix import Codes
 from duosynth.tables.rules.base import Columns, Rule, quantity
 from duosynth.tables.rules.formula import Formula
 from duosynth.tables.rules.order import Order
 
 
 class Plan:
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: Columns, owners: Codes | None = None) -> None:
         self._columns = columns
+        self.owners = owners
+        """Each row's person, by whom the numbers that a rule stores are protected."""
         self._by_target: dict[str, list[Rule]] = defaultdict(list)
         self._dropped: set[frozenset[str]] = set()
         self._bounded: frozenset[str] = frozenset()
