@@ -176,3 +176,14 @@ def test_a_rule_that_cannot_be_kept_is_refused(added, message):
     real = orders(100)[["total", "net", "tax", "city"]].assign(id=range(100))
     with pytest.raises(DuosynthError, match=message):
         learned(real, rules={"add": added})
+
+
+@pytest.mark.parametrize("rules", [{}, {"add": ["plan -> fee"]}])
+def test_a_lookup_stores_no_number_of_one_customer_with_many_rows(rules):
+    customer = np.r_[np.zeros(60, int), np.arange(1940) % 400 + 1]
+    plan = np.where(customer == 0, "bespoke", np.array(["free", "plus", "gold"])[customer % 3])
+    fee = pd.Series(plan).map({"bespoke": 17.43, "free": 0, "plus": 9.5, "gold": 25})
+    real = pd.DataFrame({"customer_id": customer, "plan": plan, "fee": fee})
+    schema = learned(real, rules=rules)
+    assert "plan -> fee" in map(str, schema.rules)
+    assert "17.43" not in schema.model_dump_json()

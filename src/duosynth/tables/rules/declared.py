@@ -121,7 +121,8 @@ def _add_lookup(statement: Statement, frame: pd.DataFrame, columns: Columns, pla
         fitting = [a for a in aspects if determines(sources[0], a, target, frame, columns)]
         exact = bool(fitting)
         if exact or aspects == ("value",):
-            rule = Lookup.learn(sources[0], (fitting or aspects)[0], target, frame, columns)
+            aspect = (fitting or aspects)[0]
+            rule = Lookup.learn(sources[0], aspect, target, frame, columns, plan.owners)
     if rule is None:
         raise statement.refused(f"no table or calendar gives {target!r} from the left side")
     if not plan.add(rule):

@@ -48,9 +48,15 @@ class Lookup(Rule):
 
     @classmethod
     def learn(
-        cls, source: str, aspect: Aspect, target: str, frame: pd.DataFrame, columns: Columns
+        cls,
+        source: str,
+        aspect: Aspect,
+        target: str,
+        frame: pd.DataFrame,
+        columns: Columns,
+        owners: Codes | None,
     ) -> Self | None:
-        """Each common key's commonest result, where enough rows have it."""
+        """Each common key's commonest result, where enough people have it."""
         column, cells = columns[target], frame[target]
         keys = _keys(columns[source], frame[source], aspect)
         if isinstance(column, CategoryColumn):
@@ -58,7 +64,10 @@ class Lookup(Rule):
             usable = results >= 0
         else:
             results, usable = quantity(columns, target).read(cells), np.ones(len(cells), bool)
-        pairs = pd.DataFrame({"key": keys, "result": results})[usable]
+        pairs = pd.DataFrame({"key": keys, "result": results})
+        if owners is not None:
+            usable &= ~pairs.assign(owner=owners).duplicated().to_numpy()
+        pairs = pairs[usable]
         counts = pairs[pairs["key"] != _RARE].value_counts(dropna=False)
         best = counts[counts >= CROWD].reset_index().drop_duplicates("key").sort_values("key")
         if best.empty:
@@ -135,7 +144,7 @@ def find_lookups(
             keys = pd.factorize(_keys(columns[source], frame[source], aspect))[0][order]
         for at in _determined(keys, codes, np.flatnonzero(free)).tolist():
             if targets[at] != source and _evidence(keys, codes[at]) >= _EVIDENCE:
-                rule = Lookup.learn(source, aspect, targets[at], frame, columns)
+                rule = Lookup.learn(source, aspect, targets[at], frame, columns, plan.owners)
                 free[at] = rule is None or not plan.add(rule)
 
 
