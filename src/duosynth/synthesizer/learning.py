@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from duosynth.core.errors import SettingError
+from duosynth.core.errors import SettingError, notify
 from duosynth.engines.base import FitContext
 from duosynth.engines.labelled import labelled_engine
 from duosynth.engines.registry import Blueprint
@@ -10,16 +10,18 @@ from duosynth.recipe.model import Recipe
 from duosynth.synthesizer.model import Description, Model
 from duosynth.synthesizer.periods import Periods, learn_periods
 from duosynth.synthesizer.preparation.record import Preparation
-from duosynth.synthesizer.preparation.steps import prepare
+from duosynth.synthesizer.preparation.steps import Prepared, prepare
 from duosynth.tables.classes import Classes, labelled_rows
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.layout import Table
+from duosynth.tables.protection import CROWD, people_in
 from duosynth.tables.schema import Schema
 
 
 def learn_openly(table: Table, recipe: Recipe, plan: Blueprint, context: FitContext) -> Model:
     frame, classes = labelled_rows(table, recipe)
     prepared = prepare(frame, classes, recipe, context.seed)
+    _warn_of_lone_classes(prepared, classes)
     steps = prepared.record or Preparation()
     schema = prepared.schema.avoiding(frame, sampled=True) if table.source_rows else prepared.schema
     description = Description(
@@ -34,6 +36,16 @@ def learn_openly(table: Table, recipe: Recipe, plan: Blueprint, context: FitCont
     return Model(description, engine.fit(prepared.matrix, prepared.labels, context))
 
 
+def _warn_of_lone_classes(prepared: Prepared, classes: Classes) -> None:
+    for code, label in enumerate(classes.labels):
+        if (people := people_in(prepared.labels == code, prepared.matrix.owners)) < CROWD:
+            who = "1 person" if people == 1 else f"{people} people"
+            notify(
+                f"Class {label!r} holds the rows of only {who}, whom its synthetic rows will "
+                "describe. Merge it with another class, or leave it out, before you share them."
+            )
+
+
 def _periods(
     frame: pd.DataFrame, schema: Schema, classes: Classes, recipe: Recipe
 ) -> Periods | None:
@@ -43,5 +55,5 @@ def _periods(
     if name in schema.invented():
         raise SettingError(f"{name!r} is an identifier. Give --time a column of dates or periods.")
     times = schema.comparable(name, frame[name])
-    periods = learn_periods(times, recipe.prepare.period)
+    periods = learn_periods(times, recipe.prepare.period, schema.owners_in(frame))
     return periods.counted(times, classes.encode(frame), len(classes.counts))

@@ -15,7 +15,7 @@ from duosynth.recipe.model import MAX_ROWS
 from duosynth.recipe.prepare import Period
 from duosynth.synthesizer.preparation.bins import crowd_quantiles
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, people_by_value
 
 MAX_PERIODS = 120
 _PARTS = 8
@@ -26,7 +26,7 @@ _MONTHS = {name.casefold(): f"{number:02}" for number, name in enumerate(calenda
 
 
 class Periods(Record):
-    """Periods in order of time. A crowd of rows stands behind each name and each cut."""
+    """Periods in order of time. A crowd stands behind each name and each cut."""
 
     column: str
     names: tuple[str, ...] = Field(min_length=1, max_length=MAX_PERIODS + 1)
@@ -62,19 +62,22 @@ class Periods(Record):
         return self.model_copy(update={"counts": tuple(map(tuple, counts.tolist()))})
 
 
-def learn_periods(cells: pd.Series, unit: Period | None = None) -> Periods:
+def learn_periods(
+    cells: pd.Series, unit: Period | None = None, owners: Codes | None = None
+) -> Periods:
     """The periods of a time column, not yet counted."""
-    known = cells.dropna()
+    filled = cells.notna().to_numpy()
+    known, holders = cells[filled], None if owners is None else owners[filled]
     cuts: list[float] | None = None
     if pd.api.types.infer_dtype(known) in _DATES:
-        names, cuts = _calendar(_moments(known), unit)
+        names, cuts = _calendar(_moments(known), unit, holders)
     elif pd.api.types.is_numeric_dtype(known) and not pd.api.types.is_bool_dtype(known):
-        names, cuts = _numbered(known)
+        names, cuts = _numbered(known, holders)
     else:
-        names = _named(known)
+        names = _named(known, holders)
     if not 2 <= len(names) <= MAX_PERIODS:
         raise SettingError(
-            f"The time column {cells.name!r} has {len(names):,} periods of {CROWD} or more rows, "
+            f"The time column {cells.name!r} has {len(names):,} periods of {CROWD} or more people, "
             f"and 2 to {MAX_PERIODS} are needed. Name a column of dates or period numbers, "
             "or change prepare.period."
         )
@@ -87,25 +90,27 @@ def learn_periods(cells: pd.Series, unit: Period | None = None) -> Periods:
     )
 
 
-def _calendar(moments: pd.Series, unit: Period | None) -> tuple[list[str], list[float]]:
+def _calendar(
+    moments: pd.Series, unit: Period | None, owners: Codes | None
+) -> tuple[list[str], list[float]]:
     for candidate in [unit] if unit else ["month", "day", "hour", "year"]:
-        spans = _crowded(moments.dt.to_period(_UNITS[candidate])).sort_values()
+        spans = _crowded(moments.dt.to_period(_UNITS[candidate]), owners).sort_values()
         if 2 <= len(spans) <= MAX_PERIODS:
             break
     return list(map(str, spans)), _positions(pd.Series(spans[1:].start_time)).tolist()
 
 
-def _numbered(known: pd.Series) -> tuple[list[str], list[float]]:
+def _numbered(known: pd.Series, owners: Codes | None) -> tuple[list[str], list[float]]:
     if known.nunique() <= MAX_PERIODS:
-        values = [value for value in sorted(_crowded(known)) if np.isfinite(value)]
+        values = [value for value in sorted(_crowded(known, owners)) if np.isfinite(value)]
         return [str(value).removesuffix(".0") for value in values], list(map(float, values[1:]))
     # A running clock, such as seconds since the start, has no periods of its own.
-    cuts = np.unique(crowd_quantiles(known.to_numpy(float), _PARTS)).tolist()
+    cuts = np.unique(crowd_quantiles(known.to_numpy(float), _PARTS, owners)).tolist()
     return [f"part {part}" for part in range(1, len(cuts) + 2)], cuts
 
 
-def _named(known: pd.Series) -> list[str]:
-    crowded = _crowded(known)
+def _named(known: pd.Series, owners: Codes | None) -> list[str]:
+    crowded = _crowded(known, owners)
     if isinstance(known.dtype, pd.CategoricalDtype) and known.cat.ordered:
         return list(map(str, crowded.sort_values()))
     return sorted(map(str, crowded), key=_in_time_order)
@@ -119,10 +124,11 @@ def _in_time_order(name: str) -> list[Any]:
     return [years[-1:], months, [word.zfill(20) for word in words], name]
 
 
-def _crowded(cells: pd.Series) -> pd.Index:
+def _crowded(cells: pd.Series, owners: Codes | None) -> pd.Index:
     """A stray period would give its few rows away, and take too many draws to fill."""
     counts = cells.value_counts()
-    return counts.index[counts >= max(CROWD, len(cells) // _STRAY)]
+    people = people_by_value(cells, owners)[counts.index]
+    return counts.index[(people >= CROWD) & (counts >= len(cells) // _STRAY)]
 
 
 def _moments(cells: pd.Series) -> pd.Series:

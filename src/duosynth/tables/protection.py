@@ -1,8 +1,9 @@
 """How many rows must stand behind a value before it may leave the real table."""
 
 import numpy as np
+import pandas as pd
 
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Codes, Floats, Mask
 
 CROWD = 5
 """The fewest rows behind a released category, and behind any average that stands in for a value."""
@@ -17,6 +18,43 @@ FEW_VALUES = 32
 """A column with no more numbers than this is protected as categories are."""
 
 _NUDGES = 5
+
+
+def people_in(rows: Mask, owners: Codes | None) -> int:
+    """`owners` has each row's person. Without it, as everywhere here, each row is one."""
+    return int(rows.sum()) if owners is None else len(np.unique(owners[rows]))
+
+
+def people_by_value(cells: pd.Series, owners: Codes | None) -> pd.Series:
+    """How many people hold each value, missing included."""
+    if owners is not None:
+        cells = cells[first_holdings(cells, owners)]
+    return cells.value_counts(dropna=False)
+
+
+def first_holdings(cells: pd.Series | Floats, owners: Codes) -> Mask:
+    """The rows in which a person holds a value for the first time."""
+    values = pd.factorize(cells)[0] + 1
+    return ~pd.Series(owners * (values.max(initial=0) + 1) + values).duplicated().to_numpy()
+
+
+def without_habits(numbers: Floats, owners: Codes | None) -> Floats:
+    """The numbers, less a person's repeats of one that few people hold."""
+    if owners is None:
+        return numbers
+    first, which = first_holdings(numbers, owners), np.unique(numbers, return_inverse=True)[1]
+    return numbers[first | (np.bincount(which, first)[which] >= FREQUENT)]
+
+
+def lone_tails(numbers: Floats, owners: Codes) -> Mask:
+    """The rows to leave out so that the outermost numbers at each end are a crowd's, one each."""
+    spare = np.zeros(len(numbers), bool)
+    for line in (numbers, -numbers):
+        known = pd.Series(line)[np.isfinite(line)]
+        people = known.groupby(owners[known.index])
+        outer = known > people.max().nlargest(CROWD).min()
+        spare[known.index[outer & (known < people.transform("max"))]] = True
+    return spare
 
 
 def safe_range(distinct: Floats, counts: Codes, step: float | None = None) -> tuple[float, float]:

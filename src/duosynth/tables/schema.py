@@ -70,9 +70,10 @@ class Schema(Record):
                 values[:, place] = makers[name].encode(frame, columns, rng)
             elif isinstance(column := columns[name], ModelledColumn):
                 values[:, place] = column.encode(frame[name], rng)
-        return Matrix(
-            fields, values, owner_codes(frame[self.owner]) if self.owner in frame else None
-        )
+        return Matrix(fields, values, self.owners_in(frame))
+
+    def owners_in(self, frame: pd.DataFrame) -> Codes | None:
+        return owner_codes(frame[self.owner]) if self.owner in frame else None
 
     def decode(
         self, values: Floats, rng: np.random.Generator, conditions: Iterable[Condition] = ()
@@ -123,13 +124,13 @@ class Schema(Record):
 
         `sampled` says that `real` is only a sample, so that the gaps among its keys are not free.
         """
-        columns = []
+        columns, owners = [], self.owners_in(real)
         for column in self.columns:
             if column.name in real and column.invents:
                 cells = real[column.name]
                 # The choice of free numbers is repeatable, yet unknown without the table.
                 secret = int(pd.util.hash_pandas_object(cells, index=False).sum())
-                column = column.avoiding(Profile(cells, ColumnOptions()), stream(secret))
+                column = column.avoiding(Profile(cells, ColumnOptions(), owners), stream(secret))
                 if sampled and isinstance(column, InventedColumn):
                     column = column.beyond_the_range()
             columns.append(column)
@@ -202,7 +203,8 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
         owners = None if owner is None else owner_codes(features[owner])
         for name, finding in findings.items():
             rng = stream(seed, "column", name)
-            columns[name] = learn_column(profiles.pop(name), finding, labels, owners, rng)
+            profile = profiles.pop(name).owned_by(owners)
+            columns[name] = learn_column(profile, finding, labels, rng)
             advance(1)
     bounded = frozenset(name for name, options in declared.items() if options.limits_values())
     rules = learn_rules(features, labels, owners, columns, recipe, bounded, stream(seed, "rules"))

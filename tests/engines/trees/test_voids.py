@@ -65,11 +65,13 @@ def test_no_shore_is_one_persons_value():
 def test_one_customers_many_rows_make_no_island():
     rng = np.random.default_rng(0)
     who = np.append(np.repeat(np.arange(1, 11), 25), 11 + np.arange(3000) // 3)
-    amount = np.where(who < 11, 5000 * who + rng.normal(0, 5, 3250), rng.uniform(0, 900, 3250))
+    usual = (5000 * np.arange(11) ** 1.3).round()
+    noise, small = rng.normal(0, 5, 3250), rng.uniform(0, 900, 3250)
+    amount = np.where(who < 11, usual.take(who, mode="clip") + noise, small)
     real = pd.DataFrame({"customer_id": who, "amount": amount.round(2)})
     recipe = {"columns": {"customer_id": {"kind": "key"}}, "audit": {"key": "customer_id"}}
     drawn = sample_of(real, recipe=recipe).query("amount > 2500")["amount"]
-    assert ((drawn + 15) % 5000 < 30).mean() < 0.3
+    assert (np.abs(np.subtract.outer(drawn.to_numpy(), usual)).min(axis=1) < 15).mean() < 0.03
 
 
 def test_no_row_follows_from_two_stored_edges():

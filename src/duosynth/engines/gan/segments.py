@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 from duosynth.core.archive import State, ensure
 from duosynth.engines.gan.settings import MAX_SEGMENTS
 from duosynth.tables.matrix import Codes, Floats, Matrix
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, first_holdings
 
 _LEAST_COLUMNS, _LEAST_VALUES = 6, 100
-_USUAL_ROWS, _LEAST_ROWS = 100, 4 * CROWD
+_USUAL_ROWS, _LEAST_PEOPLE = 100, 4 * CROWD
 _FIT_ROWS = 50_000
 _DEVIATIONS = 4  # of a normal column, in its middle 95%
 
@@ -37,7 +37,7 @@ class Segments:
         if count < 2 or len(columns := _continuous(table)) < _LEAST_COLUMNS:
             return cls()
         points = np.column_stack([_tamed(column) for column in columns])
-        members = _cluster(points, count, int(rng.integers(2**32)))
+        members = _cluster(points, table.people(), count, int(rng.integers(2**32)))
         return cls(np.bincount(members).astype(float), members)
 
     def state(self) -> State:
@@ -63,7 +63,7 @@ def _tamed(column: Floats) -> Floats:
         return np.arcsinh(np.nan_to_num((column - centre) / (high - low) * _DEVIATIONS))
 
 
-def _cluster(points: Floats, count: int, seed: int) -> Codes:
+def _cluster(points: Floats, owners: Codes, count: int, seed: int) -> Codes:
     """A cluster too small to hide in is dissolved, and its rows join the nearest others."""
     from sklearn.cluster import KMeans
     from sklearn.metrics import pairwise_distances_argmin
@@ -73,5 +73,7 @@ def _cluster(points: Floats, count: int, seed: int) -> Codes:
     with threadpool_limits(1):  # its sums round differently on more threads
         means = KMeans(count, n_init=1, max_iter=50, random_state=seed)
         centres = means.fit(distinct).cluster_centers_
-        sizes = np.bincount(pairwise_distances_argmin(points, centres), minlength=count)
-        return pairwise_distances_argmin(points, centres[sizes >= _LEAST_ROWS]).astype(np.int64)
+        nearest = pairwise_distances_argmin(points, centres)
+        people = np.bincount(nearest[first_holdings(nearest, owners)], minlength=count)
+        kept = centres[people >= _LEAST_PEOPLE] if people.max() >= _LEAST_PEOPLE else centres[:1]
+        return pairwise_distances_argmin(points, kept).astype(np.int64)

@@ -16,7 +16,7 @@ from duosynth.engines.trees.rounding import (
     two_digit_shares,
 )
 from duosynth.engines.trees.shapes import PIECES, draw_within, even_shapes, learn_shapes
-from duosynth.engines.trees.voids import Voids
+from duosynth.engines.trees.voids import Voids, nearest_people
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
 from duosynth.tables.protection import CROWD, FREQUENT, FREQUENT_IN_A_LIST
 
@@ -195,7 +195,9 @@ def _intervals(
     others = ~np.isin(values, atoms)
     if others.sum() < CROWD:
         return atoms, atoms
-    knots = _knots(values[others], weights[others], max(_QUANTILES * others.mean(), 8))
+    knots = _knots(
+        values[others], weights[others], owners[others], max(_QUANTILES * others.mean(), 8)
+    )
     # Voids take the codes that atoms leave free.
     voids = Voids.find(values[others], owners[others], _MAX_ATOMS - len(atoms))
     knots, half = voids.among(knots), 0.0
@@ -223,8 +225,8 @@ def _atoms(values: Floats, votes: Floats, most: int) -> Floats:
     return np.sort(distinct[commonest[counts[commonest] >= CROWD]])
 
 
-def _knots(values: Floats, weights: Floats, quantiles: float) -> Floats:
-    """Averages of neighbouring rows, at even steps of weight and closer together in the tails."""
+def _knots(values: Floats, weights: Floats, owners: Codes, quantiles: float) -> Floats:
+    """Averages of neighbouring people, at even steps of weight and closer in the tails."""
     groups = len(values) // CROWD
     starts = np.arange(groups) * len(values) // groups
     sizes = np.diff(starts, append=len(values))
@@ -234,7 +236,18 @@ def _knots(values: Floats, weights: Floats, quantiles: float) -> Floats:
     even = np.searchsorted(mass, np.arange(1, cuts) / cuts * mass[-1])
     tail = np.geomspace(1, max(groups / cuts / 2, 1), _TAIL_CUTS).astype(int)
     picks = np.concatenate([[0, groups - 1], even, tail, groups - 1 - tail, _gap_ends(means)])
-    return np.unique(means[picks.clip(0, groups - 1)])
+    picks = np.unique(picks.clip(0, groups - 1))
+    for group in picks:
+        if len(set(owners[starts[group] :][: sizes[group]].tolist())) < CROWD:
+            means[group] = _crowd_mean(values, owners, starts[group] + sizes[group] // 2)
+    return np.unique(means[picks])
+
+
+def _crowd_mean(values: Floats, owners: Codes, middle: int) -> float:
+    """Of the people nearest in rank, where one customer's values would make the whole average."""
+    outwards = np.argsort(np.abs(np.arange(len(values)) - middle), kind="stable")
+    crowd = values[outwards[nearest_people(owners[outwards])]]
+    return float((crowd / len(crowd)).sum())
 
 
 def _gap_ends(means: Floats) -> Codes:

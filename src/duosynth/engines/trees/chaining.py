@@ -72,10 +72,11 @@ class ChainFitter:
 
     def _find_echoes(self) -> None:
         numbers = {i for i, field in enumerate(self._table.fields) if field.levels is None}
+        values, owners = self._values[: self._own], self._owners[: self._own]
         for column, parents in zip(self._order, self._parents, strict=True):
             if column in numbers and (cells := self._cells[column]).missing:
                 candidates = [parent for parent in parents if parent in numbers]
-                if echoes := find_echoes(self._values[: self._own], column, candidates, cells):
+                if echoes := find_echoes(values, owners, column, candidates, cells):
                     self._echoes[column] = echoes
                     self._echoed[column] = echoes.encode(self._values, column, cells)
 

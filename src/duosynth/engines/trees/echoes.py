@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.cells import Bytes, Cells
@@ -105,7 +106,9 @@ class Echoes:
         return echoes
 
 
-def find_echoes(values: Floats, column: int, candidates: list[int], cells: Cells) -> Echoes:
+def find_echoes(
+    values: Floats, owners: Codes, column: int, candidates: list[int], cells: Cells
+) -> Echoes:
     """What `column` echoes far more often than by chance."""
     own = values[:, column]
     copies = Echoes(_copied_columns(values, own, candidates))
@@ -114,10 +117,12 @@ def find_echoes(values: Floats, column: int, candidates: list[int], cells: Cells
     if scaled is None:
         return copies
     logs = _log_ratios(np.where(free, own, np.nan), values[:, scaled])
-    ratios = np.sort(np.exp(logs[np.abs(logs - _densest(logs)[0]) < _NEAR]))
+    near = np.flatnonzero(np.abs(logs - _densest(logs)[0]) < _NEAR)
+    # One ratio for each person, so that no edge is one customer's own rate.
+    ratios = np.sort(np.exp(logs[near[~pd.Index(owners[near]).duplicated()]]))
     room = _LAST_OUTCOME - cells.missing - len(copies)
-    ranges = min(_MOST_RATIOS, len(ratios) // _ROWS_PER_RATIO, room)
-    if ranges < 2:
+    ranges = min(_MOST_RATIOS, len(near) // _ROWS_PER_RATIO, len(ratios) // CROWD, room)
+    if ranges < 2 or len(ratios) < FREQUENT:
         return copies
     # The outer ranges hold fewer rows, since strays make them wide.
     shares = (1 - np.cos(np.linspace(0, np.pi, ranges + 1))) / 2

@@ -38,7 +38,7 @@ class Voids:
         shores, reaches = [], []
         for void in np.sort(voids[np.argsort(-widths, kind="stable")[:most]]):
             for inland in (islands[void][::-1], islands[void + 1]):
-                nearest = _nearest_people(owners[inland])
+                nearest = nearest_people(owners[inland])
                 shores.append(np.sum(values[inland[nearest]] / CROWD))
                 reaches.append(values[inland[nearest[-1] + CROWD]])
         return cls(np.array(shores), np.array(reaches))
@@ -63,7 +63,7 @@ def _empty_stretches(values: Floats) -> Codes:
     return rows[last + 1][(halves[last + 1] - halves[last]) / _WIDTH_RATIO > np.maximum(*runs)]
 
 
-def _nearest_people(owners: Codes) -> Codes:
+def nearest_people(owners: Codes) -> Codes:
     """The first row of each of the first few people."""
     return np.flatnonzero(~pd.Index(owners).duplicated())[:CROWD]
 

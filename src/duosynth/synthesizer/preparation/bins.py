@@ -9,8 +9,8 @@ from pydantic import model_validator
 from duosynth.core.errors import SettingError
 from duosynth.core.records import Record
 from duosynth.recipe.prepare import BinOptions
-from duosynth.tables.matrix import Floats
-from duosynth.tables.protection import CROWD
+from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.protection import CROWD, without_habits
 
 
 class Bins(Record):
@@ -27,13 +27,13 @@ class Bins(Record):
         return self
 
     @classmethod
-    def learn(cls, cells: pd.Series, options: BinOptions) -> Self:
+    def learn(cls, cells: pd.Series, options: BinOptions, owners: Codes | None = None) -> Self:
         if cells.dtype.kind not in "iuf" or np.isfinite(_floats(cells)).sum() < CROWD:
             raise SettingError(
                 f"prepare.bins needs a column of numbers, and {cells.name!r} is not one. "
                 "Take it out of [prepare.bins]."
             )
-        cuts = crowd_quantiles(_floats(cells), options.quantiles or 1)
+        cuts = crowd_quantiles(_floats(cells), options.quantiles or 1, owners)
         return cls(options=options, cuts=tuple(cuts.tolist()))
 
     def apply(self, cells: pd.Series) -> pd.Series:
@@ -52,11 +52,13 @@ class Bins(Record):
         return result.astype("int64" if isinstance(cells.dtype, np.dtype) else "Int64")
 
 
-def crowd_quantiles(numbers: Floats, parts: int) -> Floats:
-    """Cuts into equal parts. Each is an average of a crowd of rows, never one row's own value."""
+def crowd_quantiles(numbers: Floats, parts: int, owners: Codes | None) -> Floats:
+    """Cuts into equal parts. Each is an average of a crowd, never one person's own value."""
+    numbers = without_habits(numbers, owners)
     known = np.sort(numbers[np.isfinite(numbers)])
     middles = np.arange(1, parts) * len(known) // parts
-    crowds = known[(middles - CROWD // 2).clip(0, len(known) - CROWD)[:, None] + np.arange(CROWD)]
+    starts = (middles - CROWD // 2).clip(0, len(known) - CROWD)
+    crowds = known.take(starts[:, None] + np.arange(CROWD), mode="clip")
     return crowds.mean(axis=1).clip(crowds[:, 0], crowds[:, -1])
 
 

@@ -16,8 +16,9 @@ from duosynth.synthesizer.quotas import apportion
 from duosynth.tables.classes import Classes
 from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
+from duosynth.tables.kinds.owners import find_owners
 from duosynth.tables.matrix import Codes, Matrix
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, people_by_value
 from duosynth.tables.schema import Schema, learn_schema
 
 
@@ -73,7 +74,8 @@ def plan_steps(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int)
     if clash := set(time) & {*binned, *coded}:
         raise SettingError(f"{clash.pop()!r} is the time column. Take it out of [prepare].")
     ways = zip(binned, options.bins.values(), strict=True)
-    bins = {name: Bins.learn(features[name], way) for name, way in ways}
+    owners = find_owners(features, without_columns(recipe, binned)) if binned or coded else None
+    bins = {name: Bins.learn(features[name], way, owners) for name, way in ways}
     features = Preparation(bins=bins).begin(features)
     kept = [*binned, *coded, *time]
     return Preparation(
@@ -81,7 +83,7 @@ def plan_steps(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int)
         bins=bins,
         noise=options.noise,
         category_noise=options.randomised_share,
-        keys={name: _key(features[name], stream(seed, "key", name)) for name in coded},
+        keys={name: _key(features[name], owners, stream(seed, "key", name)) for name in coded},
     )
 
 
@@ -142,7 +144,9 @@ def _found(names: Iterable[str], features: pd.DataFrame, role: str) -> list[str]
     return [find_column(name, features.columns, role) for name in names]
 
 
-def _key(cells: pd.Series, rng: np.random.Generator) -> tuple[str | None, ...]:
+def _key(
+    cells: pd.Series, owners: Codes | None, rng: np.random.Generator
+) -> tuple[str | None, ...]:
     """In random order, so that a code says nothing of its value's name or frequency."""
     counts = cells.astype("string").value_counts(dropna=False).sort_index()
     if counts[counts < CROWD].sum() > len(cells) / 2:
@@ -150,7 +154,8 @@ def _key(cells: pd.Series, rng: np.random.Generator) -> tuple[str | None, ...]:
             f"Most values of {cells.name!r} are held by fewer than {CROWD} rows, and would share "
             "one code. Take it out of prepare.label_encode, or bin it in [prepare.bins]."
         )
-    values = counts.index[counts >= CROWD].to_numpy(object, na_value=None)
+    people = people_by_value(cells.astype("string"), owners).sort_index()
+    values = people.index[people >= CROWD].to_numpy(object, na_value=None)
     return tuple(rng.permutation(values))
 
 

@@ -11,7 +11,7 @@ from duosynth.core.records import Record
 from duosynth.tables.invention.pattern import MAX_LENGTH, Check, Pattern, learn_slots
 from duosynth.tables.invention.serials import MAX_SIZE, Serials, shuffled
 from duosynth.tables.matrix import Codes
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, people_by_value
 
 _MAX_PATTERNS = 24
 _CYCLE = 200
@@ -83,7 +83,8 @@ class Shapes(Record):
         usable = real[real.str.len().between(1, MAX_LENGTH)]
         outlines = _outlines(usable)
         counts = outlines.value_counts().iloc[:_MAX_PATTERNS]
-        counts = counts[(counts >= CROWD) & (counts >= len(real) / _CYCLE)]
+        people = people_by_value(outlines, outlines.index.to_numpy())[counts.index]
+        counts = counts[(people >= CROWD) & (counts >= len(real) / _CYCLE)]
         groups = [usable[outlines == outline] for outline in counts.index]
         if not groups:
             return cls.anonymous(real, rng)
@@ -122,8 +123,8 @@ class Shapes(Record):
 
 
 def _affixes(real: pd.Series) -> tuple[str, str]:
-    """What every value has before and after its number. A few values could share their secret."""
-    if len(real) < CROWD:
+    """What every value has before and after its number. A few people could share a secret."""
+    if real.index.nunique() < CROWD:
         return "", ""
     first, last = real.min(), real.max()
     shared = next((at for at, letter in enumerate(first) if last[at] != letter), len(first))

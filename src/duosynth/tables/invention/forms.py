@@ -21,7 +21,7 @@ _DOCUMENTATION_IPV6 = "2001:db8:"
 def learn_form(
     real: pd.Series, content: Content | None, rng: np.random.Generator, *, integers: bool = False
 ) -> AnyForm:
-    """`real` holds each of the column's values once, as text."""
+    """`real` holds each of the column's values once, as text, indexed by a person who holds it."""
     if content == "card" and real.str.contains(r"\d$").mean() > 0.5:
         return Shapes.learn(real[real.str.contains(r"\d$")], rng, "luhn")
     if content == "iban" and not integers and (real.str.len() > 4).mean() > 0.5:

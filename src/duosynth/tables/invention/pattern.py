@@ -13,7 +13,7 @@ from duosynth.core.records import Record
 from duosynth.tables.invention.checks import iban_digits, luhn_digit
 from duosynth.tables.invention.serials import MAX_SIZE, Serials, scrambled
 from duosynth.tables.matrix import Codes
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, people_by_value
 
 Check = Literal["luhn", "iban"]
 MAX_LENGTH = 200
@@ -90,12 +90,13 @@ class Pattern(Record):
 def learn_slots(alike: pd.Series, *, wide: bool) -> tuple[str, ...]:
     """An alphabet for each position of equally long codes; `wide` gives the most room."""
     letters = _letters(alike, len(alike.iloc[0]))
-    slots = []
+    owners, slots = None if alike.index.is_unique else alike.index.to_numpy(), []
     for column in letters.T:
         points, counts = np.unique(column, return_counts=True)
-        seen, common = "".join(map(chr, points)), "".join(map(chr, points[counts >= CROWD]))
+        crowded = people_by_value(pd.Series(column), owners)[points].to_numpy() >= CROWD
+        seen, common = "".join(map(chr, points)), "".join(map(chr, points[crowded]))
         opens = wide and (len(seen) > 1 or seen == "0")
-        if counts[counts >= CROWD].sum() >= 0.95 * len(column) and not opens:
+        if counts[crowded].sum() >= 0.95 * len(column) and not opens:
             slots.append(common)
             continue
         alphabet = next((a for a in _ALPHABETS if set(seen) <= set(a)), _ALPHABETS[-1])

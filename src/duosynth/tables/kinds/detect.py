@@ -20,7 +20,7 @@ from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, people_in
 
 AnyColumn = Annotated[
     TimestampColumn | IdentifierColumn | KeyColumn | MoneyColumn | NumberColumn | CategoryColumn,
@@ -86,21 +86,27 @@ def find_kind(profile: Profile) -> Finding:
 
 
 def learn_column(
-    profile: Profile,
-    finding: Finding,
-    labels: Codes,
-    owners: Codes | None,
-    rng: np.random.Generator,
+    profile: Profile, finding: Finding, labels: Codes, rng: np.random.Generator
 ) -> AnyColumn:
-    cells = profile.cells
-    if owners is not None and finding.kind not in ("identifier", "key"):
-        profile = profile.once_for_each(owners)
-        scaled = finding.kind in ("number", "money", "timestamp")
-        if profile.known < CROWD and finding.kind != "empty":
-            finding = Finding("empty", f"fewer than {CROWD} people have a value")
-        elif scaled and 0 < profile.spread[1].sum() < CROWD:
-            finding = Finding("category", f"fewer than {CROWD} people have a number")
+    cells, owners = profile.cells, profile.owners
+    if owners is not None:
+        profile, finding = _by_people(profile, finding)
     column = _KINDS.get(finding.kind, CategoryColumn).learn(profile, finding.reason, labels, rng)
     if isinstance(column, CategoryColumn):
         column = column.favouring(cells, labels, owners)
     return column.model_copy(update={"kind": finding.kind})
+
+
+def _by_people(profile: Profile, finding: Finding) -> tuple[Profile, Finding]:
+    """What is left to learn once one customer's rows count as one."""
+    filled = profile.cells.notna().to_numpy()
+    nobody = Finding("empty", f"fewer than {CROWD} people have a value")
+    if people_in(filled, profile.owners) < CROWD and profile.nullable and filled.any():
+        return profile.only(~filled), nobody
+    if finding.kind in ("identifier", "key"):
+        return profile, finding
+    scaled = finding.kind in ("number", "money", "timestamp")
+    if scaled and 0 < people_in(np.isfinite(profile.numbers), profile.owners) < CROWD:
+        scaled, finding = False, Finding("category", f"fewer than {CROWD} people have a number")
+    profile = profile.once_for_each(scaled=scaled)
+    return profile, nobody if 0 < profile.known < CROWD else finding

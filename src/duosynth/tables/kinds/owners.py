@@ -32,6 +32,13 @@ def owner_key(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> str | 
     return next(iter(named or _ranked(features, many)), None)
 
 
+def find_owners(features: pd.DataFrame, recipe: Recipe) -> Codes | None:
+    """Each row's person, for steps that come before the schema."""
+    kinds = column_kinds(features, recipe)
+    key = owner_key(features, [name for name, kind in kinds.items() if kind == "key"], recipe)
+    return None if key is None else owner_codes(features[key])
+
+
 def owner_codes(cells: pd.Series) -> Codes:
     """A code for each row's owner. A row with no key is its own."""
     codes, values = pd.factorize(cells)

@@ -11,14 +11,16 @@ from duosynth.recipe.columns import ColumnOptions, Content
 from duosynth.tables.invention.content import recognise
 from duosynth.tables.kinds.naming import suggests, words_of
 from duosynth.tables.kinds.storage import Storage
-from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import CROWD
+from duosynth.tables.matrix import Codes, Floats, Mask
+from duosynth.tables.protection import CROWD, first_holdings, lone_tails
 
 
 @dataclass
 class Profile:
     cells: pd.Series
     options: ColumnOptions
+    owners: Codes | None = None
+    """Each cell's person, where a key tells."""
 
     @property
     def name(self) -> str:
@@ -90,11 +92,21 @@ class Profile:
 
     @cached_property
     def texts(self) -> pd.Series:
-        """Each value that occurs as text, commonest first."""
+        """Each value that occurs as text, commonest first, indexed by a person who holds it."""
         values = self.counts.index
         if self.whole and values.dtype.kind not in "iu":
             values = pd.Index([int(value) for value in values], dtype=object)
-        return pd.Series(values.astype("str"))
+        return pd.Series(values.astype("str"), self._holders)
+
+    @property
+    def _holders(self) -> Codes | None:
+        """The first to hold each value of `counts`."""
+        if self.owners is None:
+            return None
+        codes = pd.factorize(self.cells)[0]
+        _, first, rows = np.unique(codes[codes >= 0], return_index=True, return_counts=True)
+        ranked = pd.Series(rows, self.owners[codes >= 0][first])
+        return ranked.sort_values(ascending=False, kind="stable").index.to_numpy()
 
     @cached_property
     def content(self) -> Content | None:
@@ -116,11 +128,26 @@ class Profile:
         """Whether a word of the column's name suggests `hint`."""
         return suggests(hint, self.words[where])
 
-    def once_for_each(self, owners: Codes) -> "Profile":
-        """This column without each owner's repeats, so that its counts are of people."""
-        values = pd.factorize(self.cells)[0] + 1
-        repeats = pd.Series(owners * (values.max() + 1) + values).duplicated().to_numpy()
-        thinned = Profile(self.cells[~repeats], self.options)
+    def owned_by(self, owners: Codes | None) -> "Profile":
+        """This same profile, which keeps the facts that do not depend on whose the rows are."""
+        self.owners = owners
+        if owners is not None:
+            vars(self).pop("texts", None)
+        return self
+
+    def once_for_each(self, *, scaled: bool) -> "Profile":
+        """This column without each owner's repeats, so that its counts are of people.
+
+        On a scale, its outermost values are then different people's too.
+        """
+        if self.owners is None:
+            return self
+        kept = first_holdings(self.cells, self.owners)
+        return self.only(kept & ~lone_tails(self.numbers, self.owners) if scaled else kept)
+
+    def only(self, rows: Mask) -> "Profile":
+        owners = None if self.owners is None else self.owners[rows]
+        thinned = Profile(self.cells[rows], self.options, owners)
         thinned.storage = self.storage
         return thinned
 

@@ -13,7 +13,7 @@ from duosynth.tables.kinds.base import Column, ModelledColumn
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
-from duosynth.tables.matrix import Codes, Field, Floats, Mask
+from duosynth.tables.matrix import Codes, Field, Floats
 
 Columns = Mapping[str, Column]
 Cells = dict[str, pd.Series]
@@ -70,19 +70,13 @@ def numbers(column: Column, cells: pd.Series) -> Floats:
     return column.read(cells) if isinstance(column, Quantity) else column.storage.numbers(cells)
 
 
-def people_in(rows: Mask, owners: Codes | None) -> int:
-    return int(rows.sum()) if owners is None else len(np.unique(owners[rows]))
-
-
 def hidden_column(
     target: str, role: str, values: Floats, options: ColumnOptions, owners: Codes | None
 ) -> NumberColumn:
     """Numbers that an engine draws for a rule, with the protections of any other column."""
-    profile = Profile(pd.Series(values, name=f"{target} ({role})"), options)
-    if owners is not None:
-        profile = profile.once_for_each(owners)
-    no_labels = np.zeros(0, np.int64)
-    return NumberColumn.learn(profile, f"a {role}", no_labels, np.random.default_rng(0))
+    profile = Profile(pd.Series(values, name=f"{target} ({role})"), options, owners)
+    unused = np.zeros(0, np.int64), np.random.default_rng(0)
+    return NumberColumn.learn(profile.once_for_each(scaled=True), f"a {role}", *unused)
 
 
 def is_numeric(column: Column) -> bool:

@@ -16,14 +16,13 @@ from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Field, Floats
-from duosynth.tables.protection import FREQUENT
+from duosynth.tables.protection import FREQUENT, people_in
 from duosynth.tables.rules.base import (
     Cells,
     Columns,
     Rule,
     hidden_column,
     numbers,
-    people_in,
     quantity,
 )
 from duosynth.tables.rules.syntax import quoted

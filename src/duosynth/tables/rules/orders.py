@@ -11,8 +11,8 @@ from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import CROWD, FREQUENT
-from duosynth.tables.rules.base import Columns, people_in, quantity, settable
+from duosynth.tables.protection import CROWD, FREQUENT, people_in
+from duosynth.tables.rules.base import Columns, quantity, settable
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.plan import Plan
 
