@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from duosynth import DuosynthWarning, Synthesizer, release
+from duosynth.engines.gan.mixture import Mixture
 from duosynth.engines.gan.segments import Segments
 from duosynth.tables.matrix import Field, Matrix
 
@@ -133,3 +134,42 @@ def test_no_segment_is_his_alone():
     fields, owners = tuple(Field(name=name) for name in "abcdef"), table()["customer_id"].to_numpy()
     found = Segments.find(Matrix(fields, values, owners), 256, np.random.default_rng(0))
     assert pd.Series(owners).groupby(found.members).nunique().min() >= 20
+
+
+def regulars():
+    """150 customers with 30 rows each, in order. A fifth owe nothing, and all use 30 shops."""
+    rng = np.random.default_rng(0)
+    debts = (rng.lognormal(7, 1, 150) * (np.arange(150) % 5 > 0)).round(2)
+    shops = [f"MER-{number}" for number in rng.choice(80_000, 30, replace=False) + 10_000]
+    columns = {"customer_id": np.arange(150).repeat(30), "debt": debts.repeat(30)}
+    return pd.DataFrame(columns | {"merchant_id": shops * 150, "fraud": rng.random(4500) < 0.1})
+
+
+def test_quantiles_still_part_the_rows_evenly():
+    rows = fit(regulars(), prepare={"bins": {"debt": {"quantiles": 4}}}).sample()
+    shares = rows["debt"].value_counts(normalize=True)
+    assert shares.tolist() == pytest.approx([0.25] * 4, abs=0.04)
+
+
+def test_a_gans_modes_keep_their_shares_of_the_rows():
+    real = regulars()
+    mixture = Mixture.fit(
+        real["debt"].to_numpy(), 10, 0.01, "bayesian", real["customer_id"].to_numpy()
+    )
+    assert mixture.weights[mixture.deviations == 0].tolist() == pytest.approx([0.2], abs=0.01)
+
+
+def test_codes_that_everyone_shares_keep_their_shape():
+    assert fit(regulars()).sample()["merchant_id"].str.fullmatch(r"MER-\d{5}").all()
+
+
+def test_labels_that_mostly_share_a_code_are_warned_of():
+    real = regulars().assign(age=lambda rows: rows["customer_id"] % 60)
+    with pytest.warns(DuosynthWarning, match="'age' .* fewer than 5 people"):
+        fit(real, prepare={"label_encode": ["age"]})
+
+
+def test_a_key_of_a_few_values_stands_for_no_people():
+    real = table().assign(branch=np.arange(ROWS) % 3).drop(columns="customer_id")
+    rows = fit(real, columns={"branch": {"kind": "key"}}, audit={"key": "branch"}).sample()
+    assert rows["amount"].median() == pytest.approx(real["amount"].median(), rel=0.1)

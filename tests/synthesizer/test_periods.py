@@ -67,3 +67,8 @@ def test_periods_hold_no_value_of_a_few_rows():
 def test_one_period_is_refused():
     with pytest.raises(DuosynthError, match="2 to 120 are needed"):
         Synthesizer(target="is_fraud", time="when").fit(timed(3))
+
+
+def test_true_and_false_are_two_periods():
+    late = pd.Series([True] * 9 + [False] * 7, name="late")
+    assert set(learn_periods(late).names) == {"False", "True"}

@@ -127,7 +127,7 @@ def _in_time_order(name: str) -> list[Any]:
 def _crowded(cells: pd.Series, owners: Codes | None) -> pd.Index:
     """A stray period would give its few rows away, and take too many draws to fill."""
     counts = cells.value_counts()
-    people = people_by_value(cells, owners)[counts.index]
+    people = people_by_value(cells, owners).reindex(counts.index)
     return counts.index[(people >= CROWD) & (counts >= len(cells) // _STRAY)]
 
 

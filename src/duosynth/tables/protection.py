@@ -38,12 +38,21 @@ def first_holdings(cells: pd.Series | Floats, owners: Codes) -> Mask:
     return ~pd.Series(owners * (values.max(initial=0) + 1) + values).duplicated().to_numpy()
 
 
-def without_habits(numbers: Floats, owners: Codes | None) -> Floats:
-    """The numbers, less a person's repeats of one that few people hold."""
-    if owners is None:
-        return numbers
-    first, which = first_holdings(numbers, owners), np.unique(numbers, return_inverse=True)[1]
-    return numbers[first | (np.bincount(which, first)[which] >= FREQUENT)]
+def first_crowd(owners: Codes) -> Codes:
+    """The first row of each of the first few people."""
+    return np.flatnonzero(~pd.Index(owners).duplicated())[:CROWD]
+
+
+def crowd_around(middle: int, owners: Codes) -> Codes:
+    """The nearest row of each of the few people nearest to this one, in order."""
+    reach = CROWD
+    while True:
+        rows = np.arange(max(middle - reach, 0), min(middle + reach + 1, len(owners)))
+        rows = rows[np.argsort(np.abs(rows - middle), kind="stable")]
+        crowd = rows[first_crowd(owners[rows])]
+        if len(crowd) == CROWD or len(rows) == len(owners):
+            return np.sort(crowd)
+        reach *= 4
 
 
 def lone_tails(numbers: Floats, owners: Codes) -> Mask:

@@ -17,8 +17,7 @@ from torch import Tensor
 from duosynth.core.archive import State, ensure
 from duosynth.engines.gan.mixture import Method, Mixture
 from duosynth.engines.gan.segments import Segments
-from duosynth.tables.matrix import Codes, Field, Floats, Matrix
-from duosynth.tables.protection import without_habits
+from duosynth.tables.matrix import Field, Floats, Matrix
 
 _LIMIT = 0.99
 _NEVER = -15.0
@@ -66,7 +65,7 @@ class Encoding:
         cls, table: Matrix, modes: int, spread: float, method: Method, segments: Segments
     ) -> Self:
         mixtures = {
-            index: Mixture.fit(_known(column, table.owners), modes, field.step, method)
+            index: Mixture.fit(column, modes, field.step, method, table.owners)
             for index, (field, column) in enumerate(zip(table.fields, table.values.T, strict=True))
             if field.levels is None
         }
@@ -175,12 +174,6 @@ class Encoding:
         saved = state.parts.get("segments")
         segments = Segments() if saved is None else Segments.restore(saved)
         return cls(fields, mixtures, counts, spread, segments)
-
-
-def _known(column: Floats, owners: Codes | None) -> Floats:
-    """One customer's usual amount must not become a mode."""
-    numbers = without_habits(column, owners)
-    return numbers[~np.isnan(numbers)]
 
 
 def _categories(fields: tuple[Field, ...]) -> list[tuple[int, int]]:

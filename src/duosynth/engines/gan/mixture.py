@@ -9,7 +9,7 @@ from scipy.special import digamma, softmax
 from duosynth.core.archive import State, ensure
 from duosynth.engines.gan.settings import MAX_MODES
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, FREQUENT, first_holdings
 
 Method = Literal["likeliest", "bayesian", "banded"]
 """The likeliest modes crowd the middle, and one wide mode serves both tails. Banded ones start
@@ -17,7 +17,7 @@ evenly spaced from tail to tail and are barely moved, so a mode says how far out
 
 _GROUPS: dict[Method, int] = {"likeliest": 400, "bayesian": 400, "banded": 2_000}
 _ITERATIONS: dict[Method, int] = {"likeliest": 100, "bayesian": 100, "banded": 4}
-_POINT_SHARE, _POINT_ROWS = 0.1, 4 * CROWD
+_POINT_SHARE = 0.1
 _CONCENTRATION, _LEAST_WEIGHT = 1e-3, 0.005
 _NARROWEST = 1e-6
 
@@ -34,15 +34,29 @@ class Mixture:
         return len(self.weights)
 
     @classmethod
-    def fit(cls, values: Floats, modes: int, step: float | None, method: Method) -> Self:
-        """At most `modes` modes, each resting on at least `CROWD` of the values."""
-        distinct, counts = np.unique(values, return_counts=True)
+    def fit(
+        cls,
+        values: Floats,
+        modes: int,
+        step: float | None,
+        method: Method,
+        owners: Codes | None = None,
+    ) -> Self:
+        """At most `modes` modes, each resting on `CROWD` values, less one person's repeats."""
+        known = ~np.isnan(values)
+        distinct, which, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+        people = (
+            counts if owners is None else np.bincount(which[first_holdings(which, owners[known])])
+        )
         frequent = np.argsort(-counts, kind="stable")[: modes // 2]
-        frequent = frequent[counts[frequent] >= max(_POINT_SHARE * len(values), _POINT_ROWS)]
+        common = counts[frequent] >= _POINT_SHARE * counts.sum()
+        frequent = frequent[common & (people[frequent] >= FREQUENT)]
         parts = np.array([counts[frequent], distinct[frequent], np.zeros(len(frequent))])
-        rest = np.repeat(np.delete(distinct, frequent), np.delete(counts, frequent))
+        rest = np.repeat(np.delete(distinct, frequent), np.delete(people, frequent))
         if len(rest) >= CROWD:
-            parts = np.hstack([parts, _gaussians(rest, modes - len(frequent), step, method)])
+            wide = _gaussians(rest, modes - len(frequent), step, method)
+            wide[0] *= np.delete(counts, frequent).sum() / len(rest)
+            parts = np.hstack([parts, wide])
         if not parts.size:
             return cls(np.ones(1), np.zeros(1), np.zeros(1))
         rows, means, deviations = parts[:, np.argsort(parts[1], kind="stable")]

@@ -16,9 +16,9 @@ from duosynth.engines.trees.rounding import (
     two_digit_shares,
 )
 from duosynth.engines.trees.shapes import PIECES, draw_within, even_shapes, learn_shapes
-from duosynth.engines.trees.voids import Voids, nearest_people
+from duosynth.engines.trees.voids import Voids
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
-from duosynth.tables.protection import CROWD, FREQUENT, FREQUENT_IN_A_LIST
+from duosynth.tables.protection import CROWD, FREQUENT, FREQUENT_IN_A_LIST, crowd_around
 
 Bytes = NDArray[np.uint8]
 
@@ -239,15 +239,9 @@ def _knots(values: Floats, weights: Floats, owners: Codes, quantiles: float) -> 
     picks = np.unique(picks.clip(0, groups - 1))
     for group in picks:
         if len(set(owners[starts[group] :][: sizes[group]].tolist())) < CROWD:
-            means[group] = _crowd_mean(values, owners, starts[group] + sizes[group] // 2)
+            crowd = values[crowd_around(starts[group] + sizes[group] // 2, owners)]
+            means[group] = (crowd / len(crowd)).sum()
     return np.unique(means[picks])
-
-
-def _crowd_mean(values: Floats, owners: Codes, middle: int) -> float:
-    """Of the people nearest in rank, where one customer's values would make the whole average."""
-    outwards = np.argsort(np.abs(np.arange(len(values)) - middle), kind="stable")
-    crowd = values[outwards[nearest_people(owners[outwards])]]
-    return float((crowd / len(crowd)).sum())
 
 
 def _gap_ends(means: Floats) -> Codes:

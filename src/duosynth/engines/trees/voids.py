@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import CROWD, FREQUENT
+from duosynth.tables.protection import CROWD, FREQUENT, first_crowd
 
 _WIDTH_RATIO = 2
 
@@ -38,7 +38,7 @@ class Voids:
         shores, reaches = [], []
         for void in np.sort(voids[np.argsort(-widths, kind="stable")[:most]]):
             for inland in (islands[void][::-1], islands[void + 1]):
-                nearest = nearest_people(owners[inland])
+                nearest = first_crowd(owners[inland])
                 shores.append(np.sum(values[inland[nearest]] / CROWD))
                 reaches.append(values[inland[nearest[-1] + CROWD]])
         return cls(np.array(shores), np.array(reaches))
@@ -61,11 +61,6 @@ def _empty_stretches(values: Floats) -> Codes:
     last = np.arange(FREQUENT - 1, len(distinct) - FREQUENT)
     runs = halves[last] - halves[last + 1 - FREQUENT], halves[last + FREQUENT] - halves[last + 1]
     return rows[last + 1][(halves[last + 1] - halves[last]) / _WIDTH_RATIO > np.maximum(*runs)]
-
-
-def nearest_people(owners: Codes) -> Codes:
-    """The first row of each of the first few people."""
-    return np.flatnonzero(~pd.Index(owners).duplicated())[:CROWD]
 
 
 def _between(points: Floats, pairs: Floats) -> NDArray[np.bool_]:

@@ -10,7 +10,7 @@ from duosynth.core.errors import SettingError
 from duosynth.core.records import Record
 from duosynth.recipe.prepare import BinOptions
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import CROWD, without_habits
+from duosynth.tables.protection import CROWD, crowd_around
 
 
 class Bins(Record):
@@ -54,12 +54,11 @@ class Bins(Record):
 
 def crowd_quantiles(numbers: Floats, parts: int, owners: Codes | None) -> Floats:
     """Cuts into equal parts. Each is an average of a crowd, never one person's own value."""
-    numbers = without_habits(numbers, owners)
-    known = np.sort(numbers[np.isfinite(numbers)])
-    middles = np.arange(1, parts) * len(known) // parts
-    starts = (middles - CROWD // 2).clip(0, len(known) - CROWD)
-    crowds = known.take(starts[:, None] + np.arange(CROWD), mode="clip")
-    return crowds.mean(axis=1).clip(crowds[:, 0], crowds[:, -1])
+    rows = np.flatnonzero(np.isfinite(numbers))
+    rows = rows[np.argsort(numbers[rows], kind="stable")]
+    known, people = numbers[rows], rows if owners is None else owners[rows]
+    crowds = (known[crowd_around(part * len(rows) // parts, people)] for part in range(1, parts))
+    return np.sort([crowd.mean().clip(crowd[0], crowd[-1]) for crowd in crowds])
 
 
 def _floats(cells: pd.Series) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from duosynth.core.errors import SettingError
+from duosynth.core.errors import SettingError, notify
 from duosynth.core.seeds import derive, stream
 from duosynth.recipe.model import Recipe
 from duosynth.synthesizer.preparation.bins import Bins
@@ -155,6 +155,11 @@ def _key(
             "one code. Take it out of prepare.label_encode, or bin it in [prepare.bins]."
         )
     people = people_by_value(cells.astype("string"), owners).sort_index()
+    if counts[people < CROWD].sum() > len(cells) / 2:
+        notify(
+            f"Most values of {cells.name!r} are held by fewer than {CROWD} people, and share one "
+            "code. Bin it in [prepare.bins] to keep more of it."
+        )
     values = people.index[people >= CROWD].to_numpy(object, na_value=None)
     return tuple(rng.permutation(values))
 

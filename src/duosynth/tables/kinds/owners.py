@@ -8,6 +8,7 @@ import pandas as pd
 from duosynth.recipe.model import Recipe
 from duosynth.tables.kinds.detect import column_kinds
 from duosynth.tables.matrix import Codes
+from duosynth.tables.protection import CROWD
 
 _PERSON = re.compile(
     "cust|client|account|acct|user|member|person|patient|holder|borrower|applicant|card",
@@ -28,6 +29,7 @@ def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[str]:
 def owner_key(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> str | None:
     """The key by which protection counts people rather than rows, if there is one."""
     named = [key for key in keys if key.casefold() == str(recipe.audit.key).casefold()]
+    named = [key for key in named if features[key].nunique() >= CROWD]
     many = [key for key in keys if features[key].nunique() >= _FEWEST_PEOPLE]
     return next(iter(named or _ranked(features, many)), None)
 

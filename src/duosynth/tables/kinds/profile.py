@@ -100,12 +100,14 @@ class Profile:
 
     @property
     def _holders(self) -> Codes | None:
-        """The first to hold each value of `counts`."""
+        """For each value of `counts`, one of its holders. The first might be first for them all."""
         if self.owners is None:
             return None
         codes = pd.factorize(self.cells)[0]
-        _, first, rows = np.unique(codes[codes >= 0], return_index=True, return_counts=True)
-        ranked = pd.Series(rows, self.owners[codes >= 0][first])
+        held = np.flatnonzero(first_holdings(codes, self.owners) & (codes >= 0))
+        held = np.random.default_rng(0).permutation(held)
+        chosen = held[np.unique(codes[held], return_index=True)[1]]
+        ranked = pd.Series(np.bincount(codes[codes >= 0]), self.owners[chosen])
         return ranked.sort_values(ascending=False, kind="stable").index.to_numpy()
 
     @cached_property
