@@ -219,5 +219,9 @@ def test_what_excel_would_run_or_round_stays_text(tmp_path):
     assert "<f>" not in sheet
     assert "<f " not in sheet
     assert "hyperlink" not in sheet
-    rows = CalamineWorkbook.from_path(tmp_path / "t.xlsx").get_sheet_by_index(0).to_python()
+    rows = (
+        CalamineWorkbook.from_path(tmp_path / "t.xlsx")
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
+    )
     assert rows == [["=name", "key"], *([text, str(10**17 + 1)] for text in texts)]

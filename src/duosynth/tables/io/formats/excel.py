@@ -69,9 +69,9 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> CalamineS
         by_name = {str(n): name for n, name in enumerate(names, 1)} | {folded(n): n for n in names}
         if folded(str(wanted)) not in by_name:
             raise TableError(f"There is no sheet {wanted!r}. {suggest(str(wanted), names)}")
-        return book.get_sheet_by_name(by_name[folded(str(wanted))])
+        return book.get_sheet_by_name(by_name[folded(str(wanted))], load_merged_cells=False)
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(name) for name in visible or names]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in visible or names]
     sizes = [sheet.height * sheet.width for sheet in sheets]
     # A cover or a page of notes is far smaller than the table.
     chosen = next(s for s, size in zip(sheets, sizes, strict=True) if 10 * size >= max(sizes))
