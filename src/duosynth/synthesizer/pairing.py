@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from duosynth.core.records import Record
 from duosynth.core.seeds import derive, stream
@@ -15,7 +14,7 @@ from duosynth.engines.labelled import Single
 from duosynth.engines.missing import to_flags
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.sampling import sample_frame
-from duosynth.tables.matrix import Codes, Field, Floats, Matrix
+from duosynth.tables.matrix import Codes, Field, Floats, Mask, Matrix
 from duosynth.tables.protection import CROWD
 
 _MOST_ROWS = 50_000
@@ -125,7 +124,7 @@ def _picture(
     sides: list[int],
     real: Floats,
     synthetic: Floats,
-    rare: NDArray[np.bool_],
+    rare: Mask,
 ) -> Picture:
     real, synthetic = real[:, sides], synthetic[:, sides]
     x, y = (_axis(fields[side], column) for side, column in zip(sides, real.T, strict=True))

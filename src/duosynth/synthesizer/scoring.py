@@ -1,9 +1,8 @@
 """The score by which an engine may pick its best epoch."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from duosynth.tables.matrix import Floats, Matrix
+from duosynth.tables.matrix import Floats, Mask, Matrix
 
 _CUTS = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 _COMMONEST = 12
@@ -29,7 +28,7 @@ def resemblance(generated: Matrix, validation: Matrix) -> float:
     return -((squares / pairs) ** 0.5)
 
 
-def _cells(values: Floats, validation: Matrix, index: int) -> NDArray[np.bool_]:
+def _cells(values: Floats, validation: Matrix, index: int) -> Mask:
     """For each cell of the field's histogram, which of the values lie in it."""
     field, real = validation.fields[index], validation.values[:, index]
     if field.levels:
@@ -44,6 +43,6 @@ def _cells(values: Floats, validation: Matrix, index: int) -> NDArray[np.bool_]:
     return np.where(np.isnan(values), -1, codes) == np.arange(-1, len(edges) + 1)[:, None]
 
 
-def _pair_shares(cells: NDArray[np.bool_]) -> Floats:
+def _pair_shares(cells: Mask) -> Floats:
     marks = cells.astype(np.float32)  # counts are exact in any order, so threads change nothing
     return (marks @ marks.T).astype(np.float64) / cells.shape[1]

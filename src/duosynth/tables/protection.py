@@ -1,4 +1,4 @@
-"""How many rows must stand behind a value before it may leave the real table."""
+"""How many people must stand behind a value before it may leave the real table."""
 
 import numpy as np
 import pandas as pd
@@ -6,13 +6,13 @@ import pandas as pd
 from duosynth.tables.matrix import Codes, Floats, Mask
 
 CROWD = 5
-"""The fewest rows behind a released category, and behind any average that stands in for a value."""
+"""The fewest people behind a released category, or an average that stands in for a value."""
 
 FREQUENT = 20
-"""The fewest rows that must hold a number for it to be stored or drawn exactly."""
+"""The fewest people who must hold a number for it to be stored or drawn exactly."""
 
 FREQUENT_IN_A_LIST = 10
-"""The same, in a column where hardly any number is one row's alone."""
+"""The same, in a column where hardly any number is one person's alone."""
 
 FEW_VALUES = 32
 """A column with no more numbers than this is protected as categories are."""

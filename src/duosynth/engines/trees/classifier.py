@@ -10,6 +10,7 @@ from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Codes, Floats, Mask, Matrix, unordered_fields
+from duosynth.tables.protection import people_in
 
 _OTHER_ROWS = 30_000
 _FOLDS = 4
@@ -72,7 +73,7 @@ def fit_classifier(
         added = fit.score(codes)
         odds, unseen[held] = odds + added / len(fits), added[held]
     trees = Ensemble.joined([fit.scaled(1 / len(fits)) for fit in fits])
-    people = len(np.unique(owners[member]))
+    people = people_in(member, owners)
     return Classifier(cells, trees, rows, member, odds, start, unseen, people)
 
 

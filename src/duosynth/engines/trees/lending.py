@@ -15,6 +15,7 @@ from scipy.special import expit
 from duosynth.engines.trees.boosting import Rows
 from duosynth.engines.trees.classifier import Classifier
 from duosynth.tables.matrix import Codes, Floats, Mask
+from duosynth.tables.protection import people_in
 
 PEOPLE_TO_STAND_ALONE = 100
 _LEAST_LOOK_ALIKES = 30
@@ -54,7 +55,7 @@ def find_look_alikes(classifier: Classifier, owners: Codes) -> Mask | None:
     """
     member = classifier.member
     missed = member & (classifier.start + classifier.unseen < _MISSED_ODDS)
-    few, rest = (len(np.unique(owners[classifier.rows[at]])) for at in (missed, member & ~missed))
+    few, rest = (people_in(at, owners[classifier.rows]) for at in (missed, member & ~missed))
     enough = few >= _LEAST_LOOK_ALIKES and rest >= PEOPLE_TO_STAND_ALONE
     return missed if enough and _stands_alone(classifier) else None
 

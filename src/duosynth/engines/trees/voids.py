@@ -8,9 +8,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.protection import CROWD, FREQUENT, first_crowd
 
 _WIDTH_RATIO = 2
@@ -43,7 +42,7 @@ class Voids:
                 reaches.append(values[inland[nearest[-1] + CROWD]])
         return cls(np.array(shores), np.array(reaches))
 
-    def hold(self, points: Floats) -> NDArray[np.bool_]:
+    def hold(self, points: Floats) -> Mask:
         return _between(points, self.shores)
 
     def among(self, knots: Floats) -> Floats:
@@ -63,5 +62,5 @@ def _empty_stretches(values: Floats) -> Codes:
     return rows[last + 1][(halves[last + 1] - halves[last]) / _WIDTH_RATIO > np.maximum(*runs)]
 
 
-def _between(points: Floats, pairs: Floats) -> NDArray[np.bool_]:
+def _between(points: Floats, pairs: Floats) -> Mask:
     return np.searchsorted(pairs[::2], points) > np.searchsorted(pairs[1::2], points, "right")

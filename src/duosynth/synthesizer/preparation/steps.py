@@ -148,13 +148,14 @@ def _key(
     cells: pd.Series, owners: Codes | None, rng: np.random.Generator
 ) -> tuple[str | None, ...]:
     """In random order, so that a code says nothing of its value's name or frequency."""
-    counts = cells.astype("string").value_counts(dropna=False).sort_index()
+    texts = cells.astype("string")
+    counts = texts.value_counts(dropna=False).sort_index()
     if counts[counts < CROWD].sum() > len(cells) / 2:
         raise SettingError(
             f"Most values of {cells.name!r} are held by fewer than {CROWD} rows, and would share "
             "one code. Take it out of prepare.label_encode, or bin it in [prepare.bins]."
         )
-    people = people_by_value(cells.astype("string"), owners).sort_index()
+    people = people_by_value(texts, owners).sort_index()
     if counts[people < CROWD].sum() > len(cells) / 2:
         notify(
             f"Most values of {cells.name!r} are held by fewer than {CROWD} people, and share one "

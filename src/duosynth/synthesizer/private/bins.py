@@ -7,14 +7,13 @@ of their own. The rest is cut more finely where the noisy counts can bear it, an
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from duosynth.engines.dp.denoise import shrink
 from duosynth.engines.dp.noise import sigma_for, threshold_for
 from duosynth.engines.dp.vault import Noisy, Vault, View
 from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance
 from duosynth.synthesizer.private.views import Binned
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Floats, Mask
 from duosynth.tables.protection import CROWD, FREQUENT
 
 PURPOSE = "bounds and bins"
@@ -88,7 +87,7 @@ def _doubt(measured: Noisy) -> float:
     return max(measured.sigma, CROWD / 1.5)
 
 
-def _occupied(edges: Floats, gains: Floats) -> NDArray[np.bool_]:
+def _occupied(edges: Floats, gains: Floats) -> Mask:
     """Octaves in a run whose counts together stand well clear of the noise."""
     occupied = np.zeros(len(gains), bool)
     for side in (edges[:-1] < 0, edges[:-1] == 0, edges[:-1] > 0):
@@ -111,9 +110,7 @@ def _best_run(gains: Floats) -> slice:
     return best
 
 
-def _rough_bins(
-    edges: Floats, counts: Floats, occupied: NDArray[np.bool_]
-) -> tuple[Floats, Floats]:
+def _rough_bins(edges: Floats, counts: Floats, occupied: Mask) -> tuple[Floats, Floats]:
     """The occupied octaves, each gap as one bin, and an octave to spare at each end."""
     first, last = np.flatnonzero(occupied)[[0, -1]]
     kept = np.append(occupied, False) | np.insert(occupied, 0, False)

@@ -15,7 +15,7 @@ from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.kinds.timestamp import DAY, SECONDS
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Codes, Floats, Mask
 
 DECIMALS = tuple(range(-6, MAX_DECIMALS + 1))
 """From coarse to fine: -3 stands for multiples of 1,000."""
@@ -149,7 +149,7 @@ class Binned:
         return np.where(np.isnan(values), len(self.lows) if self.nullable else -1, bins)
 
 
-def _first(tests: list[np.typing.NDArray[np.bool_]]) -> Codes:
+def _first(tests: list[Mask]) -> Codes:
     """For each cell, the first test that it passes, or the number of tests."""
     return np.select(tests, list(range(len(tests))), len(tests))
 

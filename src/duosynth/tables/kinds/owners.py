@@ -22,8 +22,7 @@ _FEWEST_PEOPLE = 100
 
 def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[str]:
     """The repeating keys, likeliest first: by name, and then by how many columns each fixes."""
-    kinds = column_kinds(features, recipe)
-    return _ranked(features, [name for name, kind in kinds.items() if kind == "key"])
+    return _ranked(features, _keys(features, recipe))
 
 
 def owner_key(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> str | None:
@@ -36,8 +35,7 @@ def owner_key(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> str | 
 
 def find_owners(features: pd.DataFrame, recipe: Recipe) -> Codes | None:
     """Each row's person, for steps that come before the schema."""
-    kinds = column_kinds(features, recipe)
-    key = owner_key(features, [name for name, kind in kinds.items() if kind == "key"], recipe)
+    key = owner_key(features, _keys(features, recipe), recipe)
     return None if key is None else owner_codes(features[key])
 
 
@@ -45,6 +43,10 @@ def owner_codes(cells: pd.Series) -> Codes:
     """A code for each row's owner. A row with no key is its own."""
     codes, values = pd.factorize(cells)
     return np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes).astype(np.int64)
+
+
+def _keys(features: pd.DataFrame, recipe: Recipe) -> list[str]:
+    return [name for name, kind in column_kinds(features, recipe).items() if kind == "key"]
 
 
 def _ranked(features: pd.DataFrame, keys: list[str]) -> list[str]:

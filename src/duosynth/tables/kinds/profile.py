@@ -46,8 +46,7 @@ class Profile:
         except TypeError:
             raise self.unusable("lists or other nested values") from None
         index = pd.Index(values, dtype=object if self.storage.categorical else values.dtype)
-        counts = pd.Series(np.bincount(codes[codes >= 0], minlength=len(values)), index)
-        return counts.sort_values(ascending=False, kind="stable")
+        return _commonest_first(codes, index)
 
     @property
     def distinct(self) -> int:
@@ -107,8 +106,7 @@ class Profile:
         held = np.flatnonzero(first_holdings(codes, self.owners) & (codes >= 0))
         held = np.random.default_rng(0).permutation(held)
         chosen = held[np.unique(codes[held], return_index=True)[1]]
-        ranked = pd.Series(np.bincount(codes[codes >= 0]), self.owners[chosen])
-        return ranked.sort_values(ascending=False, kind="stable").index.to_numpy()
+        return _commonest_first(codes, pd.Index(self.owners[chosen])).index.to_numpy()
 
     @cached_property
     def content(self) -> Content | None:
@@ -163,3 +161,9 @@ class Profile:
             f"The column {self.name!r} holds {what}, which cannot be modelled. "
             "Convert it to text, numbers or timestamps, or drop it."
         )
+
+
+def _commonest_first(codes: Codes, index: pd.Index) -> pd.Series:
+    """Each code's rows, under its entry of `index`."""
+    counts = pd.Series(np.bincount(codes[codes >= 0], minlength=len(index)), index)
+    return counts.sort_values(ascending=False, kind="stable")

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pydantic import Field as Constraint
 from pydantic import model_validator
 
@@ -15,7 +14,7 @@ from duosynth.tables.kinds.base import ModelledColumn, cannot_be
 from duosynth.tables.kinds.cells import Cell, opened
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.storage import Storage
-from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
+from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats, Mask
 
 
 class Quantity(ModelledColumn):
@@ -56,7 +55,7 @@ class Quantity(ModelledColumn):
     def past(self, values: Floats, limits: Floats, sign: int, strict: bool) -> Floats:
         """`values`, each moved up (or down, if `sign` is -1) just as far as its limit demands."""
 
-        def short(found: Floats) -> NDArray[np.bool_]:
+        def short(found: Floats) -> Mask:
             margin = sign * (found.astype(self.storage.float_type) - limits)
             return margin <= 0 if strict else margin < 0
 

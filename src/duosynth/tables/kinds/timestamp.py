@@ -4,7 +4,6 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pydantic import Field as Constraint
 
 from duosynth.recipe.columns import Resolution
@@ -14,7 +13,7 @@ from duosynth.tables.kinds.grid import MAX_VALUES, at_place, nearest_place, valu
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, within_declared
 from duosynth.tables.kinds.time_numbers import LAST_SECOND, are_unix_times, calendar_unit, unit_of
-from duosynth.tables.matrix import Codes, Field, Floats
+from duosynth.tables.matrix import Codes, Field, Floats, Mask
 from duosynth.tables.protection import CROWD, safe_range
 
 HOUR, DAY, WEEK = 3_600, 86_400, 604_800
@@ -216,7 +215,7 @@ def _is_whole(profile: Profile) -> bool:
     return profile.cells.dtype.kind in "iuf" and profile.known > 0 and profile.whole
 
 
-def _starts(seconds: Floats, months: int) -> NDArray[np.bool_]:
+def _starts(seconds: Floats, months: int) -> Mask:
     times = seconds.astype(np.int64).view("M8[s]")
     return (times == times.astype("M8[M]")) & (times.astype("M8[M]").view(np.int64) % months == 0)
 
@@ -237,7 +236,7 @@ def _resolution(distinct: Floats) -> tuple[Resolution, int]:
     return resolution, next((n for n in coarser if multiples(n * SECONDS[resolution])), 1)
 
 
-def _placeholders(distinct: Floats) -> NDArray[np.bool_]:
+def _placeholders(distinct: Floats) -> Mask:
     """Marks a first or last date decades from all others, such as 9999-12-31 for "never"."""
     far = np.zeros(len(distinct), bool)
     if len(distinct) > CROWD + 2:

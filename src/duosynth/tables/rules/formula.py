@@ -56,7 +56,7 @@ class Formula(Rule):
     def with_slips(self, frame: pd.DataFrame, columns: Columns, owners: Codes | None) -> Self:
         """This formula, modelling its misses if they are clearly nearer than another row's."""
         column, values = quantity(columns, self.target), self._values(frame, columns)
-        slips = self._nearest(column, values)[1]
+        slips = self._nearest(column, values, self._followed(column, values))[1]
         missed = ~np.isnan(slips)
         if people_in(missed, owners) < FREQUENT:
             return self
@@ -78,7 +78,7 @@ class Formula(Rule):
         own, followed = column.encode(frame[self.target], rng), self._followed(column, values)
         if self.slip is None:
             return np.column_stack([own, followed])
-        nearest, slips = self._nearest(column, values)
+        nearest, slips = self._nearest(column, values, followed)
         followed = np.where(np.isnan(slips), followed, nearest + 1)
         return np.column_stack([own, self.slip.protect(slips), followed])
 
@@ -102,7 +102,9 @@ class Formula(Rule):
         given = [working.gives(column, values) for working in self.workings]
         return np.select(given, range(1, len(given) + 1))
 
-    def _nearest(self, column: Quantity, values: Mapping[str, Floats]) -> tuple[Codes, Floats]:
+    def _nearest(
+        self, column: Quantity, values: Mapping[str, Floats], followed: Codes
+    ) -> tuple[Codes, Floats]:
         """Each row's nearest working, and its slip from it if it is a miss.
 
         A refusal's zero, an unchanged balance or a cap is no miss: it must come back exactly.
@@ -111,7 +113,7 @@ class Formula(Rule):
         slips = np.array([wanted - each.result(values) for each in self.workings])
         nearest = np.nan_to_num(np.abs(slips), nan=np.inf).argmin(axis=0)
         slip = column.snap(slips[nearest, np.arange(len(wanted))])
-        missed = (self._followed(column, values) == 0) & np.isfinite(slip)
+        missed = (followed == 0) & np.isfinite(slip)
         missed &= ~np.any([each.is_plain(wanted, values) for each in self.workings], axis=0)
         _, codes, counts = np.unique(wanted[missed], return_inverse=True, return_counts=True)
         missed[missed] = counts[codes] < max(FREQUENT, _HEAP_SHARE * len(codes))

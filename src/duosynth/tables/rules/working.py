@@ -39,22 +39,22 @@ class Working(Record):
 
     def drawn(self, values: Mapping[str, Floats], rng: np.random.Generator) -> Floats:
         """Anywhere that rounds to the same ratio, but none of `b` and all of it stay exact."""
-        result, blur = self.result(values), self._blurs(values)
-        return result + blur * rng.uniform(-1, 1, len(result))
+        result = self.result(values)
+        return result + self._blurs(result, values[self.b]) * rng.uniform(-1, 1, len(result))
 
     def gives(self, target: Quantity, values: Mapping[str, Floats]) -> Mask:
         """The rows in which this working gives the target."""
-        wanted = values[target.name]
-        return np.abs(self.result(values) - wanted) <= leeway(target, wanted) + self._blurs(values)
+        wanted, result = values[target.name], self.result(values)
+        allowed = leeway(target, wanted) + self._blurs(result, values[self.b])
+        return np.abs(result - wanted) <= allowed
 
     def is_plain(self, wanted: Floats, values: Mapping[str, Floats]) -> Mask:
         """Where a number is nothing, or just one of the sources."""
         return (wanted == 0) | (wanted == values[self.a]) | (wanted == values[self.b])
 
-    def _blurs(self, values: Mapping[str, Floats]) -> Floats | float:
+    def _blurs(self, result: Floats, b: Floats) -> Floats | float:
         if not self.blur:
             return 0.0
-        result, b = self.result(values), values[self.b]
         blurs = np.abs(worked_out(self.form, np.array(self.blur), b))
         return np.where((result == 0) | (result == b), 0, blurs)
 
