@@ -15,6 +15,7 @@ from duosynth.tables.io.layout import Table
 from duosynth.tables.io.limits import MAX_CLASSES, too_many_classes
 from duosynth.tables.io.names import find_column
 from duosynth.tables.io.values import stacked
+from duosynth.tables.matrix import Mask
 
 _CLASS_ROWS = 500_000
 _CLASS_CELLS = 25_000_000
@@ -46,7 +47,7 @@ class _Lottery:
         self._entries: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         self._held = 0
 
-    def enter(self, labels: pd.Series) -> NDArray[np.bool_]:
+    def enter(self, labels: pd.Series) -> Mask:
         """Which of these rows may yet be kept."""
         codes, seen = pd.factorize(labels)
         numbers = [self._classes.setdefault(x, len(self._classes)) for x in [*seen.tolist(), None]]
@@ -64,7 +65,7 @@ class _Lottery:
     def crowded(self) -> bool:
         return self._held > 1.5 * np.minimum(self._totals, self._cap()).sum()
 
-    def draw(self) -> NDArray[np.bool_]:
+    def draw(self) -> Mask:
         """Which of the rows still held stay."""
         rows, classes, tickets = (np.concatenate(part) for part in zip(*self._entries, strict=True))
         cap = self._cap()

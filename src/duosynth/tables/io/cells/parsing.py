@@ -25,6 +25,7 @@ from duosynth.tables.io.cells.words import (
     run_together,
 )
 from duosynth.tables.io.layout import Family
+from duosynth.tables.matrix import Mask
 
 Typing = Literal["none", "loose", "strict"]
 """How far a source's own types go. With none, as in CSV, text may be anything. With loose ones,
@@ -103,9 +104,7 @@ class TextColumn:
                 return Strays(among, np.flatnonzero(np.isin(self._codes, odd)))
         return None
 
-    def _spread(
-        self, values: pd.Series, missing: NDArray[np.bool_]
-    ) -> tuple[pd.Series, str | None]:
+    def _spread(self, values: pd.Series, missing: Mask) -> tuple[pd.Series, str | None]:
         """One value for each word that is not missing becomes one for each row."""
         places = np.append(np.where(missing, -1, np.cumsum(~missing) - 1), -1)[self._codes]
         if (places < 0).any() and values.dtype.kind in "ib":
@@ -144,7 +143,7 @@ def _tidied(words: pa.Array) -> pa.Array:
     return pc.replace_with_mask(words, accented, pa.array(composed)) if composed else words
 
 
-def _among(words: pa.Array, choices: Collection[str]) -> NDArray[np.bool_]:
+def _among(words: pa.Array, choices: Collection[str]) -> Mask:
     if not choices:
         return np.zeros(len(words), bool)
     return as_numpy(pc.is_in(words, pa.array(choices, pa.string())))

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from duosynth.tables.io.cells.spellings import Spelling
+from duosynth.tables.matrix import Mask
 
 MISSING_MARKS = (
     *("", "?", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null"),
@@ -30,7 +31,7 @@ class Words:
     def __len__(self) -> int:
         return len(self.text)
 
-    def share(self, chosen: NDArray[np.bool_]) -> float:
+    def share(self, chosen: Mask) -> float:
         """The share of the rows that hold a chosen word."""
         return float(self.counts[chosen].sum() / self.counts.sum())
 
@@ -52,7 +53,7 @@ class Reading:
     """The decimal mark or the date order that this reading depends on."""
 
 
-def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
+def matches(text: pa.Array, pattern: str) -> Mask:
     return as_numpy(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
