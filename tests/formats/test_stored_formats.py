@@ -3,6 +3,8 @@
 import tomllib
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from duosynth import Synthesizer
@@ -44,3 +46,13 @@ def test_a_stored_formula_keeps_its_near_misses():
     fees = rows.eval("before - amount - after").round(2)
     assert fees.between(0, 5).mean() > 0.9
     assert (fees > 0).mean() == pytest.approx(0.3, abs=0.06)
+
+
+def test_stored_derived_columns_agree_with_their_sources():
+    rows = Synthesizer.load(HERE / "v7" / "kde-shift.duosynth").sample(500, seed=0)
+    years = (rows["timestamp"] - rows["born"]).dt.days / 365.25
+    assert (years - rows["age"]).between(-0.01, 1.01).all()
+    assert rows["expires"].equals(rows["timestamp"] + pd.DateOffset(months=6))
+    assert rows["large"].equals(rows["amount"] >= 50)
+    assert np.allclose(rows["log"], np.log1p(rows["amount"]))
+    assert (rows.filter(like="shop").sum(axis=1) == 1).all()

@@ -50,7 +50,7 @@ def draw(
 
 def _tied_to(columns: Collection[str], schema: Schema) -> set[str]:
     """These columns and all that rules link to them. Such a set decodes apart from the rest."""
-    tied, links = set(columns), [{rule.target, *rule.sources()} for rule in schema.rules]
+    tied, links = set(columns), [rule.names() for rule in schema.rules]
     while reached := [link for link in links if link & tied and link - tied]:
         tied.update(*reached)
     return tied

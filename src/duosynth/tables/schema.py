@@ -41,8 +41,8 @@ class Schema(Record):
     @model_validator(mode="after")
     def _decodes(self) -> Self:
         """A trial run, so that a stored schema is refused on loading and not while sampling."""
-        made = [rule.target for rule in self.rules if rule.replaces]
-        named = {name for rule in self.rules for name in (rule.target, *rule.sources())}
+        made = [name for rule in self.rules if rule.replaces for name in rule.targets()]
+        named = {name for rule in self.rules for name in rule.names()}
         modelled = {column.name for column in self.columns if isinstance(column, ModelledColumn)}
         if len(set(made)) < len(made) or not named <= modelled:
             raise ValueError("the rules do not agree with the columns")
@@ -62,14 +62,13 @@ class Schema(Record):
         return tuple(name for name, fields in self._parts() for _ in fields) or ("",)
 
     def encode(self, frame: pd.DataFrame, rng: np.random.Generator) -> Matrix:
-        fields, columns = self.fields(), self._by_name()
-        makers = {rule.target: rule for rule in self.rules if rule.replaces}
+        fields, columns, makers = self.fields(), self._by_name(), self._makers()
         values = np.zeros((len(frame), len(fields)))
         for name, place in self._places().items():
-            if name in makers:
-                values[:, place] = makers[name].encode(frame, columns, rng)
-            elif isinstance(column := columns[name], ModelledColumn):
+            if name not in makers and isinstance(column := columns[name], ModelledColumn):
                 values[:, place] = column.encode(frame[name], rng)
+            elif name == makers[name].target:
+                values[:, place] = makers[name].encode(frame, columns, rng)
         return Matrix(fields, values, self.owners_in(frame))
 
     def owners_in(self, frame: pd.DataFrame) -> Codes | None:
@@ -79,8 +78,7 @@ class Schema(Record):
         self, values: Floats, rng: np.random.Generator, conditions: Iterable[Condition] = ()
     ) -> pd.DataFrame:
         """The modelled columns, with every rule holding. Rows may still be dropped after this."""
-        columns, places = self._by_name(), self._places()
-        made = {rule.target for rule in self.rules if rule.replaces}
+        columns, places, made = self._by_name(), self._places(), self._makers()
         cells = {
             name: column.decode(values[:, places[name]], rng)
             for name, column in columns.items()
@@ -169,10 +167,16 @@ class Schema(Record):
     def _by_name(self) -> dict[str, AnyColumn]:
         return {column.name: column for column in self.columns}
 
+    def _makers(self) -> dict[str, AnyRule]:
+        return {name: rule for rule in self.rules if rule.replaces for name in rule.targets()}
+
     def _parts(self) -> list[tuple[str, tuple[Field, ...]]]:
         """Each modelled column's fields: its own, or those of the rule that makes it."""
         columns = self._by_name()
-        made = {rule.target: rule.fields(columns) for rule in self.rules if rule.replaces}
+        made = {
+            name: rule.fields(columns) if name == rule.target else ()
+            for name, rule in self._makers().items()
+        }
         return [
             (name, made[name] if name in made else column.fields())
             for name, column in columns.items()

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from schemas import learned, round_trip, scrambled_trip
 
-from duosynth import DuosynthError, Synthesizer
+from duosynth import DuosynthError, DuosynthWarning, Synthesizer
 
 
 def ledger(rows=3000, seed=0):
@@ -181,6 +181,21 @@ def test_a_narrow_ratio_of_wide_columns_keeps_its_spread():
     rows = scrambled_trip(pd.DataFrame({"litres": litres, "paid": paid, "each": paid / litres}))[1]
     assert rows["each"].std() == pytest.approx(0.03, rel=0.2)
     assert np.isclose(rows["paid"], rows["litres"] * rows["each"], atol=0.006).mean() > 0.95
+
+
+def test_a_formula_that_no_column_can_bear_is_offered():
+    rng = np.random.default_rng(0)
+    rate = (rng.choice([0.0067, 0.058, 1.27], 2000) * rng.lognormal(0, 0.03, 2000)).round(6)
+    amount = (rng.lognormal(5, 1, 2000) / rate).round(2)
+    amount = np.where(rng.random(2000) < 0.4, amount.round(-1).clip(10), amount)
+    real = pd.DataFrame({"amount": amount, "rate": rate, "usd": (amount * rate).round(2)})
+    with pytest.warns(
+        DuosynthWarning, match="keep '(usd ~ (amount|rate), .*)' only roughly"
+    ) as said:
+        assert not formulas(real)
+    offered = str(said[0].message).split("'")[1]
+    assert len(formulas(real, rules={"add": [offered]})) == 1
+    assert not formulas(real, rules={"drop": [offered]})
 
 
 def test_a_small_fee_on_a_large_balance_is_an_exception():

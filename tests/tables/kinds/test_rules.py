@@ -86,7 +86,7 @@ def test_unrelated_columns_and_weak_evidence_give_no_rule():
             "age": age,
             "income": rng.integers(10_000, 90_000, rows),
             "children": rng.poisson(1, rows),
-            "nearly": np.append(age[:-1] + rng.integers(0, 9, rows - 1), 1),
+            "nearly": np.append(age[:-3] + rng.integers(0, 9, rows - 3), [1, 2, 3]),
             "seldom": np.arange(rows) < 6,
             "group": np.where(np.arange(rows) < 6, "a", rng.choice(["b", "c"], rows)),
             "user_id": (user := rng.integers(0, 150, rows)),
@@ -96,6 +96,29 @@ def test_unrelated_columns_and_weak_evidence_give_no_rule():
         }
     )
     assert rules(learned(real)) == set()
+
+
+def test_one_mistyped_row_costs_no_rule():
+    clean = orders(3000).assign(
+        large=lambda rows: rows["net"] > 100, log=lambda t: np.log(t["tax"])
+    )
+    dirty = clean.copy()
+    slips = {"total": 1.0, "hour": 99, "country": "land 0", "used": 10**6, "log": 0.0}
+    row = np.flatnonzero((clean["country"] == "land 2") & ~clean["large"])[0]
+    dirty.loc[row, [*slips, "large"]] = [*slips.values(), True]
+    dirty.loc[row + 1, "shipped"] = clean.loc[row + 1, "placed"] - pd.Timedelta(days=3)
+    assert rules(learned(dirty)) == rules(learned(clean))
+
+
+def test_a_round_total_is_drawn_and_a_term_computed():
+    rng = np.random.default_rng(0)
+    loan = (rng.lognormal(9, 0.6, 1000) / 500).round().clip(1) * 500
+    repaid = (loan * rng.random(1000)).round(2)
+    made = scrambled_trip(
+        pd.DataFrame({"loan": loan, "repaid": repaid, "owed": (loan - repaid).round(2)})
+    )[1]
+    assert (made["loan"] % 500 == 0).all() and (made >= 0).all(axis=None)
+    assert np.allclose(made["loan"], made["repaid"] + made["owed"])
 
 
 def test_a_difference_never_goes_negative():

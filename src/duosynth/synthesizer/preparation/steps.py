@@ -38,7 +38,8 @@ def prepare(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int) ->
     features = record.begin(_features(frame, classes))
     spared = (*record.bins, *_time_column(features, recipe))
     declared = without_columns(recipe, [*record.dropped, *record.bins])
-    schema, matrix = _encoded(features, labels, declared, seed)
+    schema = learn_schema(features, labels, declared, derive(seed, "schema"))
+    matrix = schema.encode(features, stream(seed, "encode"))
     if invented := set(schema.invented()) & {*record.keys, *record.bins}:
         raise SettingError(
             f"{min(invented)!r} is an identifier, whose values are made up anyway. "
@@ -101,11 +102,14 @@ def _selection(
     from duosynth.synthesizer.preparation.selection import select_features
 
     kept = kept + _found(options.keep, features, "prepare.select.keep") + _in_use(features, recipe)
-    schema, matrix = _encoded(features, labels, recipe, seed)
+    schema = learn_schema(features, labels, recipe, derive(seed, "schema"))
+    # Each flag of a one-hot group is judged by itself.
+    alone = tuple(rule for rule in schema.rules if len(rule.targets()) == 1)
+    schema = schema.model_copy(update={"rules": alone})
     # A repeating key is no feature, but the audit needs it to tell customers apart.
     kept += [column.name for column in schema.columns if column.kind == "key"]
     return select_features(
-        matrix,
+        schema.encode(features, stream(seed, "encode")),
         schema.sources(),
         labels == classes.rare,
         options,
@@ -131,13 +135,6 @@ def _features(frame: pd.DataFrame, classes: Classes) -> pd.DataFrame:
 
 def _time_column(features: pd.DataFrame, recipe: Recipe) -> list[str]:
     return _found([recipe.time] if recipe.time else [], features, "--time")
-
-
-def _encoded(
-    features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int
-) -> tuple[Schema, Matrix]:
-    schema = learn_schema(features, labels, recipe, derive(seed, "schema"))
-    return schema, schema.encode(features, stream(seed, "encode"))
 
 
 def _found(names: Iterable[str], features: pd.DataFrame, role: str) -> list[str]:

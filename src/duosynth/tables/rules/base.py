@@ -14,10 +14,15 @@ from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Field, Floats
+from duosynth.tables.protection import CROWD
 
 Columns = Mapping[str, Column]
 Cells = dict[str, pd.Series]
 _Kind = TypeVar("_Kind", bound=Column)
+
+EVIDENCE = 30
+"""Rows that would break a rule between categories, if its columns were unrelated."""
+_ROWS_FOR_A_STRAY = 1_000
 
 
 class Rule(Record, ABC):
@@ -31,6 +36,13 @@ class Rule(Record, ABC):
     def always(self) -> bool:
         """Whether it holds in every synthetic row."""
         return True
+
+    def targets(self) -> tuple[str, ...]:
+        """The target, and any other column that is set from the same fields."""
+        return (self.target,)
+
+    def names(self) -> frozenset[str]:
+        return frozenset((*self.targets(), *self.sources()))
 
     @abstractmethod
     def sources(self) -> tuple[str, ...]: ...
@@ -52,6 +64,17 @@ class Rule(Record, ABC):
 
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         return np.empty((len(frame), 0))
+
+
+def strays_in(rows: int) -> int:
+    """How many may break a rule that is found: typing slips, too few to be shared as a pattern."""
+    return min(CROWD - 1, rows // _ROWS_FOR_A_STRAY)
+
+
+def misses(made: Floats, wanted: Floats, allowed: Floats | float = 0) -> int:
+    """The rows in which the two differ by more than is allowed, or only one is missing."""
+    agree = (np.abs(made - wanted) <= allowed) | (np.isnan(made) & np.isnan(wanted))
+    return int(np.count_nonzero(~agree))
 
 
 def of_kind(columns: Columns, name: str, kind: type[_Kind]) -> _Kind:

@@ -9,10 +9,29 @@ from duosynth.core.errors import notify
 from duosynth.recipe.model import Recipe
 from duosynth.tables.kinds.base import Column, ModelledColumn
 from duosynth.tables.kinds.number import Numeric
-from duosynth.tables.rules.base import Columns, Rule, is_numeric, numbers, quantity, settable
-from duosynth.tables.rules.clock import find_clocks
+from duosynth.tables.matrix import Codes
+from duosynth.tables.protection import CROWD
+from duosynth.tables.rules.bands import has_bands, learn_bands
+from duosynth.tables.rules.base import (
+    Columns,
+    Rule,
+    is_numeric,
+    numbers,
+    quantity,
+    settable,
+    strays_in,
+)
+from duosynth.tables.rules.clocks import find_clocks
+from duosynth.tables.rules.curve import can_curve, learn_curve
 from duosynth.tables.rules.formulas import MAX_SOURCES, can_be_worked_out, learn_formula
-from duosynth.tables.rules.lookup import Lookup, aspects_of, can_be_looked_up, determines
+from duosynth.tables.rules.lookups import (
+    aspects_of,
+    best_aspect,
+    can_be_looked_up,
+    is_discrete,
+    learn_lookup,
+)
+from duosynth.tables.rules.one_hot import MAX_FLAGS, OneHot, is_flag, raised
 from duosynth.tables.rules.orders import add_closeness, add_order, scale_of
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.sums import MAX_TERMS, Sum, cushioned
@@ -42,6 +61,8 @@ def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, p
             broken = _add_order(statement, frame, columns, plan)
         elif frame is None:
             raise statement.refused("it would have to be learned from the rows")
+        elif operator == "+":
+            broken = _add_one_hot(statement, frame, columns, plan)
         elif statement.operators[:2] == ("~", ","):
             broken = _add_formula(statement, frame, columns, plan)
         elif operator == "~":
@@ -108,26 +129,50 @@ def _add_formula(statement: Statement, frame: pd.DataFrame, columns: Columns, pl
     return False
 
 
+def _add_one_hot(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
+    names, optional = statement.names, statement.operators[-1] == "<="
+    if not all(is_flag(columns[name]) for name in names) or len(names) > MAX_FLAGS:
+        raise statement.refused(
+            f"it takes up to {MAX_FLAGS} columns of 0 and 1, with {CROWD} or more people on each"
+        )
+    if not plan.add(OneHot(target=names[0], others=names[1:], optional=optional)):
+        raise statement.refused(_CLASH)
+    totals = np.sum([raised(columns[name], frame[name]) for name in names], axis=0)
+    return bool((totals > 1 if optional else totals != 1).any())
+
+
 def _add_lookup(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
     *sources, target = statement.names
-    alone = Plan(columns)
-    find_clocks(
-        frame, {name: columns[name] for name in statement.names}, alone, np.random.default_rng(0)
-    )
-    rule = next((rule for rule in alone.rules() if rule.target == target), None)
-    exact = True
+    rule, broken = _exact_rule(sources, target, frame, columns, plan.owners), False
     if rule is None and len(sources) == 1 and can_be_looked_up(columns[target]):
         aspects = aspects_of(columns[sources[0]])
-        fitting = [a for a in aspects if determines(sources[0], a, target, frame, columns)]
-        exact = bool(fitting)
-        if exact or aspects == ("value",):
-            aspect = (fitting or aspects)[0]
-            rule = Lookup.learn(sources[0], aspect, target, frame, columns, plan.owners)
+        aspect, wrong = best_aspect(sources[0], aspects, target, frame, columns)
+        broken = wrong > 0
+        if aspect == "value" or (aspect and wrong <= strays_in(len(frame))):
+            rule = learn_lookup(sources[0], aspect, target, frame, columns, plan.owners)
     if rule is None:
-        raise statement.refused(f"no table or calendar gives {target!r} from the left side")
+        raise statement.refused(
+            f"no table or calendar gives {target!r} from the left side, nor any bands or curve"
+        )
     if not plan.add(rule):
         raise statement.refused(_CLASH)
-    return not exact
+    return broken
+
+
+def _exact_rule(
+    sources: list[str], target: str, frame: pd.DataFrame, columns: Columns, owners: Codes | None
+) -> Rule | None:
+    """A clock, a curve or bands, as they would be found."""
+    alone, named = Plan(columns), {name: columns[name] for name in (*sources, target)}
+    find_clocks(frame, named, alone, np.random.default_rng(0))
+    rule = next((rule for rule in alone.rules() if rule.target == target), None)
+    if rule is not None or len(sources) > 1:
+        return rule
+    if all(map(can_curve, named.values())):
+        rule = learn_curve(sources[0], target, frame, columns)
+    if rule is None and has_bands(columns[sources[0]]) and is_discrete(columns[target]):
+        return learn_bands(sources[0], target, frame, columns, owners)
+    return rule
 
 
 def _check_comparable(statement: Statement, columns: Columns) -> None:

@@ -11,19 +11,27 @@ from duosynth.core.errors import notify
 from duosynth.recipe.model import Recipe
 from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.matrix import Codes
+from duosynth.tables.rules.bands import Bands, find_bands
 from duosynth.tables.rules.base import Columns, Rule
-from duosynth.tables.rules.clock import Clock, find_clocks
+from duosynth.tables.rules.clock import Clock
+from duosynth.tables.rules.clocks import find_clocks
+from duosynth.tables.rules.curve import Curve, find_curves
 from duosynth.tables.rules.declared import add_declared
 from duosynth.tables.rules.formula import Formula
 from duosynth.tables.rules.formulas import find_formulas
-from duosynth.tables.rules.lookup import Lookup, find_lookups
+from duosynth.tables.rules.lookup import Lookup
+from duosynth.tables.rules.lookups import find_lookups
+from duosynth.tables.rules.one_hot import OneHot, find_one_hots
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.orders import find_orders
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.sums import Sum, cushioned, find_sums
 from duosynth.tables.rules.syntax import parse_rule
 
-AnyRule = Annotated[Order | Gap | Sum | Clock | Lookup | Formula, Field(discriminator="rule")]
+AnyRule = Annotated[
+    Order | Gap | Sum | Clock | Lookup | Bands | Curve | OneHot | Formula,
+    Field(discriminator="rule"),
+]
 
 
 def learn_rules(
@@ -43,7 +51,8 @@ def learn_rules(
         plan.forbid(dropped, bounded)
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
         formulas = partial(find_formulas, labels)
-        for find in (find_clocks, find_lookups, find_sums, formulas, find_orders):
+        exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
+        for find in (*exact, formulas, find_orders):
             find(frame, modelled, plan, rng)
         for names, text in dropped.items():
             if names not in plan.met:

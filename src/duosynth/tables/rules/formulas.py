@@ -7,6 +7,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
+from duosynth.core.errors import notify
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.quantity import Quantity
@@ -22,6 +23,7 @@ from duosynth.tables.rules.working import FORMS, Form, Working
 MAX_SOURCES = 2 * MAX_WORKINGS
 _MOST_COLUMNS = 100
 _TRIAL_ROWS = 5_000
+_MOST_OFFERS = 3
 _NEARLY_AS_MANY = 0.9
 _UNDONE: dict[Form, Form] = {"a / b": "a * b", "100 * a / b": "a * b / 100"}
 _TAKING = {"a - b", *_UNDONE}
@@ -56,6 +58,7 @@ def find_formulas(
                 break
     for rule in filter(None, (_formula(leads, least) for leads in chosen.values())):
         plan.add_tentatively(rule.with_slips(frame, columns, plan.owners))
+    _offer([leads for names, leads in trios.items() if not plan.settles(names)], trial, plan)
 
 
 def learn_formula(
@@ -77,6 +80,24 @@ def learn_formula(
 
 def can_be_worked_out(column: Column) -> bool:
     return isinstance(column, Numeric) and settable(column) and not column.values
+
+
+def _offer(unkept: list[list[Lead]], trial: Trial, plan: Plan) -> None:
+    """Name the arithmetic that nearly every row follows, but that no column can bear."""
+    offers = []
+    for leads in unkept:
+        full = (lead for lead in leads if lead.rows.mean() >= _NEARLY_AS_MANY)
+        rules = (
+            Formula(target=lead.target, workings=(lead.working,))
+            for lead in sorted(full, key=trial.scatter)
+        )
+        offers += [repr(str(rule)) for rule in rules if plan.has_room_for(rule)][:1]
+    if offers:
+        notify(
+            f"Synthetic rows keep {', '.join(offers[:_MOST_OFFERS])} only roughly, since computing "
+            "a column would blur its shape. Put a formula in the recipe's [rules] add to keep it "
+            "exactly, or in drop to silence this."
+        )
 
 
 def _unrounded(leads: list[Lead], values: Values, columns: Columns) -> list[Lead]:

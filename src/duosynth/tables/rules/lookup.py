@@ -1,31 +1,24 @@
 """A category that another column determines."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.number import Numeric
-from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.timestamp import TimestampColumn
-from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import CROWD, FREQUENT
-from duosynth.tables.rules.base import Cells, Columns, Rule, quantity, settable
-from duosynth.tables.rules.clock import MAX_TIMESTAMPS, Part, part_of
-from duosynth.tables.rules.plan import Plan
+from duosynth.tables.matrix import Codes, Floats, Mask
+from duosynth.tables.protection import CROWD
+from duosynth.tables.rules.base import Cells, Columns, Rule, numbers, quantity
+from duosynth.tables.rules.clock import Part, part_of
 from duosynth.tables.rules.syntax import quoted
 
 Aspect = Part | Literal["value", "presence"]
 
-_PARTS: tuple[Part, ...] = ("year", "month", "weekday", "hour", "day", "period")
-_RARE, _MISSING = -1, -2
-_EVIDENCE = 30
-"""Rows that would break the rule if the columns were unrelated."""
+_RARE, MISSING = -1, -2
 _SPARE_RESULTS = 64
 
 
@@ -33,7 +26,7 @@ class Lookup(Rule):
     rule: Literal["lookup"] = "lookup"
     source: str
     aspect: Aspect = "value"
-    keys: tuple[Annotated[int, Field(ge=_MISSING, le=2**31)], ...] = Field(min_length=1)
+    keys: tuple[Annotated[int, Field(ge=MISSING, le=2**31)], ...] = Field(min_length=1)
     """Codes of the source's aspect, rising."""
     results: tuple[float | None, ...]
     """For each key, the target's category code or number."""
@@ -47,23 +40,18 @@ class Lookup(Rule):
         return self
 
     @classmethod
-    def learn(
+    def from_keys(
         cls,
         source: str,
         aspect: Aspect,
         target: str,
+        keys: Codes,
         frame: pd.DataFrame,
         columns: Columns,
         owners: Codes | None,
     ) -> Self | None:
         """Each common key's commonest result, where enough people have it."""
-        column, cells = columns[target], frame[target]
-        keys = _keys(columns[source], frame[source], aspect)
-        if isinstance(column, CategoryColumn):
-            results = column.codes(cells).astype(float)
-            usable = results >= 0
-        else:
-            results, usable = quantity(columns, target).read(cells), np.ones(len(cells), bool)
+        results, usable = results_of(columns[target], frame[target])
         pairs = pd.DataFrame({"key": keys, "result": results})
         if owners is not None:
             usable &= ~pairs.assign(owner=owners).duplicated().to_numpy()
@@ -96,9 +84,8 @@ class Lookup(Rule):
         )
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
-        keys = _keys(columns[self.source], cells[self.source], self.aspect)
-        places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        results = np.array(self.results, float)[places]
+        keys = self.keys_of(columns, cells[self.source])
+        results = self.results_for(keys)
         if (rare := keys == _RARE).any():
             # By its hash, so that an invented value has one result in every batch.
             spare = np.array(self.spare or self.results, float)
@@ -112,98 +99,23 @@ class Lookup(Rule):
             raise ValueError("a rule names a category that does not exist")
         cells[self.target] = column.from_codes(results.astype(np.int64), rng)
 
+    def keys_of(self, columns: Columns, cells: pd.Series) -> Codes:
+        return keys_by(self.aspect, columns[self.source], cells)
 
-def aspects_of(column: Column) -> tuple[Aspect, ...]:
-    """What of a column another may be looked up from."""
-    if _discrete(column):
-        return ("value",)
-    parts = _PARTS if isinstance(column, TimestampColumn) and not column.specials else ()
-    return (*parts, *(["presence"] if isinstance(column, Quantity) and column.nullable else []))  # type: ignore[arg-type]
-
-
-def can_be_looked_up(column: Column) -> bool:
-    return isinstance(column, CategoryColumn) or (isinstance(column, Numeric) and settable(column))
+    def results_for(self, keys: Codes) -> Floats:
+        places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        return np.array(self.results, float)[places]
 
 
-def find_lookups(
-    frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
-) -> None:
-    targets = [name for name, column in columns.items() if _discrete(column)]
-    if not targets:
-        return
-    order = rng.permutation(len(frame))
-    codes = np.empty((len(targets), len(frame)), np.int32)
-    for at, name in enumerate(targets):
-        codes[at] = pd.factorize(frame[name], use_na_sentinel=False)[0][order]
-    places = {name: at for at, name in enumerate(targets)}
-    free = np.array([not plan.sets(name) for name in targets])
-    for source, aspect in _sources(columns, plan):
-        if aspect == "value":
-            keys = codes[places[source]]
-        else:
-            keys = pd.factorize(_keys(columns[source], frame[source], aspect))[0][order]
-        for at in _determined(keys, codes, np.flatnonzero(free)).tolist():
-            if targets[at] != source and _evidence(keys, codes[at]) >= _EVIDENCE:
-                rule = Lookup.learn(source, aspect, targets[at], frame, columns, plan.owners)
-                free[at] = rule is None or not plan.add(rule)
-
-
-def determines(
-    source: str, aspect: Aspect, target: str, frame: pd.DataFrame, columns: Columns
-) -> bool:
-    cells = frame[source] if aspect == "value" else _keys(columns[source], frame[source], aspect)
-    keys, codes = (pd.factorize(c, use_na_sentinel=False)[0] for c in (cells, frame[target]))
-    return len(_determined(keys, codes[None], np.zeros(1, np.int64))) == 1
-
-
-def _sources(columns: Columns, plan: Plan) -> Iterator[tuple[str, Aspect]]:
-    """Finest first, and a category before a number that says the same."""
-
-    def fineness(column: Column) -> tuple[bool, int, bool]:
-        levels = getattr(column, "levels", 0) or len(getattr(column, "values", ()))
-        return (
-            not isinstance(column, Quantity) or bool(levels),
-            -levels,
-            isinstance(column, Quantity),
-        )
-
-    dated = [n for n, column in columns.items() if isinstance(column, TimestampColumn)]
-    for column in sorted(columns.values(), key=fineness):
-        for aspect in aspects_of(column):
-            if aspect == "value" and plan.sets(column.name):
-                continue
-            if aspect not in _PARTS or column.name in dated[:MAX_TIMESTAMPS]:
-                yield column.name, aspect
-
-
-def _determined(keys: Codes, codes: NDArray[Any], candidates: Codes) -> Codes:
-    """The candidates in which every row agrees with another row of its key."""
-    witness = np.zeros(keys.max() + 1, np.int64)
-    witness[keys] = np.arange(len(keys))
-    start = 0
-    while start < len(keys) and len(candidates):  # most fall in the first few rows
-        rows = slice(start, 4 * start + 64)
-        theirs = codes[np.ix_(candidates, witness[keys[rows]])]
-        candidates = candidates[(codes[candidates, rows] == theirs).all(axis=1)]
-        start = rows.stop
-    return candidates
-
-
-def _evidence(keys: Codes, codes: Codes) -> float:
-    shared = codes[np.bincount(keys)[keys] >= CROWD]
-    counts = np.bincount(shared)
-    if not len(shared) or len(shared) - counts.max() < FREQUENT:
-        return 0
-    return float(len(shared) * (1 - ((counts / len(shared)) ** 2).sum()))
-
-
-def _discrete(column: Column) -> bool:
+def results_of(column: Column, cells: pd.Series) -> tuple[Floats, Mask]:
+    """Category codes or numbers, and the rows whose category is not a rare one."""
     if isinstance(column, CategoryColumn):
-        return column.levels > 1
-    return isinstance(column, Numeric) and len(column.values) > 1 and settable(column)
+        codes = column.codes(cells)
+        return codes.astype(float), codes >= 0
+    return numbers(column, cells), np.ones(len(cells), bool)
 
 
-def _keys(column: Column, cells: pd.Series, aspect: Aspect) -> Codes:
+def keys_by(aspect: Aspect, column: Column, cells: pd.Series) -> Codes:
     if aspect == "presence":
         return cells.isna().to_numpy(np.int64)
     if isinstance(column, CategoryColumn) and aspect == "value":
@@ -215,7 +127,7 @@ def _keys(column: Column, cells: pd.Series, aspect: Aspect) -> Codes:
         values = found = part_of(column.read(cells), aspect)
     else:
         raise ValueError("a rule names a column of the wrong kind")
-    return np.where(np.isnan(values), _MISSING, found).astype(np.int64)
+    return np.where(np.isnan(values), MISSING, found).astype(np.int64)
 
 
 def _stored(results: pd.Series) -> tuple[float | None, ...]:

@@ -11,6 +11,7 @@ from duosynth.tables.kinds.timestamp import DAY, WEEK, TimestampColumn, weekday
 from duosynth.tables.matrix import Codes, Field, Floats
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Cells, Columns, Rule, hidden_column, of_kind, quantity
+from duosynth.tables.rules.months import Shortfall, find_term, term_ends
 from duosynth.tables.rules.syntax import quoted
 
 _UNEVEN_WEEK = 22.5  # chi-squared on six degrees of freedom, at one in a thousand
@@ -60,6 +61,8 @@ class Gap(Order):
     own_clock: bool = False
     """Whether a gap of a day or more counts calendar days, and the time of day has a field."""
     own_weekday: bool = False
+    short_of_term: Shortfall | None = None
+    """Where times end a term of whole months: by how many seconds they precede the anniversary."""
     replaces: ClassVar[bool] = True
 
     @classmethod
@@ -76,6 +79,7 @@ class Gap(Order):
         end = column.read(frame[order.target])
         start = quantity(columns, order.other).read(frame[order.other])
         own_clock = own_weekday = False
+        short_of_term = None
         if isinstance(column, TimestampColumn):
             known = ~np.isnan(end - start)
             gaps, counts = np.unique((end - start)[known], return_counts=True)
@@ -87,6 +91,7 @@ class Gap(Order):
             days = np.bincount(weekday(end[known]), minlength=7)
             uneven = ((days - days.mean()) ** 2).sum() > _UNEVEN_WEEK * days.mean()
             own_weekday = bool(free and uneven and long.sum() > 3)
+            short_of_term = find_term(start, end, owners)
         options = ColumnOptions(missing=column.nullable, min=0 if ordered else None)
         return cls(
             target=order.target,
@@ -96,6 +101,7 @@ class Gap(Order):
             gap=hidden_column(order.target, "gap", _gaps(start, end, own_clock), options, owners),
             own_clock=own_clock,
             own_weekday=own_weekday,
+            short_of_term=short_of_term,
         )
 
     @property
@@ -134,6 +140,9 @@ class Gap(Order):
             end = self._on_calendar(column, start, gaps, own[:, 1:], rng)
         if len(self.gap.values) != 1:  # a constant gap outranks the bounds
             end = end.clip(column.low, column.high)
+        if self.short_of_term is not None:
+            due = term_ends(start, gaps, self.short_of_term)
+            end = np.where(np.isnan(due), end, due)
         end = column.snap(end)
         if not column.nullable:
             end = np.where(np.isnan(end), column.low, end)

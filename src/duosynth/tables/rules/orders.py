@@ -12,7 +12,7 @@ from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT, people_in
-from duosynth.tables.rules.base import Columns, quantity, settable
+from duosynth.tables.rules.base import Columns, quantity, settable, strays_in
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.plan import Plan
 
@@ -20,6 +20,8 @@ _SCREEN_ROWS = (64, 1024)
 _NEAREST = 4
 """The most columns below it that one column is checked against, nearest first."""
 _TIGHT = 0.2
+_CHANCES_FOR_A_STRAY = 100
+_FEW_TERMS, _MOST_ROWS = 12, 0.8
 
 
 def scale_of(column: Column) -> tuple[str, str] | None:
@@ -81,25 +83,40 @@ def _candidates(values: Floats, rows: int, dated: bool) -> Iterator[tuple[int, i
     """Pairs that keep an order in the sample, which they would not by their ranges alone."""
     known = ~np.isnan(values)
     means = np.where(known, values / len(values), 0).sum(axis=0) / known.mean(axis=0).clip(1e-9)
-    rising = np.argsort(means, kind="stable")
+    rising, choose = np.argsort(means, kind="stable"), _earlier if dated else _smaller
     for place, high in enumerate(rising.tolist()):
-        lows = rising[:place][::-1]
-        for size in () if dated else _SCREEN_ROWS:
-            lows = lows[~(values[:size, lows] > values[:size, [high]]).any(axis=0)]
-        both = (known[:, lows] & known[:, [high]]).mean(axis=0)
-        by_chance = (np.roll(values[:, lows], 1, axis=0) > values[:, [high]]).mean(axis=0)
-        if dated:
-            lows = lows[:20]
-            related = [_related(values[:, low], values[:, high]) for low in lows]
-            lows = lows[np.array(related, bool) & (both[:20] * rows >= FREQUENT)]
-        else:
-            lows = lows[(by_chance >= 0.02 * both) & (by_chance * rows >= 25) & (both * rows >= 25)]
+        lows = choose(values, rising[:place][::-1], values[:, [high]], rows)
         yield from ((low, high) for low in lows[:_NEAREST].tolist())
 
 
+def _smaller(values: Floats, lows: Codes, high: Floats, rows: int) -> Codes:
+    """Those without strays first."""
+    for size in _SCREEN_ROWS:
+        broken = (values[:size, lows] > high[:size]).sum(axis=0)
+        lows = np.append(lows[broken == 0], lows[(broken > 0) & (broken <= strays_in(rows))])
+    both = (~np.isnan(values[:, lows]) & ~np.isnan(high)).mean(axis=0)
+    by_chance = (np.roll(values[:, lows], 1, axis=0) > high).mean(axis=0)
+    return lows[(by_chance >= 0.02 * both) & (by_chance * rows >= 25) & (both * rows >= 25)]
+
+
+def _earlier(values: Floats, lows: Codes, high: Floats, rows: int) -> Codes:
+    """A time is modelled as its gap from the first: a policy's end from its start, not a claim."""
+    known = {low: ~np.isnan(high[:, 0] - values[:, low]) for low in lows[:20].tolist()}
+    gaps = {
+        low: (high[:, 0] - values[:, low])[both]
+        for low, both in known.items()
+        if both.mean() * rows >= FREQUENT and _related(values[both, low], high[both, 0])
+    }
+    anchor = min(gaps, key=lambda low: _looseness(gaps[low]), default=None)
+    return np.array(sorted(gaps, key=lambda low: low != anchor), np.int64)
+
+
+def _looseness(gaps: Floats) -> tuple[bool, float]:
+    commonest = np.sort(np.unique(gaps, return_counts=True)[1])[-_FEW_TERMS:]
+    return bool(commonest.sum() < _MOST_ROWS * len(gaps)), _spread(gaps)
+
+
 def _related(start: Floats, end: Floats) -> bool:
-    both = ~np.isnan(end - start)
-    start, end = start[both], end[both]
     if len(start) < 2:
         return False
     broken, by_chance = (start > end).sum(), (np.roll(start, 1) > end).sum()
@@ -107,8 +124,9 @@ def _related(start: Floats, end: Floats) -> bool:
 
 
 def _consider(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
-    gaps = _instants(columns, frame, high) - _instants(columns, frame, low)
-    if not (gaps < 0).any():
+    start, end = (_instants(columns, frame, name) for name in (low, high))
+    gaps, by_chance = end - start, (np.roll(start, len(start) // 2) > end).sum()
+    if (gaps < 0).sum() <= min(strays_in(len(frame)), by_chance // _CHANCES_FOR_A_STRAY):
         return add_order(low, high, not (gaps == 0).any(), frame, columns, plan)
     if isinstance(columns[high], TimestampColumn):
         add_closeness(low, high, frame, columns, plan)

@@ -30,12 +30,11 @@ class Plan:
 
     def add(self, rule: Rule) -> bool:
         """Take the rule, unless it was dropped or could undo one already taken."""
-        named = frozenset((rule.target, *rule.sources()))
-        if named in self._dropped:
-            self.met.add(named)
+        if self._drops(rule.names()):
             return False
-        if taken := self.has_room_for(rule):
-            self._by_target[rule.target].append(rule)
+        taken = self.has_room_for(rule)
+        for target in rule.targets() if taken else ():
+            self._by_target[target].append(rule)
         return taken
 
     def add_tentatively(self, rule: Rule) -> None:
@@ -62,18 +61,16 @@ class Plan:
             self._by_target[other.target].append(other)
         return False
 
+    def settles(self, names: frozenset[str]) -> bool:
+        """Whether the recipe drops these columns' rule, or one already ties them all together."""
+        rules = (rule for name in names for rule in self._by_target.get(name, ()))
+        return self._drops(names) or any(names <= rule.names() for rule in rules)
+
     def works_out(self, name: str) -> bool:
         return any(isinstance(rule, Formula) for rule in self._by_target.get(name, ()))
 
     def has_room_for(self, rule: Rule) -> bool:
-        if rule.target in self._bounded and not isinstance(rule, Order):
-            return False
-        if rule.target in self._read_early and rule.replaces:
-            return False
-        others = self._by_target[rule.target]
-        if not all(_agree(rule, other) or self._far_apart(rule, other) for other in others):
-            return False
-        return not any(self._needs(source, rule.target) for source in self._awaited(rule))
+        return all(self._may_set(target, rule) for target in rule.targets())
 
     def sets(self, name: str) -> bool:
         return bool(self._by_target.get(name))
@@ -88,11 +85,26 @@ class Plan:
             for name, rules in self._by_target.items()
             if rules
         }
-        return tuple(
+        in_turn = (
             rule
             for name in TopologicalSorter(graph).static_order()
             for rule in sorted(self._by_target[name], key=lambda rule: not rule.replaces)
         )
+        return tuple(dict.fromkeys(in_turn))
+
+    def _drops(self, names: frozenset[str]) -> bool:
+        self.met |= self._dropped & {names}
+        return names in self._dropped
+
+    def _may_set(self, target: str, rule: Rule) -> bool:
+        if target in self._bounded and not isinstance(rule, Order):
+            return False
+        if target in self._read_early and rule.replaces:
+            return False
+        others = self._by_target[target]
+        if not all(_agree(rule, other) or self._far_apart(rule, other) for other in others):
+            return False
+        return not any(self._needs(source, target) for source in self._awaited(rule))
 
     def _far_apart(self, first: Rule, second: Rule) -> bool:
         """A formula's target may be held between two columns whose ranges never meet."""

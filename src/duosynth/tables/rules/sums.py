@@ -16,16 +16,19 @@ from duosynth.tables.rules.base import (
     Columns,
     Rule,
     is_numeric,
+    misses,
     numbers,
     of_kind,
     quantity,
     settable,
+    strays_in,
 )
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.syntax import quoted
 
 MAX_TERMS = 24
 _SPARE_ROWS = 500
+_CENT, _ROUNDER = 0.01, 0.1
 
 
 class Sum(Rule):
@@ -72,8 +75,7 @@ class Sum(Rule):
         types = [columns[name].storage.float_type for name in (self.target, *self.sources())]
         size = sum(np.abs(numbers(columns[name], frame[name])) for name in self.sources())
         noise = 8 * max(np.finfo(kind).eps for kind in types) * size
-        agree = (np.abs(wanted - total) <= noise) | (np.isnan(wanted) & np.isnan(total))
-        return int((~agree).sum())
+        return misses(total, wanted, noise)
 
 
 def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator) -> None:
@@ -89,16 +91,17 @@ def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.
         terms = {names[at]: sign for at, sign in signs.items()}
         if any((numbers(columns[n], frame[n]) != 0).sum() < FREQUENT for n in terms):
             continue
-        for rule in _ways(terms):
+        rounder = _rounder({names[at]: values[:, at] for at in signs}, columns)
+        for rule in sorted(_ways(terms), key=lambda rule: rule.target in rounder):
             fit = isinstance(columns[rule.target], Numeric) and settable(columns[rule.target])
-            if fit and (rule.breaks(frame, columns) or plan.add(rule)):
+            if fit and (rule.breaks(frame, columns) > strays_in(len(frame)) or plan.add(rule)):
                 break
 
 
 def cushioned(rules: tuple[Rule, ...], columns: Columns) -> tuple[Rule, ...]:
     """Give each difference that is never negative a term that no other strict rule depends on."""
     strict = [rule for rule in rules if rule.always]
-    uses = Counter(name for rule in strict for name in (rule.target, *rule.sources()))
+    uses = Counter(name for rule in strict for name in rule.names())
 
     def finished(rule: Rule) -> Rule:
         if not isinstance(rule, Sum) or quantity(columns, rule.target).low < 0:
@@ -122,6 +125,17 @@ def _ways(terms: dict[str, int]) -> Iterator[Sum]:
         )
         if plus:
             yield Sum(target=target, plus=plus, minus=minus)
+
+
+def _rounder(values: dict[str, Floats], columns: Columns) -> set[str]:
+    """The columns that favour an ending, as loans do. Computed from the others, they would not."""
+    step = min(getattr(columns[name], "spacing", 1) or 0 for name in values) or _CENT
+    shares = {}
+    for name, line in values.items():
+        endings = np.rint(line[np.isfinite(line) & (line != 0)] / step) % 100
+        commonest = np.unique(endings, return_counts=True)[1].max(initial=0)
+        shares[name] = commonest / max(len(endings), FREQUENT)
+    return {name for name, share in shares.items() if share > min(shares.values()) + _ROUNDER}
 
 
 def _relations(values: Floats) -> Iterator[dict[int, int]]:

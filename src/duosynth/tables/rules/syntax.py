@@ -10,6 +10,7 @@ from duosynth.tables.io.api import find_column
 _OPERATOR = r"<=|>=|->|[<>=+~,]|(?<=\s)-(?=\s)"
 _TOKEN = re.compile(rf"(`[^`]+`|{_OPERATOR})")
 _FORMS = re.compile(r"n(<=|<|>=|>)n|n~n(,n)*|n(,n)?->n|n=n([+-]n)*")
+_ONE_HOT = re.compile(r"n(\+n)+<?=n")
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,9 @@ def parse_rule(text: str, columns: Collection[str]) -> Statement:
     tokens = [token.strip() for token in _TOKEN.split(text) if token.strip()]
     between = [bool(re.fullmatch(rf"{_OPERATOR}|-", token)) for token in tokens]
     outline = "".join(t if operator else "n" for t, operator in zip(tokens, between, strict=True))
-    if not _FORMS.fullmatch(outline):
+    if _ONE_HOT.fullmatch(outline) and tokens[-1] == "1":
+        tokens.pop()
+    elif not _FORMS.fullmatch(outline):
         raise SettingError(
             f"The rule {text!r} is not understood. Write it like 'start <= end', 'city -> country' "
             "or 'total = net + tax - discount', with `backticks` round an unusual name."
