@@ -31,6 +31,7 @@ from duosynth.tables.rules.lookups import (
     is_discrete,
     learn_lookup,
 )
+from duosynth.tables.rules.match import Match, can_match
 from duosynth.tables.rules.one_hot import MAX_FLAGS, OneHot, is_flag, raised
 from duosynth.tables.rules.orders import add_closeness, add_order, scale_of
 from duosynth.tables.rules.plan import Plan
@@ -108,8 +109,12 @@ def _add_order(
 
 
 def _add_closeness(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
-    _check_comparable(statement, columns)
     first, second = statement.names
+    if can_match(columns[first]) and can_match(columns[second]):
+        if not plan.add(Match(target=second, source=first)):
+            raise statement.refused(_CLASH)
+        return False
+    _check_comparable(statement, columns)
     if not add_closeness(first, second, frame, columns, plan):
         raise statement.refused(f"{second!r} cannot be modelled as a gap from {first!r}")
     return False

@@ -21,6 +21,7 @@ from duosynth.tables.rules.formula import Formula
 from duosynth.tables.rules.formulas import find_formulas
 from duosynth.tables.rules.lookup import Lookup
 from duosynth.tables.rules.lookups import find_lookups
+from duosynth.tables.rules.match import Match, find_matches
 from duosynth.tables.rules.one_hot import OneHot, find_one_hots
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.orders import find_orders
@@ -29,7 +30,7 @@ from duosynth.tables.rules.sums import Sum, cushioned, find_sums
 from duosynth.tables.rules.syntax import parse_rule
 
 AnyRule = Annotated[
-    Order | Gap | Sum | Clock | Lookup | Bands | Curve | OneHot | Formula,
+    Order | Gap | Sum | Clock | Lookup | Bands | Curve | OneHot | Match | Formula,
     Field(discriminator="rule"),
 ]
 
@@ -52,7 +53,7 @@ def learn_rules(
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
         formulas = partial(find_formulas, labels)
         exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
-        for find in (*exact, formulas, find_orders):
+        for find in (*exact, find_matches, formulas, find_orders):
             find(frame, modelled, plan, rng)
         for names, text in dropped.items():
             if names not in plan.met:

@@ -1,0 +1,94 @@
+"""A category that mostly repeats another, as a delivery's country does the card's.
+
+The rows where the two differ are often the frauds. An engine would have to learn the match for
+each category apart, and would lose it for the rarer ones. So "the same" is drawn as a code.
+"""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from duosynth.tables.kinds.base import Column
+from duosynth.tables.kinds.category import CategoryColumn
+from duosynth.tables.matrix import MAX_LEVELS, Field, Floats
+from duosynth.tables.rules.base import EVIDENCE, Cells, Columns, Rule, of_kind
+from duosynth.tables.rules.plan import Plan
+from duosynth.tables.rules.syntax import quoted
+
+_FEWEST_CATEGORIES = 10
+_LEAST_AGREEMENT = 0.5  # of the rows that would differ by chance
+_SCREEN_ROWS = 1_000
+
+
+class Match(Rule):
+    """The target's last field has one code more, for a row that repeats the source."""
+
+    rule: Literal["match"] = "match"
+    source: str
+
+    @property
+    def always(self) -> bool:
+        return False
+
+    def sources(self) -> tuple[str, ...]:
+        return (self.source,)
+
+    def __str__(self) -> str:
+        return f"{quoted(self.source)} ~ {quoted(self.target)}"
+
+    def meaning(self) -> str:
+        return f"{self.target} repeats {self.source} about as often as in real rows"
+
+    def fields(self, columns: Columns) -> tuple[Field, ...]:
+        *first, last = self._column(columns).fields()
+        return (*first, Field(name=last.name, levels=self._same(columns) + 1))
+
+    def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
+        own = self._column(columns).encode(frame[self.target], rng)
+        source, target = _coded_alike(frame[[self.source, self.target]])
+        own[(source == target) & ~np.isnan(source), -1] = self._same(columns)
+        return own
+
+    def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
+        column, same = self._column(columns), own[:, [-1]] == self._same(columns)
+        repeated = column.encode(cells[self.source], rng)
+        cells[self.target] = column.decode(np.where(same, repeated, own), rng)
+
+    def _column(self, columns: Columns) -> CategoryColumn:
+        return of_kind(columns, self.target, CategoryColumn)
+
+    def _same(self, columns: Columns) -> int:
+        return self._column(columns).fields()[-1].levels or 0
+
+
+def can_match(column: Column) -> bool:
+    return isinstance(column, CategoryColumn) and column.levels not in (1, MAX_LEVELS)
+
+
+def find_matches(
+    frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
+) -> None:
+    names = [
+        name
+        for name, column in columns.items()
+        if can_match(column) and getattr(column, "levels", 0) >= _FEWEST_CATEGORIES
+    ]
+    if len(names) < 2:
+        return
+    rows = rng.spawn(1)[0].choice(len(frame), min(len(frame), _SCREEN_ROWS), replace=False)
+    codes = _coded_alike(frame[names].take(rows))
+    for later in range(1, len(names)):
+        earlier, own = codes[:later], codes[later]
+        by_chance = (earlier == np.roll(own, 1)).sum(axis=1)
+        gained = (earlier == own).sum(axis=1) - by_chance
+        possible = (~np.isnan(earlier + own)).sum(axis=1) - by_chance
+        gained[gained < _LEAST_AGREEMENT * possible] = 0
+        if gained.max() >= EVIDENCE:
+            plan.add(Match(target=names[later], source=names[gained.argmax()]))
+
+
+def _coded_alike(frame: pd.DataFrame) -> Floats:
+    """A line for each column, in which equal cells of any column have one code. Missing is NaN."""
+    codes = pd.factorize(frame.to_numpy(object).ravel("F"))[0].reshape(frame.shape[::-1])
+    return np.where(codes < 0, np.nan, codes)
