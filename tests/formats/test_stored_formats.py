@@ -52,7 +52,8 @@ def test_stored_derived_columns_agree_with_their_sources():
     rows = Synthesizer.load(HERE / "v7" / "kde-shift.duosynth").sample(500, seed=0)
     years = (rows["timestamp"] - rows["born"]).dt.days / 365.25
     assert (years - rows["age"]).between(-0.01, 1.01).all()
-    assert rows["expires"].equals(rows["timestamp"] + pd.DateOffset(months=6))
+    assert (rows["expires"] == rows["timestamp"] + pd.DateOffset(months=6)).mean() > 0.95
+    assert (rows["billed"] == rows["shipped"]).mean() == pytest.approx(0.9, abs=0.05)
     assert rows["large"].equals(rows["amount"] >= 50)
     assert np.allclose(rows["log"], np.log1p(rows["amount"]))
     assert (rows.filter(like="shop").sum(axis=1) == 1).all()

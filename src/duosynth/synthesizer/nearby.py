@@ -43,7 +43,7 @@ def within_reach(model: Model, condition: Condition, mix: Codes, seed: int) -> C
     if condition.operator != "=" or number is None or not isinstance(column, Numeric):
         return condition
     # A cell that a strict rule makes cannot change alone, and a label-encoded one holds a code.
-    fixed = {rule.target for rule in table.codec.rules if rule.always and rule.replaces}
+    fixed = {rule.target for rule in table.codec.rules if rule.replaces and not rule.bends}
     fixed.update(table.preparation.keys if table.preparation else ())
     if name in fixed or column.values or column.storage.holds != "numbers":
         return condition

@@ -89,7 +89,7 @@ class Schema(Record):
             cells[name] = settlers[name](cells[name])
         for rule in self.rules:
             rule.apply(cells, columns, values[:, places[rule.target]], rng)
-            if not rule.always and rule.target in settlers:
+            if rule.bends and rule.target in settlers:
                 cells[rule.target] = settlers[rule.target](cells[rule.target])
         return pd.DataFrame({name: cells[name] for name in places}, pd.RangeIndex(len(values)))
 

@@ -68,11 +68,53 @@ def test_a_missing_number_has_its_own_band_and_no_logarithm():
     pd.testing.assert_frame_equal(made[["size", "log"]], derived(made["amount"]))
 
 
-def test_no_edge_or_factor_is_one_persons_number():
+def test_no_edge_is_one_persons_number():
     amount = payments()["amount"].where(lambda x: x < 300, lambda x: x * 3 + 0.37).round(2)
-    real = pd.DataFrame({"amount": amount, "large": amount > 500, "scaled": amount / amount.max()})
-    (bands,) = (rule for rule in learned(real).rules if rule.rule in ("bands", "curve"))
-    assert bands.edges[0] % 100 == 0
+    amount[0] = 500
+    (bands,) = learned(pd.DataFrame({"amount": amount, "large": amount > 500})).rules
+    assert bands.edges[0] % 100 == 0 and bands.edges[0] > 500
+
+
+@pytest.mark.parametrize(
+    "derived", ["x - x.min()", "x.max() - x", "x / x.max()", "100 * x / x.max()"]
+)
+def test_no_curve_stores_one_persons_extreme(derived):
+    real = pd.DataFrame({"x": np.append(payments()["amount"].round(), [-8437, 187_300])})
+    real["y"] = real.eval(derived).round(6)
+    assert "curve" not in {rule.rule for rule in learned(real).rules}
+
+
+def test_no_curve_stores_one_customers_rate():
+    customer = np.r_[np.zeros(200, int), np.arange(2800) % 400 + 1]
+    real = pd.DataFrame({"customer_id": customer, "sent": payments()["amount"] * (customer == 0)})
+    real["fee"] = 0.0137 * real["sent"]
+    assert "0.0137" not in learned(real).model_dump_json()
+    assert "0.0137" in learned(real.drop(columns="customer_id")).model_dump_json()
+
+
+def test_a_missing_cent_is_not_computed_away():
+    real = payments().assign(paid=lambda rows: (rows["amount"] - 0.01 * (rows.index < 60)).round(2))
+    assert round_trip(real)[1].eval("paid != amount").sum() >= 55
+
+
+def test_a_price_is_not_computed_from_its_rounded_half():
+    price = payments()["amount"].round() + 0.99
+    real = pd.DataFrame({"deposit": (price / 2).round(2), "price": price})
+    assert "price -> deposit" in spelled(learned(real))
+
+
+def test_one_exact_result_of_a_curve_can_be_asked_for():
+    real = payments().assign(log=lambda rows: np.log1p(rows["amount"]))
+    rows = Synthesizer(seed=0).fit(real).sample(100, where="log=4.5")
+    assert (rows["log"] == 4.5).all() and np.allclose(rows["amount"], np.expm1(4.5), rtol=0.05)
+
+
+@pytest.mark.parametrize("name", ["large", "log"])
+def test_a_declared_rule_with_strays_gets_a_notice(name):
+    real = payments().assign(derived=lambda rows: DERIVED[name](rows["amount"]))
+    real.loc[real["amount"].idxmax(), "amount"] = 7
+    with pytest.warns(DuosynthWarning, match="Some real rows break"):
+        learned(real, rules={"add": ["amount -> derived"]})
 
 
 def test_one_customer_with_many_rows_makes_no_band():

@@ -121,6 +121,18 @@ def test_a_round_total_is_drawn_and_a_term_computed():
     assert np.allclose(made["loan"], made["repaid"] + made["owed"])
 
 
+def test_a_computed_term_is_not_negative_beside_the_orders_that_follow_from_its_sum():
+    rng = np.random.default_rng(0)
+    payment = rng.integers(2, 60, 2000) * 50.0
+    parts = (payment[:, None] * rng.dirichlet([4, 1, 3], 2000)).round(2)
+    real = pd.DataFrame({"payment": payment, "fee": parts[:, 1], "principal": parts[:, 2]})
+    real = real.eval("interest = payment - fee - principal").round(2)
+    made = scrambled_trip(real.assign(large=payment > 1000))[1]
+    assert made["large"].equals(made["payment"] > 1000)
+    assert (made >= 0).all(axis=None) and (made["payment"] % 50 == 0).all()
+    assert np.allclose(made.eval("interest + fee + principal"), made["payment"])
+
+
 def test_a_difference_never_goes_negative():
     rng = np.random.default_rng(0)
     before, paid_in = rng.integers(0, 900, 900), rng.integers(0, 300, 900)

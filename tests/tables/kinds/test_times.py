@@ -105,3 +105,38 @@ def test_gaps_of_any_length_do_not_gather_on_anniversaries():
         pd.DataFrame({"a": start, "b": start + days(rng.integers(0, 400, 3000))})
     )[1]
     assert (made["a"].dt.day == made["b"].dt.day).mean() < 0.06
+
+
+def test_no_term_ends_after_the_recipes_last_date():
+    real = policies([6, 12], False)[["start", "end"]]
+    made = scrambled_trip(real, columns={"end": {"max": "2025-06-30"}})[1]
+    assert made["end"].max() <= pd.Timestamp("2025-06-30")
+
+
+def test_applicants_stay_adults_and_young_frauds_young():
+    rng = np.random.default_rng(0)
+    fraud = rng.random(4000) < 0.08
+    seen = pd.Series(TODAY - days(rng.integers(0, 5000, 4000)))
+    years = 18.01 + np.where(fraud, rng.uniform(0, 3.5, 4000), rng.exponential(14, 4000))
+    real = pd.DataFrame({"born": seen - days((years * 365.25).round()), "seen": seen})
+    real = real.assign(age=COUNTS["age"], fraud=fraud, year=real["born"].dt.year)
+    made = Synthesizer(target="fraud", seed=0).fit(real).sample()
+    assert made["age"].equals(COUNTS["age"](made)) and (made["age"] < 18).mean() < 0.001
+    assert made["year"].equals(made["born"].dt.year)
+    young = [(rows["age"] < 21)[rows["fraud"]].mean() for rows in (real, made)]
+    assert young[1] == pytest.approx(young[0], abs=0.05)
+
+
+@pytest.mark.parametrize("unit", ["s", "D"])
+def test_the_last_rows_time_is_stored_only_if_the_recipe_asks(unit):
+    seen = customers(3000, 0)["seen"].dt.floor(unit)
+    seen[0] = TODAY + pd.Timedelta("100 days 14:23:51").floor(unit)
+    real = pd.DataFrame({"seen": seen, "ago": (seen.max() - seen) // pd.Timedelta(1, unit)})
+    assert not learned(real).rules
+    assert learned(real, rules={"add": ["seen -> ago"]}).rules
+
+
+def test_one_missing_date_leaves_no_gap_in_the_ages():
+    real = customers(3000, 0).assign(span=COUNTS["age"])
+    real.loc[0, "born"] = pd.NaT
+    assert scrambled_trip(real)[1].dtypes.equals(real.dtypes)

@@ -82,7 +82,10 @@ def learn_bands(
     results, usable = results_of(columns[target], frame[target])
     codes, strays = pd.factorize(results, use_na_sentinel=False)[0], strays_in(len(frame))
     known = usable & ~np.isnan(values)
-    edges = _edges(values[known], codes[known], strays)
+    edges = tuple(
+        _edge(below, above, common=people_in(values == below, owners) >= CROWD)
+        for below, above in _borders(values[known], codes[known], strays)
+    )
     if not edges:
         return None
     keys = _keys(values, edges)
@@ -95,25 +98,25 @@ def learn_bands(
     return Bands(**table.model_dump(exclude={"rule"}), edges=edges) if wrong <= strays else None
 
 
-def _edges(values: Floats, codes: Codes, strays: int) -> tuple[float, ...]:
-    """Between the stretches of values that have one code, if there are only a few."""
+def _borders(values: Floats, codes: Codes, strays: int) -> list[list[float]]:
+    """The values on either side of each change of code, if there are only a few."""
     counts = pd.DataFrame({"value": values, "code": codes}).value_counts().reset_index()
     usual = counts.drop_duplicates("value").sort_values("value")
     stretch = usual["code"].diff().ne(0).cumsum()
     usual = usual[usual.groupby(stretch)["count"].transform("sum") > strays]
     starts = np.flatnonzero(np.diff(usual["code"])) + 1
     most = min(MAX_BANDS, usual["code"].nunique() + _REPEATS, len(usual) // _VALUES_IN_A_BAND)
-    if len(starts) >= most:
-        return ()
-    return tuple(_edge(*usual["value"].iloc[start - 1 : start + 1]) for start in starts)
+    return (
+        [] if len(starts) >= most else [usual["value"].iloc[s - 1 : s + 1].tolist() for s in starts]
+    )
 
 
-def _edge(below: float, above: float) -> float:
-    """The roundest number that parts the two, which says the least of either."""
+def _edge(below: float, above: float, *, common: bool) -> float:
+    """The roundest number that parts the two. It lies just above `below` only if that is common."""
     centre = below / 2 + above / 2
     for decimals in range(-int(np.log10(max(abs(below), abs(above)))) - 2, 16):
         for edge in (round(centre, decimals), round(2 * centre, decimals) / 2):
-            if below <= edge <= above:
+            if below < edge <= above or (common and edge == below):
                 return max(edge, float(np.nextafter(below, np.inf)))
     return centre
 

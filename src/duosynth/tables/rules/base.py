@@ -37,6 +37,11 @@ class Rule(Record, ABC):
         """Whether it holds in every synthetic row."""
         return True
 
+    @property
+    def bends(self) -> bool:
+        """Whether a sample's condition may round the target to an exact number afterwards."""
+        return not self.always
+
     def targets(self) -> tuple[str, ...]:
         """The target, and any other column that is set from the same fields."""
         return (self.target,)
@@ -75,6 +80,12 @@ def misses(made: Floats, wanted: Floats, allowed: Floats | float = 0) -> int:
     """The rows in which the two differ by more than is allowed, or only one is missing."""
     agree = (np.abs(made - wanted) <= allowed) | (np.isnan(made) & np.isnan(wanted))
     return int(np.count_nonzero(~agree))
+
+
+def holds(made: Floats, wanted: Floats, allowed: Floats | float = 0) -> bool:
+    """In all rows but the strays, none of which may leave a gap in a column that has none."""
+    complete = np.isnan(wanted).any() or not np.isnan(made).any()
+    return bool(complete) and misses(made, wanted, allowed) <= strays_in(len(wanted))
 
 
 def of_kind(columns: Columns, name: str, kind: type[_Kind]) -> _Kind:

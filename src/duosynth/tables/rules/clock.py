@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field as Constraint
 
 from duosynth.tables.kinds.timestamp import DAY, TimestampColumn
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Field, Floats
 from duosynth.tables.rules.base import Cells, Columns, Rule, of_kind, quantity
-from duosynth.tables.rules.months import MONTH, on_even_months
+from duosynth.tables.rules.months import MONTH, months_later, on_even_months
 from duosynth.tables.rules.syntax import quoted
 
 Part = Literal[
@@ -43,9 +43,9 @@ class Clock(Rule):
     rule: Literal["clock"] = "clock"
     source: str
     part: Part | None = None
-    offset: float = Field(default=0, ge=-1e15, le=1e15)
+    offset: float = Constraint(default=0, ge=-1e15, le=1e15)
     """Added to a part. From any other count it is taken, in seconds, and so is the start."""
-    unit: float = Field(default=1, ge=1e-3, le=12 * MONTH)
+    unit: float = Constraint(default=1, ge=1e-3, le=12 * MONTH)
     since: str | None = None
     """The column that holds the start, if one does."""
     in_seconds: bool = False
@@ -56,6 +56,16 @@ class Clock(Rule):
     """Counts anniversaries. The two ways differ on 31 January to 28 February."""
     rounded: bool = False
     """To the target's grid, rather than down to whole units."""
+    moves_start: bool = False
+    """Whether the engine draws the years too, and the start moves by whole years to fit them."""
+
+    @property
+    def is_age(self) -> bool:
+        return self.since is not None and (self.part == "year" or self.unit >= 365 * DAY)
+
+    @property
+    def bends(self) -> bool:
+        return self.rounded
 
     def sources(self) -> tuple[str, ...]:
         return (self.source,) if self.since is None else (self.since, self.source)
@@ -69,9 +79,22 @@ class Clock(Rule):
         what = "time elapsed" if self.part is None else f"{self.part} of {self.source}"
         return f"{self.target} is computed from the {what}"
 
+    def fields(self, columns: Columns) -> tuple[Field, ...]:
+        return quantity(columns, self.target).fields() if self.moves_start else ()
+
+    def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
+        if not self.moves_start:
+            return super().encode(frame, columns, rng)
+        return quantity(columns, self.target).encode(frame[self.target], rng)
+
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         column = quantity(columns, self.target)
         times = {n: of_kind(columns, n, TimestampColumn).read(cells[n]) for n in self.sources()}
+        if self.moves_start and self.since is not None:
+            start = quantity(columns, self.since)
+            years = np.rint(np.nan_to_num(self.compute(times) - column.protect(own[:, 0])))
+            times[self.since] = start.protect(months_later(times[self.since], 12 * years))
+            cells[self.since] = start.write(times[self.since])
         values = self.compute(times)
         cells[self.target] = column.write(column.snap(values) if self.rounded else values)
 

@@ -1,6 +1,6 @@
 """Find the columns that are read off timestamps."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import permutations, product
 from typing import get_args
@@ -12,15 +12,15 @@ from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.storage import Holds
 from duosynth.tables.kinds.timestamp import DAY, HOUR, WEEK, TimestampColumn
 from duosynth.tables.matrix import Floats
-from duosynth.tables.protection import FREQUENT
-from duosynth.tables.rules.base import Columns, misses, quantity, settable, strays_in
-from duosynth.tables.rules.clock import MAX_TIMESTAMPS, Clock, Part, Times
+from duosynth.tables.protection import CROWD, FREQUENT, people_in
+from duosynth.tables.rules.base import Columns, holds, quantity, settable, strays_in
+from duosynth.tables.rules.clock import MAX_TIMESTAMPS, Clock, Part, Times, part_of
 from duosynth.tables.rules.months import MONTH, USUAL_MONTH
 from duosynth.tables.rules.plan import Plan
 
 _UNITS = (1e-3, 1, 60, HOUR, DAY, WEEK)
 _LONG_UNITS = (30 * DAY, USUAL_MONTH, 30.44 * DAY, 365 * DAY, 12 * USUAL_MONTH)
-_COUNTED_PARTS: tuple[Part, ...] = ("year", "period", "date")
+_PARTS = [part for part in get_args(Part) if part != "date"]  # from a fixed day, units count those
 _SCREEN_ROWS = 200
 _NOISE = 1e-6
 
@@ -28,6 +28,18 @@ _NOISE = 1e-6
 def find_clocks(
     frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
 ) -> None:
+    for rule in clocks_among(frame, columns, rng, passed_over=plan.sets):
+        if not _dates_one_row(rule, quantity(columns, rule.target).read(frame[rule.target]), plan):
+            plan.add(rule)
+
+
+def clocks_among(
+    frame: pd.DataFrame,
+    columns: Columns,
+    rng: np.random.Generator,
+    passed_over: Callable[[str], bool] = lambda name: False,
+) -> Iterator[Clock]:
+    """Those that hold, the plainest for each column first, until that column is `passed_over`."""
     dated = [n for n, c in columns.items() if isinstance(c, TimestampColumn) and not c.specials]
     if not dated or len(frame) < FREQUENT:
         return
@@ -36,22 +48,33 @@ def find_clocks(
     few, every = ({n: quantity(columns, n).read(f[n]) for n in dated} for f in (sample, frame))
     screens = cache(partial(_Screen, few, min(strays_in(len(frame)), 1)))
     for name, column in columns.items():
-        if not isinstance(column, Quantity) or not settable(column) or plan.sets(name):
+        if not isinstance(column, Quantity) or not settable(column) or passed_over(name):
             continue
         for guess in screens(column.storage.holds).passing(name, column.read(sample[name])):
-            rule = _fitted(guess, column, column.read(frame[name]), every)
-            if rule is not None and plan.add(rule):
+            if rule := _fitted(guess, column, column.read(frame[name]), every):
+                yield rule
+            if passed_over(name):
                 break
+
+
+def _dates_one_row(rule: Clock, counts: Floats, plan: Plan) -> bool:
+    """Whether its fixed time may be the first or the last row's, as in `time.max() - time`."""
+    if rule.since is not None or rule.part is not None or rule.in_seconds:
+        return False
+    fixed = np.array([-rule.offset if rule.backwards else rule.offset])
+    by_day = rule.unit == DAY and part_of(fixed, "day")[0] != 1
+    lone = by_day and 0 < people_in(np.abs(counts) <= 1, plan.owners) < CROWD
+    return bool(lone) or rule.offset % HOUR != 0
 
 
 class _Screen:
     """What every guess gives in a few rows, so that a column is tried against all at once."""
 
-    def __init__(self, times: Times, strays: int, holds: Holds) -> None:
-        self._guesses, self._strays = list(_guesses(list(times), holds)), strays
+    def __init__(self, times: Times, strays: int, kind: Holds) -> None:
+        self._guesses, self._strays = list(_guesses(list(times), kind)), strays
         units = np.array([guess.unit for guess in self._guesses])[:, None]
         self._counts = np.array([guess.span(times) for guess in self._guesses]) / units
-        self._per_unit = np.ones_like(units) if holds == "numbers" else units
+        self._per_unit = np.ones_like(units) if kind == "numbers" else units
 
     def passing(self, name: str, wanted: Floats) -> Iterator[Clock]:
         """The guesses that stay within one unit of a column which itself does not."""
@@ -64,23 +87,25 @@ class _Screen:
                 yield self._guesses[at].model_copy(update={"target": name})
 
 
-def _guesses(dated: list[str], holds: Holds) -> Iterator[Clock]:
+def _guesses(dated: list[str], kind: Holds) -> Iterator[Clock]:
     """The plainest first."""
     clock = partial(Clock, target="")
-    if holds == "timestamps":
+    if kind == "timestamps":
         yield from (clock(source=source, unit=DAY, in_seconds=True) for source in dated)
         return
     forwards = [clock(source=source) for source in dated]
     between = [clock(source=source, since=since) for source, since in permutations(dated, 2)]
     spans = [*between, *forwards, *(clock(source=source, backwards=True) for source in dated)]
-    ways: list[dict[str, object]] = [{"unit": u, "in_seconds": holds != "numbers"} for u in _UNITS]
-    if holds == "numbers":
-        yield from (clock(source=s, part=part) for s, part in product(dated, get_args(Part)))
-        ways += [{"part": part} for part in _COUNTED_PARTS]
+    ways: list[dict[str, object]] = [{"unit": u, "in_seconds": kind != "numbers"} for u in _UNITS]
+    if kind == "numbers":
+        yield from (clock(source=s, part=part) for s, part in product(dated, _PARTS))
+        ways += [{"part": "year"}, {"part": "period"}]
         months = product((MONTH, 12 * MONTH), ("even", "complete at their end"))
         ways += [{"unit": unit, "months": way} for unit, way in months]
         ways += [{"unit": unit} for unit in _LONG_UNITS]
     yield from (span.model_copy(update=way) for span, way in product(spans, ways))
+    if kind == "numbers":
+        yield from (span.model_copy(update={"part": "date"}) for span in between)
 
 
 def _fitted(guess: Clock, column: Quantity, wanted: Floats, times: Times) -> Clock | None:
@@ -92,8 +117,7 @@ def _fitted(guess: Clock, column: Quantity, wanted: Floats, times: Times) -> Clo
         middles = wanted if rounded else wanted + 0.5
         for offset in _offsets(guess, span, wanted if guess.part else middles):
             rule = guess.model_copy(update={"offset": offset, "rounded": rounded})
-            wrong = misses(rule.compute(times), wanted, allowed)
-            if abs(offset) <= 1e15 and wrong <= strays_in(len(wanted)):
+            if abs(offset) <= 1e15 and holds(rule.compute(times), wanted, allowed):
                 return rule
     return None
 

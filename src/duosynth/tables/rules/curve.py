@@ -8,17 +8,17 @@ import pandas as pd
 
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
-from duosynth.tables.matrix import Floats
-from duosynth.tables.protection import FREQUENT
+from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.protection import FREQUENT, people_in
 from duosynth.tables.rules.base import (
     Cells,
     Columns,
     Rule,
+    holds,
     misses,
     of_kind,
     quantity,
     settable,
-    strays_in,
 )
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.syntax import quoted
@@ -35,9 +35,9 @@ _SHAPES: dict[Shape, Callable[[Floats], Floats]] = {
     "x * x": np.square,
     "sqrt(x)": np.sqrt,
 }
-_MOST_DIGITS = 4  # a longer factor is no price or unit, and may be one row's extreme
+_FACTOR_DIGITS, _SAFE_DIGITS = 4, 2
+_YEARS = range(1900, 2100)
 _SCREEN_ROWS = 500
-_JUST_OVER_HALF = 0.501
 _MOST_TURNS = 0.1  # strays and rounding make a few
 _TRIED = 3
 
@@ -50,6 +50,10 @@ class Curve(Rule):
     shape: Shape
     factor: float
     shift: float
+
+    @property
+    def bends(self) -> bool:
+        return True
 
     def sources(self) -> tuple[str, ...]:
         return (self.source,)
@@ -83,7 +87,11 @@ def find_curves(
     # A derived column usually comes after its source.
     for later, earlier in _in_step(sample):
         for source, target in ((names[earlier], names[later]), (names[later], names[earlier])):
-            rule = None if plan.sets(target) else learn_curve(source, target, frame, columns)
+            rule = (
+                None
+                if plan.sets(target)
+                else learn_curve(source, target, frame, columns, plan.owners)
+            )
             if rule and plan.add(rule):
                 break
 
@@ -101,37 +109,48 @@ def can_curve(column: Column) -> bool:
     return isinstance(column, Numeric) and settable(column)
 
 
-def learn_curve(source: str, target: str, frame: pd.DataFrame, columns: Columns) -> Curve | None:
-    """The plainest that gives a varied target to within its rounding."""
-    given, wanted = (quantity(columns, name).read(frame[name]) for name in (source, target))
-    _, distinct = np.unique(given, return_index=True)
-    distinct = distinct[~np.isnan(given + wanted)[distinct]]
-    if len(np.unique(wanted[distinct])) < FREQUENT:
-        return None
-    few = distinct[:: len(distinct) // _SCREEN_ROWS + 1]
+def learn_curve(
+    source: str, target: str, frame: pd.DataFrame, columns: Columns, owners: Codes | None
+) -> Curve | None:
+    """The plainest that gives many people's targets, to within their rounding."""
     column = quantity(columns, target)
-    allowed = leeway(column, wanted)
+    given, wanted = quantity(columns, source).read(frame[source]), column.read(frame[target])
+    rising = np.unique(given, return_index=True)[1]
+    rising = rising[~np.isnan(given + wanted)[rising]]
+    firsts = np.isin(np.arange(len(frame)), rising)
+    if min(len(np.unique(wanted[rising])), people_in(firsts, owners)) < FREQUENT:
+        return None
+    # Not a whole step: a payment that is one cent short may be what marks a fraud.
+    allowed = leeway(column, wanted, apart=False)
+    few = rising[:: len(rising) // _SCREEN_ROWS + 1]
+    tops = np.nanmax(np.abs([given, wanted]), axis=1)
+    guesses = _guesses(
+        source, target, given[few], wanted[few], scaled=any((tops <= 1) | (tops == 100))
+    )
+    best = min(
+        guesses,
+        key=lambda c: misses(c.compute(given[few]), wanted[few], allowed[few]),
+        default=None,
+    )
+    return best if best and holds(best.compute(given), wanted, allowed) else None
 
-    def badness(rule: Curve) -> tuple[int, int]:
-        made = rule.compute(given[few])
-        return misses(made, wanted[few], allowed[few]), misses(made, wanted[few], exact)
 
-    exact = np.minimum(allowed[few], _JUST_OVER_HALF * (column.spacing or np.inf))
-    best = min(_guesses(source, target, given[few], wanted[few]), key=badness, default=None)
-    holds = best and misses(best.compute(given), wanted, allowed) <= strays_in(len(frame))
-    return best if holds else None
+def _guesses(
+    source: str, target: str, given: Floats, wanted: Floats, *, scaled: bool
+) -> Iterator[Curve]:
+    """With the fewest digits first. `given` rises. Medians ignore a stray row.
 
-
-def _guesses(source: str, target: str, given: Floats, wanted: Floats) -> Iterator[Curve]:
-    """With the fewest digits first. `given` rises. Medians ignore a stray row."""
+    A long shift may be one person's extreme, and so may the factor of a column `scaled` up to 1.
+    """
     half = len(given) // 2
-    for digits in range(1, _MOST_DIGITS + 1):
+    for digits in range(1, 1 + (_SAFE_DIGITS if scaled else _FACTOR_DIGITS)):
         for shape, function in _SHAPES.items():
             with np.errstate(all="ignore"):
                 line = function(given)
                 slope = np.median((wanted[-half:] - wanted[:half]) / (line[-half:] - line[:half]))
                 factor = float(f"{slope:.{digits}g}")
-                shift = float(f"{np.median(wanted - factor * line):.{digits}g}")
-            if np.isfinite([factor, shift]).all():
+                rest = float(np.median(wanted - factor * line))
+            if np.isfinite([factor, rest]).all():
                 curve = Curve(target=target, source=source, shape=shape, factor=factor, shift=0)
+                shift = rest if rest in _YEARS else float(f"{rest:.{_SAFE_DIGITS}g}")
                 yield from (curve, curve.model_copy(update={"shift": shift}))

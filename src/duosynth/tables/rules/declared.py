@@ -16,14 +16,16 @@ from duosynth.tables.rules.base import (
     Columns,
     Rule,
     is_numeric,
+    misses,
     numbers,
     quantity,
     settable,
     strays_in,
 )
-from duosynth.tables.rules.clocks import find_clocks
+from duosynth.tables.rules.clocks import clocks_among
 from duosynth.tables.rules.curve import can_curve, learn_curve
 from duosynth.tables.rules.formulas import MAX_SOURCES, can_be_worked_out, learn_formula
+from duosynth.tables.rules.lookup import results_of
 from duosynth.tables.rules.lookups import (
     aspects_of,
     best_aspect,
@@ -35,8 +37,10 @@ from duosynth.tables.rules.match import Match, can_match
 from duosynth.tables.rules.one_hot import MAX_FLAGS, OneHot, is_flag, raised
 from duosynth.tables.rules.orders import add_closeness, add_order, scale_of
 from duosynth.tables.rules.plan import Plan
-from duosynth.tables.rules.sums import MAX_TERMS, Sum, cushioned
+from duosynth.tables.rules.sums import MAX_TERMS, Sum
 from duosynth.tables.rules.syntax import Statement, parse_rule
+from duosynth.tables.rules.working import leeway
+from duosynth.tables.rules.yielding import with_yielding_sources
 
 _CLASH = "another rule already sets that column, or depends on it"
 
@@ -46,7 +50,7 @@ def declared_rules(columns: Iterable[Column], recipe: Recipe) -> tuple[Rule, ...
     by_name = {column.name: column for column in columns}
     plan = Plan(by_name)
     add_declared(recipe, None, by_name, plan)
-    return cushioned(plan.rules(), by_name)
+    return with_yielding_sources(plan.rules(), by_name)
 
 
 def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, plan: Plan) -> None:
@@ -90,7 +94,7 @@ def _add_sum(
     )
     if not plan.add(rule):
         raise statement.refused(_CLASH)
-    return frame is not None and rule.breaks(frame, columns) > 0
+    return frame is not None and misses(*rule.compared(frame, columns)) > 0
 
 
 def _add_order(
@@ -148,7 +152,8 @@ def _add_one_hot(statement: Statement, frame: pd.DataFrame, columns: Columns, pl
 
 def _add_lookup(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
     *sources, target = statement.names
-    rule, broken = _exact_rule(sources, target, frame, columns, plan.owners), False
+    rule = _exact_rule(sources, target, frame, columns, plan.owners)
+    broken = rule is not None and _has_strays(rule, frame, columns)
     if rule is None and len(sources) == 1 and can_be_looked_up(columns[target]):
         aspects = aspects_of(columns[sources[0]])
         aspect, wrong = best_aspect(sources[0], aspects, target, frame, columns)
@@ -167,17 +172,25 @@ def _add_lookup(statement: Statement, frame: pd.DataFrame, columns: Columns, pla
 def _exact_rule(
     sources: list[str], target: str, frame: pd.DataFrame, columns: Columns, owners: Codes | None
 ) -> Rule | None:
-    """A clock, a curve or bands, as they would be found."""
-    alone, named = Plan(columns), {name: columns[name] for name in (*sources, target)}
-    find_clocks(frame, named, alone, np.random.default_rng(0))
-    rule = next((rule for rule in alone.rules() if rule.target == target), None)
+    """A clock, a curve or bands."""
+    named = {name: columns[name] for name in (*sources, target)}
+    clocks = clocks_among(frame, named, np.random.default_rng(0))
+    rule: Rule | None = next((clock for clock in clocks if clock.target == target), None)
     if rule is not None or len(sources) > 1:
         return rule
     if all(map(can_curve, named.values())):
-        rule = learn_curve(sources[0], target, frame, columns)
+        rule = learn_curve(sources[0], target, frame, columns, owners)
     if rule is None and has_bands(columns[sources[0]]) and is_discrete(columns[target]):
         return learn_bands(sources[0], target, frame, columns, owners)
     return rule
+
+
+def _has_strays(rule: Rule, frame: pd.DataFrame, columns: Columns) -> bool:
+    column = columns[rule.target]
+    cells = {name: frame[name].reset_index(drop=True) for name in rule.sources()}
+    rule.apply(cells, columns, np.empty((len(frame), 0)), np.random.default_rng(0))
+    made, wanted = (results_of(column, each[rule.target])[0] for each in (cells, frame))
+    return misses(made, wanted, leeway(column, wanted) if isinstance(column, Numeric) else 0) > 0
 
 
 def _check_comparable(statement: Statement, columns: Columns) -> None:

@@ -26,8 +26,9 @@ from duosynth.tables.rules.one_hot import OneHot, find_one_hots
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.orders import find_orders
 from duosynth.tables.rules.plan import Plan
-from duosynth.tables.rules.sums import Sum, cushioned, find_sums
+from duosynth.tables.rules.sums import Sum, find_sums
 from duosynth.tables.rules.syntax import parse_rule
+from duosynth.tables.rules.yielding import with_yielding_sources
 
 AnyRule = Annotated[
     Order | Gap | Sum | Clock | Lookup | Bands | Curve | OneHot | Match | Formula,
@@ -58,4 +59,4 @@ def learn_rules(
         for names, text in dropped.items():
             if names not in plan.met:
                 notify(f"The recipe drops the rule {text!r}, which was not found anyway.")
-    return cushioned(plan.rules(), columns)
+    return with_yielding_sources(plan.rules(), columns)

@@ -48,10 +48,10 @@ def term_ends(start: Floats, gaps: Floats, shortfall: Shortfall) -> Floats:
     """The end of the term of whole months that each gap nearly is. NaN where it is near none."""
     months = np.rint(gaps / USUAL_MONTH)
     near = (months > 0) & (np.abs(gaps + shortfall - months * USUAL_MONTH) <= _NEAR)
-    return _months_later(start, np.where(near, months, np.nan)) - shortfall
+    return months_later(start, np.where(near, months, np.nan)) - shortfall
 
 
-def _months_later(seconds: Floats, count: Floats) -> Floats:
+def months_later(seconds: Floats, count: Floats) -> Floats:
     """The same day and time, or the last day of a month that is too short."""
     months = _months(seconds)
     day, time = np.divmod(seconds - _start_of(months), DAY)

@@ -142,7 +142,7 @@ class Gap(Order):
             end = end.clip(column.low, column.high)
         if self.short_of_term is not None:
             due = term_ends(start, gaps, self.short_of_term)
-            end = np.where(np.isnan(due), end, due)
+            end = np.where((due >= column.low) & (due <= column.high), due, end)
         end = column.snap(end)
         if not column.nullable:
             end = np.where(np.isnan(end), column.low, end)

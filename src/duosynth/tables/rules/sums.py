@@ -15,13 +15,12 @@ from duosynth.tables.rules.base import (
     Cells,
     Columns,
     Rule,
+    holds,
     is_numeric,
-    misses,
     numbers,
     of_kind,
     quantity,
     settable,
-    strays_in,
 )
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.syntax import quoted
@@ -66,16 +65,12 @@ class Sum(Rule):
         )
         return np.sum(plus, axis=0) - np.sum(minus, axis=0)
 
-    def breaks(self, frame: pd.DataFrame, columns: Columns) -> int:
-        """The number of rows in which the sum does not hold."""
-        wanted, total = (
-            numbers(columns[self.target], frame[self.target]),
-            self.total(frame, columns),
-        )
-        types = [columns[name].storage.float_type for name in (self.target, *self.sources())]
+    def compared(self, frame: pd.DataFrame, columns: Columns) -> tuple[Floats, Floats, Floats]:
+        """The computed totals, the real ones, and how far float arithmetic may part them."""
+        types = [columns[name].storage.float_type for name in self.names()]
         size = sum(np.abs(numbers(columns[name], frame[name])) for name in self.sources())
         noise = 8 * max(np.finfo(kind).eps for kind in types) * size
-        return misses(total, wanted, noise)
+        return self.total(frame, columns), numbers(columns[self.target], frame[self.target]), noise
 
 
 def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator) -> None:
@@ -94,24 +89,8 @@ def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.
         rounder = _rounder({names[at]: values[:, at] for at in signs}, columns)
         for rule in sorted(_ways(terms), key=lambda rule: rule.target in rounder):
             fit = isinstance(columns[rule.target], Numeric) and settable(columns[rule.target])
-            if fit and (rule.breaks(frame, columns) > strays_in(len(frame)) or plan.add(rule)):
+            if fit and (not holds(*rule.compared(frame, columns)) or plan.add(rule)):
                 break
-
-
-def cushioned(rules: tuple[Rule, ...], columns: Columns) -> tuple[Rule, ...]:
-    """Give each difference that is never negative a term that no other strict rule depends on."""
-    strict = [rule for rule in rules if rule.always]
-    uses = Counter(name for rule in strict for name in rule.names())
-
-    def finished(rule: Rule) -> Rule:
-        if not isinstance(rule, Sum) or quantity(columns, rule.target).low < 0:
-            return rule
-        signed = rule.minus or any(getattr(columns[name], "low", 0) < 0 for name in rule.plus)
-        free = [name for name in rule.plus if uses[name] == 1 and settable(columns[name])]
-        largest = max(free, key=lambda name: quantity(columns, name).high, default=None)
-        return rule.model_copy(update={"cushion": largest}) if signed else rule
-
-    return tuple(map(finished, rules))
 
 
 def _ways(terms: dict[str, int]) -> Iterator[Sum]:

@@ -64,9 +64,9 @@ def worked_out(form: Form, a: Floats, b: Floats) -> Floats:
         return FORMS[form](a, b)
 
 
-def leeway(column: Quantity, values: Floats) -> Floats:
-    """How far rounding may have moved these values. Cents that were rounded apart miss by one."""
+def leeway(column: Quantity, values: Floats, *, apart: bool = True) -> Floats:
+    """How far rounding may have moved these values. Cents that were rounded `apart` miss by one."""
     if column.spacing is None:
         return np.abs(values) * _SINGLE_PRECISION
-    steps = (1 if column.spacing < 1 else 0.5) + _SINGLE_PRECISION
+    steps = (1 if apart and column.spacing < 1 else 0.5) + _SINGLE_PRECISION
     return steps * column.spacing + np.abs(values) * 4 * np.finfo(column.storage.float_type).eps
