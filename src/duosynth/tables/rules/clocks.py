@@ -62,8 +62,8 @@ def _dates_one_row(rule: Clock, counts: Floats, plan: Plan) -> bool:
     if rule.since is not None or rule.part is not None or rule.in_seconds:
         return False
     fixed = np.array([-rule.offset if rule.backwards else rule.offset])
-    by_day = rule.unit == DAY and part_of(fixed, "day")[0] != 1
-    lone = by_day and 0 < people_in(np.abs(counts) <= 1, plan.owners) < CROWD
+    near = people_in(np.abs(counts) <= max(1, DAY / rule.unit), plan.owners)
+    lone = 0 < near < CROWD and part_of(fixed, "day")[0] != 1
     return bool(lone) or rule.offset % HOUR != 0
 
 
@@ -123,7 +123,7 @@ def _fitted(guess: Clock, column: Quantity, wanted: Floats, times: Times) -> Clo
 
 
 def _offsets(guess: Clock, span: Floats, middles: Floats) -> list[float]:
-    """Round ones near the centre of those that the rows allow, so that none is one row's own."""
+    """Round ones near the centre of those that the rows allow. Each end is one row's own."""
     if guess.since is not None or guess.in_seconds:
         return [0.0]
     if guess.part is not None:

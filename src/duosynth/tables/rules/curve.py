@@ -87,11 +87,9 @@ def find_curves(
     # A derived column usually comes after its source.
     for later, earlier in _in_step(sample):
         for source, target in ((names[earlier], names[later]), (names[later], names[earlier])):
-            rule = (
-                None
-                if plan.sets(target)
-                else learn_curve(source, target, frame, columns, plan.owners)
-            )
+            if plan.sets(target):
+                continue
+            rule = learn_curve(source, target, frame, columns, plan.owners)
             if rule and plan.add(rule):
                 break
 
@@ -124,14 +122,13 @@ def learn_curve(
     allowed = leeway(column, wanted, apart=False)
     few = rising[:: len(rising) // _SCREEN_ROWS + 1]
     tops = np.nanmax(np.abs([given, wanted]), axis=1)
-    guesses = _guesses(
-        source, target, given[few], wanted[few], scaled=any((tops <= 1) | (tops == 100))
-    )
-    best = min(
-        guesses,
-        key=lambda c: misses(c.compute(given[few]), wanted[few], allowed[few]),
-        default=None,
-    )
+    scaled = any((tops <= 1) | (tops == 100))
+
+    def missed(guess: Curve) -> int:
+        return misses(guess.compute(given[few]), wanted[few], allowed[few])
+
+    guesses = _guesses(source, target, given[few], wanted[few], scaled=scaled)
+    best = min(guesses, key=missed, default=None)
     return best if best and holds(best.compute(given), wanted, allowed) else None
 
 
