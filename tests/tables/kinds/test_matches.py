@@ -44,3 +44,14 @@ def test_a_weaker_match_is_kept_only_once_declared():
     assert not learned(real).rules
     made = scrambled_trip(real, rules={"add": ["billed ~ shipped"]})[1]
     assert moved(made).mean() == pytest.approx(moved(real).mean(), abs=0.04)
+
+
+def test_the_month_that_tells_of_the_class_is_drawn_in_full():
+    rng = np.random.default_rng(0)
+    months = [rng.integers(0, 20, 4000)]
+    for _ in range(7):
+        months.append(np.where(rng.random(4000) < 0.8, months[-1], rng.integers(0, 20, 4000)))
+    real = pd.DataFrame(np.transpose(months)).map("state {}".format).add_prefix("month ")
+    rules = learned(real, rng.random(4000) < np.where(months[-1] < 3, 0.4, 0.02)).rules
+    sources = {rule.source for rule in rules}
+    assert "month 7" in sources and sources.isdisjoint(rule.target for rule in rules)

@@ -127,9 +127,13 @@ def test_a_computed_term_is_not_negative_beside_the_orders_that_follow_from_its_
     parts = (payment[:, None] * rng.dirichlet([4, 1, 3], 2000)).round(2)
     real = pd.DataFrame({"payment": payment, "fee": parts[:, 1], "principal": parts[:, 2]})
     real = real.eval("interest = payment - fee - principal").round(2)
-    made = scrambled_trip(real.assign(large=payment > 1000))[1]
+    sizes = {
+        "size": pd.cut(payment, [0, 500, 1000, 2000, 3000]).astype(str),
+        "large": payment > 1000,
+    }
+    made = scrambled_trip(real.assign(**sizes))[1]
     assert made["large"].equals(made["payment"] > 1000)
-    assert (made >= 0).all(axis=None) and (made["payment"] % 50 == 0).all()
+    assert (made[real.columns] >= 0).all(axis=None) and (made["payment"] % 50 == 0).all()
     assert np.allclose(made.eval("interest + fee + principal"), made["payment"])
 
 

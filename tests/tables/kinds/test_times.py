@@ -120,6 +120,7 @@ def test_applicants_stay_adults_and_young_frauds_young():
     years = 18.01 + np.where(fraud, rng.uniform(0, 3.5, 4000), rng.exponential(14, 4000))
     real = pd.DataFrame({"born": seen - days((years * 365.25).round()), "seen": seen})
     real = real.assign(age=COUNTS["age"], fraud=fraud, year=real["born"].dt.year)
+    real["car"] = real["year"] + rng.integers(1, 30, 4000)
     made = Synthesizer(target="fraud", seed=0).fit(real).sample()
     assert made["age"].equals(COUNTS["age"](made)) and (made["age"] < 18).mean() < 0.001
     assert made["year"].equals(made["born"].dt.year)
@@ -134,6 +135,14 @@ def test_the_last_rows_time_is_stored_only_if_the_recipe_asks(unit):
     real = pd.DataFrame({"seen": seen, "ago": (seen.max() - seen) // pd.Timedelta(1, unit)})
     assert not learned(real).rules
     assert learned(real, rules={"add": ["seen -> ago"]}).rules
+
+
+def test_a_second_age_from_one_birth_date_is_computed_only_if_declared():
+    real = customers(3000, 0).assign(now=COUNTS["age"])
+    real["then"] = birthdays_passed(real["born"], real["opened"])
+    ages = ["born, seen -> now", "born, opened -> then"]
+    assert sum(str(rule) in ages for rule in learned(real).rules) == 1
+    assert sum(str(rule) in ages for rule in learned(real, rules={"add": ages}).rules) == 2
 
 
 def test_one_missing_date_leaves_no_gap_in_the_ages():

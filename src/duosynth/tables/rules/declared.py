@@ -50,7 +50,7 @@ def declared_rules(columns: Iterable[Column], recipe: Recipe) -> tuple[Rule, ...
     by_name = {column.name: column for column in columns}
     plan = Plan(by_name)
     add_declared(recipe, None, by_name, plan)
-    return with_yielding_sources(plan.rules(), by_name)
+    return with_yielding_sources(plan.rules(), plan.rules(), by_name)
 
 
 def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, plan: Plan) -> None:

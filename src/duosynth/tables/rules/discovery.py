@@ -48,15 +48,16 @@ def learn_rules(
     """`bounded` names columns whose values the recipe limits, so that no found rule makes them."""
     plan = Plan(columns, owners)
     add_declared(recipe, frame, columns, plan)
+    declared = plan.rules()
     dropped = {frozenset(parse_rule(text, columns).names): text for text in recipe.rules.drop}
     if recipe.rules.discover:
         plan.forbid(dropped, bounded)
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
-        formulas = partial(find_formulas, labels)
+        matches, formulas = partial(find_matches, labels), partial(find_formulas, labels)
         exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
-        for find in (*exact, find_matches, formulas, find_orders):
+        for find in (*exact, matches, formulas, find_orders):
             find(frame, modelled, plan, rng)
         for names, text in dropped.items():
             if names not in plan.met:
                 notify(f"The recipe drops the rule {text!r}, which was not found anyway.")
-    return with_yielding_sources(plan.rules(), columns)
+    return with_yielding_sources(plan.rules(), declared, columns)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.category import CategoryColumn
-from duosynth.tables.matrix import MAX_LEVELS, Field, Floats
+from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
 from duosynth.tables.rules.base import EVIDENCE, Cells, Columns, Rule, of_kind
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.syntax import quoted
@@ -67,8 +67,12 @@ def can_match(column: Column) -> bool:
 
 
 def find_matches(
-    frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
+    labels: Codes, frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
 ) -> None:
+    """An engine sees less of a column that is drawn as "the same".
+
+    So the one that tells more of the class is the source, and no match is built on another.
+    """
     names = [
         name
         for name, column in columns.items()
@@ -76,16 +80,28 @@ def find_matches(
     ]
     if len(names) < 2:
         return
+    names.sort(key=lambda name: -_telling(frame[name], labels))
     rows = rng.spawn(1)[0].choice(len(frame), min(len(frame), _SCREEN_ROWS), replace=False)
     codes = _coded_alike(frame[names].take(rows))
+    matched = np.zeros(len(names), bool)
     for later in range(1, len(names)):
         earlier, own = codes[:later], codes[later]
         by_chance = (earlier == np.roll(own, 1)).sum(axis=1)
         gained = (earlier == own).sum(axis=1) - by_chance
         possible = (~np.isnan(earlier + own)).sum(axis=1) - by_chance
-        gained[gained < _LEAST_AGREEMENT * possible] = 0
+        gained[matched[:later] | (gained < _LEAST_AGREEMENT * possible)] = 0
         if gained.max() >= EVIDENCE:
-            plan.add(Match(target=names[later], source=names[gained.argmax()]))
+            matched[later] = plan.add(Match(target=names[later], source=names[gained.argmax()]))
+
+
+def _telling(cells: pd.Series, labels: Codes) -> float:
+    """How far a chi-square against the classes exceeds what chance gives."""
+    counts = (
+        pd.Series(labels).groupby([pd.factorize(cells)[0], labels]).size().unstack(fill_value=0)
+    )
+    by_chance = np.outer(counts.sum(axis=1), counts.sum()) / len(labels)
+    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    return float(((counts.to_numpy() - by_chance) ** 2 / by_chance).sum() - freedom)
 
 
 def _coded_alike(frame: pd.DataFrame) -> Floats:

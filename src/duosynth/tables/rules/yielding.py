@@ -1,41 +1,58 @@
-"""Let a computed column stay in its real range, by moving a source that nothing else rests on."""
+"""Keep a computed column in its real range, by moving a source before other rules rest on it."""
+
+from collections.abc import Collection
 
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.rules.base import Columns, Rule, of_kind, quantity, settable
 from duosynth.tables.rules.clock import Clock
-from duosynth.tables.rules.curve import Curve
-from duosynth.tables.rules.lookup import Lookup
-from duosynth.tables.rules.order import Order
+from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.sums import Sum
 
 
-def with_yielding_sources(rules: tuple[Rule, ...], columns: Columns) -> tuple[Rule, ...]:
+def with_yielding_sources(
+    rules: tuple[Rule, ...], declared: Collection[Rule], columns: Columns
+) -> tuple[Rule, ...]:
     """`rules` are in the order in which they are applied, so only earlier ones can be undone."""
     finished: list[Rule] = []
-    for rule in sorted(rules, key=lambda rule: _can_wait(rule, rules)):
-        if isinstance(rule, Sum):
-            finished.append(
-                _cushioned(rule, [other for other in finished if other.always], columns)
-            )
-        elif isinstance(rule, Clock):
-            finished.append(_aged(rule, finished, columns))
-        else:
+    for rule in _movers_first(rules, columns):
+        if isinstance(rule, Sum) and _may_go_negative(rule, columns):
+            finished.append(_cushioned(rule, finished, columns))
+        elif not isinstance(rule, Clock) or not rule.is_age or _has_a_gap(rule, finished):
+            finished.append(rule)
+        # Two dates that are drawn apart would make children of some adults.
+        elif _start_can_move(rule, finished, columns):
+            finished.append(rule.model_copy(update={"moves_start": True}))
+        elif rule in declared:
             finished.append(rule)
     return tuple(finished)
 
 
-def _can_wait(rule: Rule, rules: tuple[Rule, ...]) -> bool:
-    """Whether it only derives a column that no rule needs, and so can follow every move."""
-    if not isinstance(rule, Lookup | Curve | Clock) or (isinstance(rule, Clock) and rule.is_age):
-        return False
-    return not any(rule.target in other.names() for other in rules if other is not rule)
+def _movers_first(rules: tuple[Rule, ...], columns: Columns) -> list[Rule]:
+    """Each rule that moves a source, after only the rules that it needs; then the others."""
+    early: list[Rule] = []
+    for at, rule in enumerate(rules):
+        aged = isinstance(rule, Clock) and rule.is_age
+        if aged or (isinstance(rule, Sum) and _may_go_negative(rule, columns)):
+            early += _leading_to(rule, rules[:at])
+    return list(dict.fromkeys([*early, *rules]))
+
+
+def _leading_to(rule: Rule, earlier: tuple[Rule, ...]) -> list[Rule]:
+    needed, names = [rule], set(rule.sources())
+    for other in reversed(earlier):
+        if names.intersection(other.targets()):
+            needed.insert(0, other)
+            names |= other.names()
+    return needed
+
+
+def _may_go_negative(rule: Sum, columns: Columns) -> bool:
+    """Though no real total is."""
+    signed = rule.minus or any(getattr(columns[name], "low", 0) < 0 for name in rule.plus)
+    return bool(signed) and quantity(columns, rule.target).low >= 0
 
 
 def _cushioned(rule: Sum, earlier: list[Rule], columns: Columns) -> Sum:
-    """A difference that is never negative has its largest free term raised."""
-    signed = rule.minus or any(getattr(columns[name], "low", 0) < 0 for name in rule.plus)
-    if not signed or quantity(columns, rule.target).low < 0:
-        return rule
     free = [n for n in rule.plus if settable(columns[n]) and all(_may_rise(n, r) for r in earlier)]
     largest = max(free, key=lambda name: quantity(columns, name).high, default=None)
     return rule.model_copy(update={"cushion": largest})
@@ -44,12 +61,15 @@ def _cushioned(rule: Sum, earlier: list[Rule], columns: Columns) -> Sum:
 def _may_rise(name: str, rule: Rule) -> bool:
     if isinstance(rule, Order) and name == (rule.target if rule.side == "above" else rule.other):
         return not rule.replaces
-    return name not in rule.names()
+    return not rule.always or name not in rule.names()
 
 
-def _aged(rule: Clock, earlier: list[Rule], columns: Columns) -> Clock:
-    """Two dates that are drawn apart would make children of some adults, so the age is drawn."""
-    if rule.since is None or not rule.is_age or any(rule.since in r.names() for r in earlier):
-        return rule
-    start = of_kind(columns, rule.since, TimestampColumn)
-    return rule.model_copy(update={"moves_start": len(start.weekdays) == 7 and not start.dates})
+def _has_a_gap(rule: Clock, earlier: list[Rule]) -> bool:
+    return any(isinstance(other, Gap) and other.names() == {*rule.sources()} for other in earlier)
+
+
+def _start_can_move(rule: Clock, earlier: list[Rule], columns: Columns) -> bool:
+    """Moved by years, it lands on any weekday."""
+    start = of_kind(columns, rule.sources()[0], TimestampColumn)
+    free = not any(start.name in other.names() for other in earlier)
+    return free and len(start.weekdays) == 7 and not start.dates
