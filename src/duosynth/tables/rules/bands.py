@@ -10,7 +10,7 @@ from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, people_in
-from duosynth.tables.rules.base import Columns, misses, quantity, strays_in
+from duosynth.tables.rules.base import Columns, misses, quantity, some_rows, strays_in
 from duosynth.tables.rules.lookup import MISSING, Lookup, results_of
 from duosynth.tables.rules.lookups import is_discrete, is_evident
 from duosynth.tables.rules.plan import Plan
@@ -59,7 +59,7 @@ def find_bands(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random
 
 def _screen_rows(targets: pd.DataFrame, rng: np.random.Generator) -> Codes:
     """Some rows in a random order, with a few in which each target has an unusual value."""
-    rows = rng.choice(len(targets), min(len(targets), _SCREEN_ROWS), replace=False)
+    rows = some_rows(targets, _SCREEN_ROWS, rng)
     extra = []
     for _, cells in targets.items():
         counts = cells.take(rows).value_counts(dropna=False)

@@ -10,11 +10,12 @@ import pandas as pd
 from duosynth.core.records import Record
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.kinds.base import Column, ModelledColumn
-from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.kinds.number import NumberColumn, Numeric
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Field, Floats
 from duosynth.tables.protection import CROWD
+from duosynth.tables.rules.syntax import quoted
 
 Columns = Mapping[str, Column]
 Cells = dict[str, pd.Series]
@@ -71,6 +72,22 @@ class Rule(Record, ABC):
         return np.empty((len(frame), 0))
 
 
+class OneSourceRule(Rule):
+    source: str
+    sign: ClassVar[str] = "->"
+
+    def sources(self) -> tuple[str, ...]:
+        return (self.source,)
+
+    def __str__(self) -> str:
+        return f"{quoted(self.source)} {self.sign} {quoted(self.target)}"
+
+
+def some_rows(frame: pd.DataFrame, most: int, rng: np.random.Generator) -> Codes:
+    """To screen candidates on, in a random order."""
+    return rng.choice(len(frame), min(len(frame), most), replace=False)
+
+
 def strays_in(rows: int) -> int:
     """How many may break a rule that is found: typing slips, too few to be shared as a pattern."""
     return min(CROWD - 1, rows // _ROWS_FOR_A_STRAY)
@@ -120,3 +137,8 @@ def is_numeric(column: Column) -> bool:
 def settable(column: Column) -> bool:
     """Whether a rule may write the column as plain numbers."""
     return isinstance(column, Quantity) and not column.specials
+
+
+def is_plain_number(column: Column) -> bool:
+    """Settable, and no timestamp."""
+    return isinstance(column, Numeric) and settable(column)

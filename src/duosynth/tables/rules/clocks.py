@@ -13,7 +13,7 @@ from duosynth.tables.kinds.storage import Holds
 from duosynth.tables.kinds.timestamp import DAY, HOUR, WEEK, TimestampColumn
 from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import CROWD, FREQUENT, people_in
-from duosynth.tables.rules.base import Columns, holds, quantity, settable, strays_in
+from duosynth.tables.rules.base import Columns, holds, quantity, settable, some_rows, strays_in
 from duosynth.tables.rules.clock import MAX_TIMESTAMPS, Clock, Part, Times, part_of
 from duosynth.tables.rules.months import MONTH, USUAL_MONTH
 from duosynth.tables.rules.plan import Plan
@@ -44,7 +44,7 @@ def clocks_among(
     if not dated or len(frame) < FREQUENT:
         return
     dated = sorted(dated, key=lambda name: quantity(columns, name).spacing or 0)[:MAX_TIMESTAMPS]
-    sample = frame.take(rng.choice(len(frame), min(len(frame), _SCREEN_ROWS), replace=False))
+    sample = frame.take(some_rows(frame, _SCREEN_ROWS, rng))
     few, every = ({n: quantity(columns, n).read(f[n]) for n in dated} for f in (sample, frame))
     screens = cache(partial(_Screen, few, min(strays_in(len(frame)), 1)))
     for name, column in columns.items():
@@ -114,8 +114,8 @@ def _fitted(guess: Clock, column: Quantity, wanted: Floats, times: Times) -> Clo
     may_round = guess.part is None and guess.months is None and not guess.in_seconds
     for rounded in (False, True)[: 1 + may_round]:
         allowed = half_step + _NOISE * np.maximum(np.abs(wanted), 1) if rounded else 0
-        middles = wanted if rounded else wanted + 0.5
-        for offset in _offsets(guess, span, wanted if guess.part else middles):
+        middles = wanted if rounded or guess.part else wanted + 0.5
+        for offset in _offsets(guess, span, middles):
             rule = guess.model_copy(update={"offset": offset, "rounded": rounded})
             if abs(offset) <= 1e15 and holds(rule.compute(times), wanted, allowed):
                 return rule

@@ -6,22 +6,21 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import FREQUENT, people_in
 from duosynth.tables.rules.base import (
     Cells,
     Columns,
-    Rule,
+    OneSourceRule,
     holds,
+    is_plain_number,
     misses,
     of_kind,
     quantity,
-    settable,
+    some_rows,
 )
 from duosynth.tables.rules.plan import Plan
-from duosynth.tables.rules.syntax import quoted
 from duosynth.tables.rules.working import leeway
 
 Shape = Literal["x", "ln(x)", "ln(1 + x)", "log10(x)", "log10(1 + x)", "x * x", "sqrt(x)"]
@@ -42,11 +41,10 @@ _MOST_TURNS = 0.1  # strays and rounding make a few
 _TRIED = 3
 
 
-class Curve(Rule):
+class Curve(OneSourceRule):
     """The target is `factor` times the `shape` of the source, plus `shift`."""
 
     rule: Literal["curve"] = "curve"
-    source: str
     shape: Shape
     factor: float
     shift: float
@@ -54,12 +52,6 @@ class Curve(Rule):
     @property
     def bends(self) -> bool:
         return True
-
-    def sources(self) -> tuple[str, ...]:
-        return (self.source,)
-
-    def __str__(self) -> str:
-        return f"{quoted(self.source)} -> {quoted(self.target)}"
 
     def meaning(self) -> str:
         return f"{self.target} is computed from {self.shape.replace('x', self.source)}"
@@ -81,8 +73,8 @@ class Curve(Rule):
 def find_curves(
     frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
 ) -> None:
-    names = [name for name, column in columns.items() if can_curve(column)]
-    rows = rng.spawn(1)[0].choice(len(frame), min(len(frame), _SCREEN_ROWS), replace=False)
+    names = [name for name, column in columns.items() if is_plain_number(column)]
+    rows = some_rows(frame, _SCREEN_ROWS, rng.spawn(1)[0])
     sample = np.array([quantity(columns, name).read(frame[name].take(rows)) for name in names])
     # A derived column usually comes after its source.
     for later, earlier in _in_step(sample):
@@ -101,10 +93,6 @@ def _in_step(lines: Floats) -> Iterator[tuple[int, int]]:
         ups, downs = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
         steady = np.minimum(ups, downs) < _MOST_TURNS * (ups + downs)
         yield from ((later, earlier) for earlier in np.flatnonzero(steady)[:_TRIED].tolist())
-
-
-def can_curve(column: Column) -> bool:
-    return isinstance(column, Numeric) and settable(column)
 
 
 def learn_curve(

@@ -16,14 +16,14 @@ from duosynth.tables.rules.base import (
     Columns,
     Rule,
     is_numeric,
+    is_plain_number,
     misses,
     numbers,
     quantity,
-    settable,
     strays_in,
 )
 from duosynth.tables.rules.clocks import clocks_among
-from duosynth.tables.rules.curve import can_curve, learn_curve
+from duosynth.tables.rules.curve import learn_curve
 from duosynth.tables.rules.formulas import MAX_SOURCES, can_be_worked_out, learn_formula
 from duosynth.tables.rules.lookup import results_of
 from duosynth.tables.rules.lookups import (
@@ -50,7 +50,8 @@ def declared_rules(columns: Iterable[Column], recipe: Recipe) -> tuple[Rule, ...
     by_name = {column.name: column for column in columns}
     plan = Plan(by_name)
     add_declared(recipe, None, by_name, plan)
-    return with_yielding_sources(plan.rules(), plan.rules(), by_name)
+    rules = plan.rules()
+    return with_yielding_sources(rules, rules, by_name)
 
 
 def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, plan: Plan) -> None:
@@ -78,13 +79,18 @@ def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, p
             notify(f"Some real rows break the rule {statement.text!r}. No synthetic row will.")
 
 
+def _take(rule: Rule, statement: Statement, plan: Plan) -> None:
+    if not plan.add(rule):
+        raise statement.refused(_CLASH)
+
+
 def _add_sum(
     statement: Statement, frame: pd.DataFrame | None, columns: Columns, plan: Plan
 ) -> bool:
     target, *terms = statement.names
     if not all(is_numeric(columns[name]) for name in statement.names) or len(terms) > MAX_TERMS:
         raise statement.refused(f"a sum takes up to {MAX_TERMS} columns, all of numbers")
-    if not isinstance(columns[target], Numeric) or not settable(columns[target]):
+    if not is_plain_number(columns[target]):
         raise statement.refused(f"{target!r} is not a column of plain numbers")
     signed = list(zip(terms, statement.operators, strict=True))
     rule = Sum(
@@ -92,8 +98,7 @@ def _add_sum(
         plus=tuple(name for name, operator in signed if operator != "-"),
         minus=tuple(name for name, operator in signed if operator == "-"),
     )
-    if not plan.add(rule):
-        raise statement.refused(_CLASH)
+    _take(rule, statement, plan)
     return frame is not None and misses(*rule.compared(frame, columns)) > 0
 
 
@@ -115,8 +120,7 @@ def _add_order(
 def _add_closeness(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
     first, second = statement.names
     if can_match(columns[first]) and can_match(columns[second]):
-        if not plan.add(Match(target=second, source=first)):
-            raise statement.refused(_CLASH)
+        _take(Match(target=second, source=first), statement, plan)
         return False
     _check_comparable(statement, columns)
     if not add_closeness(first, second, frame, columns, plan):
@@ -133,8 +137,7 @@ def _add_formula(statement: Statement, frame: pd.DataFrame, columns: Columns, pl
     rule = learn_formula(quantity(columns, target), sources, frame, columns)
     if rule is None:
         raise statement.refused(f"too few rows get {target!r} by arithmetic on two of the others")
-    if not plan.add(rule.with_slips(frame, columns, plan.owners)):
-        raise statement.refused(_CLASH)
+    _take(rule.with_slips(frame, columns, plan.owners), statement, plan)
     return False
 
 
@@ -144,8 +147,7 @@ def _add_one_hot(statement: Statement, frame: pd.DataFrame, columns: Columns, pl
         raise statement.refused(
             f"it takes up to {MAX_FLAGS} columns of 0 and 1, with {CROWD} or more people on each"
         )
-    if not plan.add(OneHot(target=names[0], others=names[1:], optional=optional)):
-        raise statement.refused(_CLASH)
+    _take(OneHot(target=names[0], others=names[1:], optional=optional), statement, plan)
     totals = np.sum([raised(columns[name], frame[name]) for name in names], axis=0)
     return bool((totals > 1 if optional else totals != 1).any())
 
@@ -164,8 +166,7 @@ def _add_lookup(statement: Statement, frame: pd.DataFrame, columns: Columns, pla
         raise statement.refused(
             f"no table or calendar gives {target!r} from the left side, nor any bands or curve"
         )
-    if not plan.add(rule):
-        raise statement.refused(_CLASH)
+    _take(rule, statement, plan)
     return broken
 
 
@@ -178,7 +179,7 @@ def _exact_rule(
     rule: Rule | None = next((clock for clock in clocks if clock.target == target), None)
     if rule is not None or len(sources) > 1:
         return rule
-    if all(map(can_curve, named.values())):
+    if all(map(is_plain_number, named.values())):
         rule = learn_curve(sources[0], target, frame, columns, owners)
     if rule is None and has_bands(columns[sources[0]]) and is_discrete(columns[target]):
         return learn_bands(sources[0], target, frame, columns, owners)

@@ -13,7 +13,7 @@ from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import FREQUENT
-from duosynth.tables.rules.base import Columns, is_numeric, numbers, quantity, settable
+from duosynth.tables.rules.base import Columns, is_numeric, numbers, quantity, settable, some_rows
 from duosynth.tables.rules.bearing import Trial
 from duosynth.tables.rules.formula import MAX_WORKINGS, Formula
 from duosynth.tables.rules.leads import LEAST_SHARE, Lead, Values, screened, tried
@@ -38,7 +38,7 @@ def find_formulas(
     if len(names) < 3 or not targets:
         return
     rng = rng.spawn(1)[0]
-    rows = rng.choice(len(frame), min(len(frame), _TRIAL_ROWS), replace=False)
+    rows = some_rows(frame, _TRIAL_ROWS, rng)
     sample, least = frame.take(rows), max(FREQUENT, LEAST_SHARE * len(rows))
     values = {name: numbers(columns[name], sample[name]) for name in names}
     trios: dict[frozenset[str], list[Lead]] = defaultdict(list)

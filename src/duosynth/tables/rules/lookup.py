@@ -12,9 +12,8 @@ from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.protection import CROWD
-from duosynth.tables.rules.base import Cells, Columns, Rule, numbers, quantity
+from duosynth.tables.rules.base import Cells, Columns, OneSourceRule, numbers, quantity
 from duosynth.tables.rules.clock import Part, part_of
-from duosynth.tables.rules.syntax import quoted
 
 Aspect = Part | Literal["value", "presence"]
 
@@ -22,9 +21,8 @@ _RARE, MISSING = -1, -2
 _SPARE_RESULTS = 64
 
 
-class Lookup(Rule):
+class Lookup(OneSourceRule):
     rule: Literal["lookup"] = "lookup"
-    source: str
     aspect: Aspect = "value"
     keys: tuple[Annotated[int, Field(ge=MISSING, le=2**31)], ...] = Field(min_length=1)
     """Codes of the source's aspect, rising."""
@@ -70,12 +68,6 @@ class Lookup(Rule):
             results=_stored(best["result"]),
             spare=_stored(spare.iloc[:: len(spare) // _SPARE_RESULTS + 1]),
         )
-
-    def sources(self) -> tuple[str, ...]:
-        return (self.source,)
-
-    def __str__(self) -> str:
-        return f"{quoted(self.source)} -> {quoted(self.target)}"
 
     def meaning(self) -> str:
         what = {"value": self.source, "presence": f"whether {self.source} is missing"}

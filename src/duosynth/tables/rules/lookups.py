@@ -14,7 +14,7 @@ from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD, FREQUENT
-from duosynth.tables.rules.base import EVIDENCE, Columns, settable, strays_in
+from duosynth.tables.rules.base import EVIDENCE, Columns, is_plain_number, settable, strays_in
 from duosynth.tables.rules.clock import MAX_TIMESTAMPS, Part
 from duosynth.tables.rules.lookup import Aspect, Lookup, keys_by
 from duosynth.tables.rules.plan import Plan
@@ -31,7 +31,7 @@ def aspects_of(column: Column) -> tuple[Aspect, ...]:
 
 
 def can_be_looked_up(column: Column) -> bool:
-    return isinstance(column, CategoryColumn) or (isinstance(column, Numeric) and settable(column))
+    return isinstance(column, CategoryColumn) or is_plain_number(column)
 
 
 def find_lookups(

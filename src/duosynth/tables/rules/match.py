@@ -4,7 +4,7 @@ The rows where the two differ are often the frauds. An engine would have to lear
 each category apart, and would lose it for the rarer ones. So "the same" is drawn as a code.
 """
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,30 +12,30 @@ import pandas as pd
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
-from duosynth.tables.rules.base import EVIDENCE, Cells, Columns, Rule, of_kind
+from duosynth.tables.rules.base import (
+    EVIDENCE,
+    Cells,
+    Columns,
+    OneSourceRule,
+    of_kind,
+    some_rows,
+)
 from duosynth.tables.rules.plan import Plan
-from duosynth.tables.rules.syntax import quoted
 
 _FEWEST_CATEGORIES = 10
 _LEAST_AGREEMENT = 0.5  # of the rows that would differ by chance
 _SCREEN_ROWS = 1_000
 
 
-class Match(Rule):
+class Match(OneSourceRule):
     """The target's last field has one code more, for a row that repeats the source."""
 
     rule: Literal["match"] = "match"
-    source: str
+    sign: ClassVar[str] = "~"
 
     @property
     def always(self) -> bool:
         return False
-
-    def sources(self) -> tuple[str, ...]:
-        return (self.source,)
-
-    def __str__(self) -> str:
-        return f"{quoted(self.source)} ~ {quoted(self.target)}"
 
     def meaning(self) -> str:
         return f"{self.target} repeats {self.source} about as often as in real rows"
@@ -81,7 +81,7 @@ def find_matches(
     if len(names) < 2:
         return
     names.sort(key=lambda name: -_telling(frame[name], labels))
-    rows = rng.spawn(1)[0].choice(len(frame), min(len(frame), _SCREEN_ROWS), replace=False)
+    rows = some_rows(frame, _SCREEN_ROWS, rng.spawn(1)[0])
     codes = _coded_alike(frame[names].take(rows))
     matched = np.zeros(len(names), bool)
     for later in range(1, len(names)):

@@ -12,7 +12,7 @@ from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT, people_in
-from duosynth.tables.rules.base import Columns, quantity, settable, strays_in
+from duosynth.tables.rules.base import Columns, quantity, settable, some_rows, strays_in
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.plan import Plan
 
@@ -37,7 +37,7 @@ def find_orders(
     groups: dict[tuple[str, str] | None, list[str]] = {}
     for name, column in columns.items():
         groups.setdefault(scale_of(column), []).append(name)
-    rows = rng.choice(len(frame), min(len(frame), _SCREEN_ROWS[-1]), replace=False)
+    rows = some_rows(frame, _SCREEN_ROWS[-1], rng)
     sample = frame.take(rows)
     for scale, names in groups.items():
         if scale is None or len(names) < 2:

@@ -17,10 +17,11 @@ from duosynth.tables.rules.base import (
     Rule,
     holds,
     is_numeric,
+    is_plain_number,
     numbers,
     of_kind,
     quantity,
-    settable,
+    some_rows,
 )
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.syntax import quoted
@@ -79,7 +80,7 @@ def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.
     ]
     if len(names) < 2:
         return
-    rows = rng.choice(len(frame), min(len(frame), 2 * len(names) + _SPARE_ROWS), replace=False)
+    rows = some_rows(frame, 2 * len(names) + _SPARE_ROWS, rng)
     sample = frame.take(rows)
     values = np.column_stack([numbers(columns[name], sample[name]) for name in names])
     for signs in _relations(values):
@@ -88,7 +89,7 @@ def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.
             continue
         rounder = _rounder({names[at]: values[:, at] for at in signs}, columns)
         for rule in sorted(_ways(terms), key=lambda rule: rule.target in rounder):
-            fit = isinstance(columns[rule.target], Numeric) and settable(columns[rule.target])
+            fit = is_plain_number(columns[rule.target])
             if fit and (not holds(*rule.compared(frame, columns)) or plan.add(rule)):
                 break
 
