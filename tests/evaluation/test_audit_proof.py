@@ -27,6 +27,10 @@ def privacy(synthetic, train, holdout, **options):
     return measure_privacy(encode_tables(synthetic, train, holdout, recipe), seed=0)
 
 
+def with_references(rows, letter):
+    return rows.assign(ref=[f"{letter}b-{letter}{n:06}" for n in range(len(rows))])
+
+
 def having(found, status):
     return {(check.name, check.scope) for check in found.checks if check.status == status}
 
@@ -175,6 +179,77 @@ def test_real_identifiers_fail_and_invented_ones_pass():
     assert having(found, "fail") <= {("identifiers", "all"), ("identifiers", "rare")}
     assert found.verdict == "fail"
     assert train["email"][0] not in found.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [str.upper, lambda text: text.replace("-", " "), lambda text: f" {text[:4]}.{text[4:]}"],
+)
+def test_real_identifiers_fail_however_they_are_spelled(respell):
+    train, holdout, fresh = map(with_references, split(), "abc")
+    found = privacy(fresh.assign(ref=train["ref"].map(respell)), train, holdout, **FEW)
+    assert ("identifiers", "all") in having(found, "fail")
+
+
+def test_identifiers_in_another_script_stay_apart():
+    train, holdout, fresh = map(with_references, split(), "甲乙丙")
+    assert check(privacy(fresh, train, holdout, **FEW), "identifiers").risk.value == 0
+
+
+def test_held_out_people_in_the_synthetic_table_bar_a_pass():
+    train, holdout, fresh = map(with_references, split(), "abc")
+    names = fresh.assign(ref=holdout["ref"].reindex(fresh.index).fillna(fresh["ref"]))
+    rows = pd.concat([fresh, holdout[:40].assign(ref=fresh["ref"] + "x")])
+    for synthetic, words in ((names, "100.0% of its values of 'ref'"), (rows, "of its rows")):
+        found = privacy(synthetic, train, holdout, **FEW)
+        assert found.verdict != "pass"
+        assert any(words in reason for reason in found.reasons)
+    assert not any(
+        "more of the holdout" in r for r in privacy(fresh, train, holdout, **FEW).reasons
+    )
+
+
+def test_copies_in_other_units_fail_and_fresh_rows_in_them_do_not():
+    train, holdout, fresh = (t[["amount", "score", "channel", TARGET]] for t in split())
+
+    def near_copies(rows):
+        moved = rows.assign(amount=rows["amount"] * 100, score=rows["score"] + 10)
+        return check(privacy(moved, train, holdout, **FEW), "near_copies")
+
+    assert near_copies(train).status == "fail"
+    assert "other units" in near_copies(train).worst.name
+    assert near_copies(fresh).risk.low == 0
+
+
+def test_a_few_rows_with_some_real_columns_fail():
+    train, holdout, fresh = split(rows=2000)
+    fresh.loc[:200, ["amount", "score"]] = train.loc[:200, ["amount", "score"]]
+    found = check(privacy(fresh, train, holdout), "near_copies")
+    assert found.status == "fail"
+    assert "two uncommon values" in found.worst.name
+    assert found.risk.value == pytest.approx(0.08, abs=0.02)  # a fifth of the scores are missing
+
+
+def test_a_column_that_follows_from_another_is_no_partial_copy():
+    train, holdout, fresh = (t.assign(fee=t["amount"] * 0.029) for t in split(rows=2000))
+    assert all(
+        a.risk.low == 0 for a in check(privacy(fresh, train, holdout), "near_copies").attempts
+    )
+
+
+def test_a_long_tail_of_categories_is_no_drift_but_a_shift_between_them_is():
+    def reasons(shift):
+        rng, tables = np.random.default_rng(0), split(rows=4000)
+        jobs = [
+            rng.integers(0, 900, len(rows)) + by
+            for rows, by in zip(tables, (0, shift, 0), strict=True)
+        ]
+        train, holdout, fresh = (t.assign(job=job) for t, job in zip(tables, jobs, strict=True))
+        found = privacy(fresh, train, holdout, columns={"job": {"kind": "category"}}, **FEW)
+        return " ".join(found.reasons)
+
+    assert "not a random part" not in reasons(0)
+    assert "it differs in column 'job'" in reasons(450)
 
 
 def test_new_identifiers_do_not_hide_copies():

@@ -58,7 +58,7 @@ def test_the_seed_alone_picks_the_rows():
 def test_whole_customers_are_held_out_and_each_class_gets_its_share():
     frame = payments()
     parts = split(frame)
-    assert parts.key == "customer_id"
+    assert parts.person == ("customer_id",)
     assert set(parts.holdout["customer_id"]).isdisjoint(parts.train.frame["customer_id"])
     shares = parts.holdout["y"].value_counts() / frame["y"].value_counts()
     assert shares.between(0.28, 0.32).all()
@@ -66,14 +66,14 @@ def test_whole_customers_are_held_out_and_each_class_gets_its_share():
 
 def test_without_a_telling_name_the_key_that_fixes_other_columns_is_the_customer():
     frame = payments().rename(columns={"terminal_id": "a_id", "customer_id": "b_id"})
-    assert split(frame).key == "b_id"
+    assert split(frame).person == ("b_id",)
 
 
 def test_the_recipe_names_the_key_or_switches_it_off():
     named = split(payments(), audit={"key": "TERMINAL_ID"})
     assert set(named.holdout["terminal_id"]).isdisjoint(named.train.frame["terminal_id"])
     off = split(payments(), audit={"key": False})
-    assert off.key is None
+    assert not off.person
     assert set(off.holdout["customer_id"]) & set(off.train.frame["customer_id"])
 
 

@@ -218,3 +218,13 @@ def test_a_guaranteed_datasheet_takes_nothing_from_the_audit(tmp_path):
         assert "it did not fail" in text
     assert not re.search("PR-AUC|verdict|inconclusive", datasheet)
     assert read_json(made.private / "manifest.json")["guarantee"]["epsilon"] == 5
+
+
+def test_a_table_that_teaches_nothing_is_not_called_useful(source, released, tmp_path):
+    empty = release(source, target="is_fraud", out=tmp_path / "out", seed=0, rate=0)
+    for done, useless in ((empty, True), (released, False)):
+        sheet = next(done.share.glob("*.md")).read_text(encoding="utf-8")
+        page = (done.private / "report.html").read_text(encoding="utf-8")
+        for text in (sheet, page, repr(done.report)):
+            assert ("guessing" in text) == useless
+        assert ("Training a first model" in sheet) != useless

@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 
 
@@ -40,6 +40,11 @@ class DuosynthWarning(UserWarning):
 
 def notify(message: str) -> None:
     warnings.warn(message, DuosynthWarning, stacklevel=2)
+
+
+def listed(columns: Sequence[str]) -> str:
+    shown = ", ".join(map(repr, columns[:5])) + (", ..." if len(columns) > 5 else "")
+    return f"column{'s' if len(columns) > 1 else ''} {shown}"
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -20,6 +20,8 @@ _LARGEST = 1e30
 _HOUR, _DAY = 3_600, 86_400
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MOST_MOMENTS = 6
+_MARKS = r"\.0+$|[\s!-/:-@\[-`{-~]"
+"""Spaces and ASCII punctuation, and the ending of a whole number that was once a float."""
 
 Coded = tuple[Feature, list[Array]]
 
@@ -65,6 +67,17 @@ def as_codes(cells: Sequence[pd.Series]) -> tuple[list[Array], pd.Index]:
     ]
     first_spelling = np.unique(shared, return_index=True)[1]
     return codes, pd.Index(pooled[first_spelling[order]], dtype=object)
+
+
+def as_identifiers(cells: Sequence[pd.Series]) -> list[Array]:
+    """Codes that ignore case, spaces and punctuation, none of which hides who is meant."""
+    return as_codes([_plain(column) for column in cells])[0]
+
+
+def _plain(cells: pd.Series) -> pd.Series:
+    if cells.dtype.kind in "iuf":
+        return cells.abs()  # as text, it would lose its minus sign
+    return cells.astype("str").str.casefold().str.replace(_MARKS, "", regex=True)
 
 
 def as_category(cells: Sequence[pd.Series]) -> Coded:

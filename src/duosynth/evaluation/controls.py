@@ -5,14 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from duosynth.core.errors import listed
 from duosynth.core.seeds import stream
-from duosynth.evaluation.attacks.copies import Twins
-from duosynth.evaluation.features import Tables
+from duosynth.evaluation.attacks.copies import Twins, fingerprints
+from duosynth.evaluation.attacks.reappearing import occurrences
+from duosynth.evaluation.features import Feature, Rows, Tables
+from duosynth.evaluation.intervals import Rate, difference
 from duosynth.evaluation.metrics import ks_distance
+from duosynth.tables.matrix import Floats
 
 _RESPLIT = "Split the real rows at random, train on one part only, and pass the other as holdout."
 _HARMLESS_DRIFT = 0.05
 _FALSE_DOUBT = 1e-3
+_HARMLESS_SHARE, _SURE = 0.005, 3.3
 _ROWS = 10_000
 
 
@@ -25,13 +30,13 @@ class Doubt:
 def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
     if tables.unmatched:
         yield Doubt(
-            f"The training table has no {_listed(tables.unmatched)}, so that part of the synthetic "
+            f"The training table has no {listed(tables.unmatched)}, so that part of the synthetic "
             "table was not audited.",
             "Remove such columns from the synthetic table, or add them to both real tables.",
         )
     if recoded := [tables.features[i].name for i in tables.columns if _recoded(tables, i)]:
         yield Doubt(
-            f"The synthetic table has none of the common real values of {_listed(recoded)}. "
+            f"The synthetic table has none of the common real values of {listed(recoded)}. "
             "Values under other names can hide copies.",
             "Spell the categories alike in all three tables.",
         )
@@ -42,9 +47,22 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
             f"in it, where chance gives {twins.train.share:.1%}. That hides leaks.",
             _RESPLIT,
         )
+    if tables.unparted:
+        yield Doubt(
+            f"Both real tables have rows of the same people, going by {listed(tables.unparted)}. "
+            "That hides a leak of their details.",
+            "Hold out whole people. If these columns describe no person, set key = false under "
+            "[audit].",
+        )
+    if seen := list(_held_out_yet_found(tables)):
+        yield Doubt(
+            f"The synthetic table has more of the holdout than of the training table: {seen[0]}. "
+            "The checks take held-out rows to be unknown, so they miss this.",
+            "Make the synthetic table without the holdout, and check which real table is which.",
+        )
     if drifted := _drifted(tables, seed):
         yield Doubt(
-            f"The holdout is not a random part of the real rows: it differs in {_listed(drifted)}. "
+            f"The holdout is not a random part of the real rows: it differs in {listed(drifted)}. "
             "Such drift can pass for a leak, or hide one.",
             _RESPLIT,
         )
@@ -54,6 +72,19 @@ def _recoded(tables: Tables, position: int) -> bool:
     common = len(tables.features[position].levels)
     real, made = (rows.column(position) for rows in (tables.train, tables.synthetic))
     return bool(common and (real < common).mean() > 0.5 and not (made < common).any())
+
+
+def _held_out_yet_found(tables: Tables) -> Iterator[str]:
+    sides = tables.holdout, tables.train, tables.synthetic
+    kinds = {"rows": [fingerprints(rows, tables.columns) for rows in sides]}
+    for position, name in enumerate(tables.identifiers):
+        kinds[f"values of {name!r}"] = [rows.at(rows.identifiers[position]) for rows in sides]
+    for what, (holdout, train, synthetic) in kinds.items():
+        held, trained = (
+            Rate.of(occurrences(real, synthetic) > 0, real) for real in (holdout, train)
+        )
+        if difference(held, trained, _SURE).low > _HARMLESS_SHARE:
+            yield f"{held.share:.1%} of its {what}, against {trained.share:.1%}"
 
 
 def _drifted(tables: Tables, seed: int) -> list[str]:
@@ -68,10 +99,16 @@ def _drifted(tables: Tables, seed: int) -> list[str]:
     return [
         tables.features[position].name
         for position in tables.columns
-        if ks_distance(*(np.nan_to_num(rows.column(position), nan=np.inf) for rows in parts)) > bar
+        if ks_distance(*_on_a_scale(tables.features[position], position, parts, rng)) > bar
     ]
 
 
-def _listed(names: list[str] | tuple[str, ...]) -> str:
-    shown = ", ".join(map(repr, names[:5])) + (", ..." if len(names) > 5 else "")
-    return f"column{'s' if len(names) > 1 else ''} {shown}"
+def _on_a_scale(
+    feature: Feature, position: int, parts: list[Rows], rng: np.random.Generator
+) -> list[Floats]:
+    """Categories go by their frequency in both parts. Their codes follow the training rows'."""
+    values = np.nan_to_num(np.hstack([rows.column(position) for rows in parts]), nan=np.inf)
+    if not feature.ordered:
+        _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+        values = (counts + rng.random(len(counts)))[which]
+    return np.split(values, [len(parts[0])])

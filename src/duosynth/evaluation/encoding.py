@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from duosynth.core.errors import SettingError, TableError
-from duosynth.evaluation.cells import ROLES, Coded, as_category, as_codes, as_numbers, time_features
+from duosynth.evaluation.cells import (
+    ROLES,
+    Coded,
+    as_category,
+    as_identifiers,
+    as_numbers,
+    time_features,
+)
+from duosynth.evaluation.customers import find_customers
 from duosynth.evaluation.features import Array, Feature, Rows, Tables
 from duosynth.evaluation.labels import Labels, read_labels
 from duosynth.recipe.model import Recipe
@@ -40,7 +48,8 @@ def encode_tables(
     absent = _absent(frames, kinds, recipe)
     columns = _coded(frames, {k: v for k, v in kinds.items() if k not in absent}, recipe)
     time = _time_column(columns, recipe)
-    customer, owners = _customers(frames, kinds, recipe)
+    customers = find_customers(frames[0], frames[1], kinds, recipe)
+    owners = [*customers.owners, None]
     times = _times(frames, columns, time)
     groups = [parse_condition(text).on(frames[0].columns) for text in recipe.audit.groups]
     parts = [
@@ -56,7 +65,7 @@ def encode_tables(
         for i, frame in enumerate(frames)
     ]
     notes = [f"The synthetic table has no column {name!r}." for name in absent]
-    if customer is None and (keys := [name for name, kind in kinds.items() if kind == "key"]):
+    if customers.key is None and (keys := [name for name, kind in kinds.items() if kind == "key"]):
         notes.append(
             f"The same {keys[0]!r} occurs in both real tables, so the checks are about single "
             "rows. To test whole customers, hold them out together."
@@ -72,7 +81,8 @@ def encode_tables(
         rare=labels.rare,
         time=time,
         amount=_amount_column(columns, recipe),
-        customer=customer,
+        customer=customers.key,
+        unparted=customers.unparted,
         unmatched=tuple(name for name in frames[2] if name not in frames[0]),
         notes=(*labels.notes, *notes),
         recipe=_respelled(recipe, columns, labels),
@@ -118,7 +128,7 @@ def _coded(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe
         # Codes such as 0 and 1 are measured as numbers, so that noise on them hides no copy.
         numeric = all(c.dtype.kind in "iuf" for c in cells) and name.casefold() not in declared
         if kind in _INVENTED:
-            identifiers[name] = as_codes(cells)[0]
+            identifiers[name] = as_identifiers(cells)
         elif kind == "timestamp":
             features.append((Feature(name, "moment"), as_numbers(cells, moments=True)))
         elif kind in ("number", "money") or numeric:
@@ -160,22 +170,6 @@ def _amount_column(columns: _Columns, recipe: Recipe) -> str | None:
     if feature.kind != "number":
         raise SettingError(f"audit.amount must name a column of numbers, not {feature.name!r}.")
     return feature.name
-
-
-def _customers(
-    frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe
-) -> tuple[str | None, list[Array | None]]:
-    """A repeating key that no value shares between the real tables, and each row's owner."""
-    keys = [name for name, kind in kinds.items() if kind == "key" and name in frames[1]]
-    if isinstance(recipe.audit.key, str):
-        keys = [find_column(recipe.audit.key, frames[1].columns, "audit.key")]
-    for name in keys:
-        (train, holdout), values = as_codes([frame[name] for frame in frames[:2]])
-        if not np.isin(holdout, train).any():
-            unknown = len(values) + np.arange(max(len(train), len(holdout)))
-            owners = [np.where(np.isnan(c), unknown[: len(c)], c) for c in (train, holdout)]
-            return name, [*(owner.astype(np.int64) for owner in owners), None]
-    return None, [None] * len(frames)
 
 
 def _respelled(recipe: Recipe, columns: _Columns, labels: Labels) -> Recipe:

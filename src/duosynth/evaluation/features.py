@@ -105,6 +105,8 @@ class Tables:
     time: str | None
     amount: str | None
     customer: str | None
+    unparted: tuple[str, ...]
+    """Columns of personal details, if the same people are in both real tables."""
     unmatched: tuple[str, ...]
     """Synthetic columns that the training table lacks, and that so cannot be audited."""
     notes: tuple[str, ...]

@@ -142,7 +142,7 @@ def _fill(
         verdict=report.verdict,
         recipe=recipe,
         source=source,
-        key=split.key,
+        key=", ".join(split.person) or None,
         origin=origin,
         preparation=table.preparation,
     )
@@ -155,7 +155,7 @@ def _audit(written: Table, model: Model, split: Parts, recipe: Recipe, seed: int
         train, holdout = table.preparation.view(train), table.preparation.view(holdout)
     # Between classes of nearly one size, the training part alone might call another one rare.
     rare = split.classes.labels[split.classes.rare] if isinstance(split, Split) else None
-    pinned = recipe.updated(positive=rare, audit={"key": split.key or False})
+    pinned = recipe.updated(positive=rare, audit={"key": split.audit_key})
     synthetic = load_table(written, recipe, like=Table(train, table.layout)).frame
     found = audit(synthetic, train, holdout, pinned, derive(seed, "audit"))
     notes = [

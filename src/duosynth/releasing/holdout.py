@@ -1,17 +1,18 @@
 """Set aside real rows that the model never sees. Every figure in the audit is read against them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from duosynth.core.errors import SettingError, TableError, notify
+from duosynth.core.errors import SettingError, TableError, listed, notify
 from duosynth.core.seeds import stream
 from duosynth.recipe.model import Recipe
 from duosynth.tables.classes import Classes, labelled_rows
 from duosynth.tables.io.api import TableSource, find_column, load_table
 from duosynth.tables.io.layout import Table
-from duosynth.tables.kinds.owners import customer_keys, owner_codes
+from duosynth.tables.kinds.owners import Person, customer_keys, owner_codes
 from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import CROWD
 
@@ -24,21 +25,26 @@ class Parts:
     whole: Table
     train: Table
     holdout: pd.DataFrame
-    key: str | None
-    """The column whose rows were kept together, if any."""
+    person: Person = ()
+    """The columns by which rows were kept together, if any."""
+
+    @property
+    def audit_key(self) -> str | Literal[False] | None:
+        """The recipe's value for this split. Traits have none: the audit finds them again."""
+        return None if len(self.person) > 1 else next(iter(self.person), False)
 
 
 @dataclass(frozen=True)
 class Split(Parts):
     """`train` carries the whole table's class totals, so a model of it samples those by default."""
 
-    classes: Classes
+    classes: Classes = field(kw_only=True)
 
 
 def split_table(table: Table, recipe: Recipe, seed: int) -> Split:
     """A random split within each class, of whole customers where a key repeats."""
     frame, classes = labelled_rows(table, recipe)
-    held, key = _held_rows(frame, classes, recipe, seed)
+    held, person = _held_rows(frame, classes, recipe, seed)
     if not held.any():
         raise TableError(
             f"No row is left for the audit once each class keeps {CROWD} for training. "
@@ -50,7 +56,7 @@ def split_table(table: Table, recipe: Recipe, seed: int) -> Split:
         train=Table(_rows(frame, ~held), table.layout, totals),
         holdout=_rows(frame, held),
         classes=classes,
-        key=key,
+        person=person,
     )
 
 
@@ -69,7 +75,7 @@ def split_as_given(table: Table, holdout: TableSource, recipe: Recipe) -> Split:
     if unknown := np.count_nonzero(labels < 0):
         notify(f"Left out {unknown:,} holdout rows that are in none of the table's classes.")
     train, held = replace(table, frame=frame), _rows(held[list(frame)], labels >= 0)
-    return Split(whole=train, train=train, holdout=held, classes=classes, key=None)
+    return Split(whole=train, train=train, holdout=held, classes=classes)
 
 
 def split_by_coin(table: Table, share: float) -> Parts:
@@ -79,33 +85,35 @@ def split_by_coin(table: Table, share: float) -> Parts:
     """
     held = np.random.default_rng().random(len(table.frame)) < share
     train = replace(table, frame=_rows(table.frame, ~held))
-    return Parts(table, train, _rows(table.frame, held), key=None)
+    return Parts(table, train, _rows(table.frame, held))
 
 
 def _held_rows(
     frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int
-) -> tuple[Mask, str | None]:
+) -> tuple[Mask, Person]:
     labels, named = classes.encode(frame), recipe.audit.key
     by_row = _held_groups(np.arange(len(frame)), labels, recipe.holdout_share, seed)
     if named is False:
-        return by_row, None
+        return by_row, ()
     features = frame if classes.target is None else frame.drop(columns=classes.target)
-    keys = [find_column(named, features, "audit.key")] if named else customer_keys(features, recipe)
+    keys = (
+        [(find_column(named, features, "audit.key"),)] if named else customer_keys(features, recipe)
+    )
     sizes, ideal = np.bincount(labels), np.bincount(labels, by_row)
     for key in keys:
-        held = _held_groups(owner_codes(frame[key]), labels, recipe.holdout_share, seed)
+        held = _held_groups(owner_codes(frame[list(key)]), labels, recipe.holdout_share, seed)
         taken = np.bincount(labels, held)
         on_both_sides = (sizes - taken >= CROWD) & (taken >= np.minimum(ideal, 1))
         if on_both_sides.all() and (named or (np.abs(taken - ideal) <= _SLACK * ideal).all()):
             return held, key
     if named:
         raise SettingError(
-            f"Too few values of {keys[0]!r} to hold some out and keep every class on both sides. "
+            f"Too few values of {named!r} to hold some out and keep every class on both sides. "
             "Name another column in [audit] key, or set key = false."
         )
     if keys:
-        notify(f"Held out single rows, since a class has too few values of {keys[0]!r} to split.")
-    return by_row, None
+        notify(f"Held out single rows: a class has too few values of {listed(keys[0])} to split.")
+    return by_row, ()
 
 
 def _held_groups(groups: Codes, labels: Codes, share: float, seed: int) -> Mask:

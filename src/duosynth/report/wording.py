@@ -35,6 +35,8 @@ class Usefulness:
     synthetic: Estimate
     real: Estimate
     kept: float
+    beats_guessing: bool
+    """Whether the synthetic rows' PR-AUC is surely over the rare class's share."""
 
 
 def headline(verdict: Verdict, found: Evaluation) -> str:
@@ -55,7 +57,8 @@ def usefulness(found: Evaluation) -> Usefulness | None:
     if real is None or made is None or real.classifier != made.classifier or not real.pr_auc.value:
         return None
     kept = made.pr_auc.value / real.pr_auc.value
-    return Usefulness(CLASSIFIERS[real.classifier], made.pr_auc, real.pr_auc, kept)
+    skilled = made.pr_auc.low > (found.holdout.rare_rows or 0) / found.holdout.rows
+    return Usefulness(CLASSIFIERS[real.classifier], made.pr_auc, real.pr_auc, kept, skilled)
 
 
 def chief_reasons(found: Evaluation) -> list[str]:
@@ -78,9 +81,10 @@ def summary(verdict: Verdict, found: Evaluation) -> str:
         said = [*chief_reasons(found), *chief_remedies(found)]
         lines += [f"  - {sentence}" for sentence in said]
     if useful := usefulness(found):
+        gloss = f"{useful.kept:.0%} kept" if useful.beats_guessing else "may be mere guessing"
         lines.append(
             f"Usefulness: PR-AUC {useful.synthetic.value:.3f} trained on synthetic rows, "
-            f"{useful.real.value:.3f} on real ones ({useful.kept:.0%} kept)."
+            f"{useful.real.value:.3f} on real ones ({gloss})."
         )
     if found.fidelity.resemblance and (detector := found.fidelity.resemblance[0].detector):
         lines.append(f"Realism: a detector scores AUC {detector.auc.value:.3f} (0.5 is ideal).")

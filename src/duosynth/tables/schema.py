@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
+from duosynth.core.errors import listed, notify
 from duosynth.core.progress import progress
 from duosynth.core.records import Record
 from duosynth.core.seeds import stream
@@ -17,7 +18,7 @@ from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.detect import AnyColumn, declared_columns, find_kind, learn_column
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
-from duosynth.tables.kinds.owners import owner_codes, owner_key
+from duosynth.tables.kinds.owners import Person, owner_columns, owners_by
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Field, Floats, Matrix
@@ -35,8 +36,13 @@ class Schema(Record):
     columns: tuple[AnyColumn, ...]
     rules: tuple[AnyRule, ...] = ()
     """In the order in which they are applied."""
-    owner: str | None = None
-    """The repeating key that stands for a person."""
+    owner: Person = ()
+
+    @field_validator("owner", mode="before")
+    @classmethod
+    def _from_one_key(cls, owner: object) -> object:
+        """Formats up to 7 held a name, or none."""
+        return (owner,) if isinstance(owner, str) else owner or ()
 
     @model_validator(mode="after")
     def _decodes(self) -> Self:
@@ -72,7 +78,7 @@ class Schema(Record):
         return Matrix(fields, values, self.owners_in(frame))
 
     def owners_in(self, frame: pd.DataFrame) -> Codes | None:
-        return owner_codes(frame[self.owner]) if self.owner in frame else None
+        return owners_by(frame, self.owner)
 
     def decode(
         self, values: Floats, rng: np.random.Generator, conditions: Iterable[Condition] = ()
@@ -203,13 +209,18 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
             profile.forget()
             advance(1)
         keys = [name for name, finding in findings.items() if finding.kind == "key"]
-        owner = owner_key(features, keys, recipe)
-        owners = None if owner is None else owner_codes(features[owner])
+        owner = owner_columns(features, keys, recipe)
+        owners = owners_by(features, owner)
         for name, finding in findings.items():
             rng = stream(seed, "column", name)
             profile = profiles.pop(name).owned_by(owners)
             columns[name] = learn_column(profile, finding, labels, rng)
             advance(1)
+    if len(owner) > 1:
+        notify(
+            f"Rows that agree in {listed(owner)} are taken to be one person's, whose details are "
+            "protected. If these describe no person, set key = false under [audit]."
+        )
     bounded = frozenset(name for name, options in declared.items() if options.limits_values())
     rules = learn_rules(features, labels, owners, columns, recipe, bounded, stream(seed, "rules"))
     return Schema.model_validate(

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from duosynth.evaluation.attacks.disguises import in_real_units, moved_columns, share_telling_pairs
 from duosynth.evaluation.attacks.reappearing import occurrences
 from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
 from duosynth.evaluation.features import Array, Rows, Tables
@@ -90,25 +91,52 @@ def find_copies(trial: Trial) -> Findings:
 def find_near_copies(trial: Trial) -> Findings:
     """A near copy is much closer to one training row than to the crowd around that row."""
     most, rng = 2 * trial.tables.recipe.audit.attack_rows, trial.rng("near copies")
-    sides = [rows.sample(most, rng) for rows in (trial.tables.synthetic, trial.tables.holdout)]
+    tables = trial.tables.synthetic, trial.tables.holdout
+    sides = [rows.sample(most, rng) for rows in tables]
     if not len(sides[0]):
         return Findings()
+    distances = _distances(trial, sides)
+    hits = {"are near copies": _too_near(distances)}
+    real = trial.tables.train.sample(most, rng)
+    if moved := moved_columns(sides[0], real, trial.space):
+        restored = [
+            in_real_units(*each, trial.tables.train, moved)
+            for each in zip(sides, tables, strict=True)
+        ]
+        hits["are near copies in other units"] = _too_near(_distances(trial, restored))
+    pairs = share_telling_pairs(sides, trial.whole.train, trial.tables.columns)
+    hits["share two uncommon values with a training row"] = pairs
+    contests = (
+        Contest(
+            f"synthetic rows that {name}",
+            Rate.of(synthetic),
+            _in_class_mix(sides[0], holdout, sides[1]),
+            difference,
+            must_clear=place == 0,
+        )
+        for place, (name, (synthetic, holdout)) in enumerate(hits.items())
+    )
+    return Findings(tuple(contests), (_closeness(trial, distances),))
+
+
+def _distances(trial: Trial, sides: list[Rows]) -> list[Array]:
     space = trial.space
-    distances = [space.nearest(space.points(rows), trial.whole.train, CROWD)[0] for rows in sides]
-    synthetic, holdout = (_isolation(found) for found in distances)
+    return [space.nearest(space.points(rows), trial.whole.train, CROWD)[0] for rows in sides]
+
+
+def _too_near(distances: list[Array]) -> list[Mask]:
+    """Of the synthetic rows, and of the held-out ones."""
+    synthetic, holdout = map(_isolation, distances)
     # On coarse tables real rows often come close, so the bar drops until few of them pass it.
     bar = np.quantile(np.r_[holdout[holdout > 0], 1], _CHANCE_NEAR, method="lower")
-    bar = min(bar, _NEAR_RATIO)
-    attack, control = Rate.of(synthetic < bar), _in_class_mix(sides[0], holdout < bar, sides[1])
-    nearest = [found[:, 0] / len(space.positions) for found in distances]
+    return [side < min(bar, _NEAR_RATIO) for side in (synthetic, holdout)]
+
+
+def _closeness(trial: Trial, distances: list[Array]) -> Closeness:
+    nearest = [found[:, 0] / len(trial.space.positions) for found in distances]
     reach = np.linspace(0, max(np.quantile(found, 0.98) for found in nearest), 60)
-    exhibit = Closeness(
-        scope=trial.scope,
-        synthetic=_cumulative(nearest[0], reach),
-        holdout=_cumulative(nearest[1], reach),
-    )
-    contest = Contest("synthetic rows that are near copies", attack, control, difference)
-    return Findings((contest,), (exhibit,))
+    synthetic, holdout = (_cumulative(found, reach) for found in nearest)
+    return Closeness(scope=trial.scope, synthetic=synthetic, holdout=holdout)
 
 
 def _isolation(distances: Array) -> Array:

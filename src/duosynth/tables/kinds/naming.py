@@ -20,6 +20,15 @@ _HINTS = {
     "person": "full given family middle customer cust client user account card holder owner "
     "patient member employee payer payee sender receiver contact applicant person",
 }
+_PERSONAL = {
+    "home": "zip zipcode postcode postal address addr street city town lat latitude lon lng long "
+    "longitude",
+    "birth": "age dob birth birthdate birthday born yob dateofbirth",
+    "sex": "sex gender male female",
+    "means": "income salary wage earnings",
+    "summary": "avg average mean median pct percent share ratio capita",
+}
+"""Whole words only: "age" and "long" end too many others."""
 _OTHER_WORDS = (
     "borrower buyer order seller shop store supplier ticket trans transaction tx txn vendor ip"
 )
@@ -30,7 +39,7 @@ _PARTS = sorted((w for w in _KNOWN if len(w) > 2 or w in _SHORT_PARTS), key=lamb
 
 
 def suggests(hint: str, words: Iterable[str]) -> bool:
-    return not set(_HINTS[hint].split()).isdisjoint(words)
+    return not set((_HINTS | _PERSONAL)[hint].split()).isdisjoint(words)
 
 
 def words_of(name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Which repeating key stands for a person, and so which rows belong to one."""
+"""Which columns stand for a person, and so which rows belong to one."""
 
 import re
 
@@ -7,6 +7,7 @@ import pandas as pd
 
 from duosynth.recipe.model import Recipe
 from duosynth.tables.kinds.detect import column_kinds
+from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD
 
@@ -14,35 +15,57 @@ _PERSON = re.compile(
     "cust|client|account|acct|user|member|person|patient|holder|borrower|applicant|card",
     re.IGNORECASE,
 )
-_PAIRS = 2_000
-_NEARLY_ALWAYS = 0.98
 _FEWEST_PEOPLE = 100
 """A key with fewer values stands for places or things, and counting by it would hide too much."""
 
-
-def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[str]:
-    """The repeating keys, likeliest first: by name, and then by how many columns each fixes."""
-    return _ranked(features, _keys(features, recipe))
+Person = tuple[str, ...]
+"""Rows that agree in these columns are one person's: a repeating key, or several traits."""
 
 
-def owner_key(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> str | None:
-    """The key by which protection counts people rather than rows, if there is one."""
+def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[Person]:
+    """The ways to tell people apart, likeliest first."""
+    keys = _ranked(features, _keys(features, recipe))
+    traits = _keyless_traits(features, next(iter(keys), None))
+    return [*filter(None, [traits]), *((key,) for key in keys)]
+
+
+def owner_columns(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> Person:
+    """Those by which protection counts people rather than rows, if there are any."""
     named = [key for key in keys if key.casefold() == str(recipe.audit.key).casefold()]
-    named = [key for key in named if features[key].nunique() >= CROWD]
-    many = [key for key in keys if features[key].nunique() >= _FEWEST_PEOPLE]
-    return next(iter(named or _ranked(features, many)), None)
+    if named and features[named[0]].nunique() >= CROWD:
+        return (named[0],)
+    many = _ranked(features, [key for key in keys if features[key].nunique() >= _FEWEST_PEOPLE])
+    traits = () if recipe.audit.key is False else _keyless_traits(features, next(iter(many), None))
+    return traits or tuple(many[:1])
 
 
 def find_owners(features: pd.DataFrame, recipe: Recipe) -> Codes | None:
     """Each row's person, for steps that come before the schema."""
-    key = owner_key(features, _keys(features, recipe), recipe)
-    return None if key is None else owner_codes(features[key])
+    return owners_by(features, owner_columns(features, _keys(features, recipe), recipe))
 
 
-def owner_codes(cells: pd.Series) -> Codes:
-    """A code for each row's owner. A row with no key is its own."""
-    codes, values = pd.factorize(cells)
-    return np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes).astype(np.int64)
+def owners_by(frame: pd.DataFrame, person: Person) -> Codes | None:
+    return owner_codes(frame[list(person)]) if person and set(person) <= set(frame) else None
+
+
+def owner_codes(cells: pd.DataFrame) -> Codes:
+    """A code for each row's owner. A row with none of these cells is its own."""
+    unknown = cells.isna().all(axis=1).to_numpy()
+    codes = np.cumsum(unknown) - 1
+    groups = cells[~unknown].groupby(list(cells), sort=False, dropna=False, observed=True)
+    codes[unknown] += groups.ngroups
+    codes[~unknown] = groups.ngroup()
+    return codes
+
+
+def _keyless_traits(features: pd.DataFrame, key: str | None) -> Person:
+    """None if the key stands for the people whom the traits describe."""
+    traits = find_traits(features)
+    if traits and key is not None:
+        codes = codes_of(features[list({key, *traits})])
+        if 2 * len(set(traits) & set(fixed_by(codes[key], codes))) > len(traits):
+            return ()
+    return traits
 
 
 def _keys(features: pd.DataFrame, recipe: Recipe) -> list[str]:
@@ -50,18 +73,8 @@ def _keys(features: pd.DataFrame, recipe: Recipe) -> list[str]:
 
 
 def _ranked(features: pd.DataFrame, keys: list[str]) -> list[str]:
+    """By name, and then by how many columns each fixes."""
     if len(keys) < 2:
         return keys
-    return sorted(keys, key=lambda key: (not _PERSON.search(key), -_fixed_columns(features, key)))
-
-
-def _fixed_columns(features: pd.DataFrame, key: str) -> int:
-    """Columns that agree wherever the key does, as a customer's age and income would."""
-    codes = pd.factorize(features[key])[0]
-    order = np.argsort(codes, kind="stable")
-    repeats = np.flatnonzero((np.diff(codes[order]) == 0) & (codes[order][1:] >= 0))[:_PAIRS]
-    first, second = (
-        features.take(order[at]).reset_index(drop=True) for at in (repeats, repeats + 1)
-    )
-    agree = first.eq(second).fillna(False) | (first.isna() & second.isna())
-    return int((agree.mean() >= _NEARLY_ALWAYS).sum())
+    codes = codes_of(features)
+    return sorted(keys, key=lambda k: (not _PERSON.search(k), -len(fixed_by(codes[k], codes))))

@@ -1,0 +1,71 @@
+"""People whom no key names, but whose birth date, home and the like repeat from row to row.
+
+Such a table often had its customer key removed. By their values alone, these columns could as
+well describe a town or a product, so their names must show that they describe a person.
+"""
+
+import numpy as np
+import pandas as pd
+
+from duosynth.tables.kinds.naming import suggests, words_of
+from duosynth.tables.matrix import Codes
+from duosynth.tables.protection import FREQUENT
+
+_TRAITS = ("home", "birth", "sex", "means")
+_LEAST_TRAITS = 2
+_LEAST_REPEATS = 0.25  # of the rows
+_LEAST_PAIRS, _MOST_PAIRS = 100, 2_000
+_NEARLY_ALWAYS = 0.9  # some people move house, and some share a birthday
+
+
+def find_traits(features: pd.DataFrame) -> tuple[str, ...]:
+    """The columns that one of them fixes, if they hold two kinds of personal detail."""
+    traits = {name: trait for name in features if (trait := _trait(name))}
+    if len(set(traits.values())) < _LEAST_TRAITS:
+        return ()
+    codes = codes_of(features)
+    personal = {name: codes[name] for name in traits}
+    # Repeated whole rows fix more columns than a person does, but explain fewer rows.
+    for anchor in sorted(codes.values(), key=_repeats, reverse=True):
+        many = anchor.max() >= FREQUENT and _repeats(anchor) >= _LEAST_REPEATS * len(anchor)
+        if many and len({traits[name] for name in fixed_by(anchor, personal)}) >= _LEAST_TRAITS:
+            return fixed_by(anchor, codes)
+    return ()
+
+
+def _repeats(line: Codes) -> int:
+    return int(np.count_nonzero(line >= 0) - line.max() - 1)
+
+
+def codes_of(frame: pd.DataFrame) -> dict[str, Codes]:
+    return {name: pd.factorize(cells)[0].astype(np.int32) for name, cells in frame.items()}
+
+
+def fixed_by(anchor: Codes, columns: dict[str, Codes]) -> tuple[str, ...]:
+    """The columns in which rows that agree in `anchor` nearly always agree, and others do not."""
+    rows, partners = _pairs(anchor)
+    if len(rows) < _LEAST_PAIRS:
+        return ()
+
+    def is_fixed(line: Codes) -> bool:
+        differ = np.count_nonzero(line[rows] != line[partners])
+        by_chance = np.count_nonzero(line[rows] != line[np.roll(partners, 1)])
+        return bool(by_chance >= FREQUENT and differ <= (1 - _NEARLY_ALWAYS) * by_chance)
+
+    return tuple(name for name, line in columns.items() if is_fixed(line))
+
+
+def _pairs(anchor: Codes) -> tuple[Codes, Codes]:
+    """Some rows in a random order, and for each, another with the same code. -1 is missing."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(anchor >= 0))
+    chosen = np.zeros(anchor.max(initial=0) + 1, np.int64)
+    chosen[anchor[rows]] = rows
+    rows = rows[chosen[anchor[rows]] != rows][:_MOST_PAIRS]
+    return rows, chosen[anchor[rows]]
+
+
+def _trait(name: str) -> str | None:
+    words = words_of(name)
+    if suggests("summary", words):
+        return None
+    return next((trait for trait in _TRAITS if suggests(trait, words)), None)

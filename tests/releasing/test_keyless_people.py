@@ -1,0 +1,78 @@
+"""Customers whose key was removed, but whose details repeat in each of their rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from duosynth import DuosynthWarning, Synthesizer, evaluate, release
+from duosynth.recipe.model import load_recipe
+from duosynth.synthesizer.inspection import inspect_table
+
+DETAILS = ["dob", "zip", "income", "gender"]
+QUICK = {"audit": {"classifiers": "lightgbm", "attack_rows": 200}}
+pytestmark = pytest.mark.filterwarnings("ignore::duosynth.DuosynthWarning")
+
+
+def purchases(people=60, rows=2400, seed=0):
+    rng = np.random.default_rng(seed)
+    customers = pd.DataFrame(
+        {
+            "dob": pd.Timestamp("1950") + pd.to_timedelta(rng.integers(0, 18_000, people), "D"),
+            "zip": rng.integers(10_000, 99_999, people),
+            "income": rng.lognormal(10.6, 0.5, people).round(),
+            "gender": rng.choice(["F", "M"], people),
+        }
+    )
+    frame = customers.take(rng.integers(0, people, rows)).reset_index(drop=True)
+    fraud = (rng.random(rows) < 0.2).astype(int)
+    return frame.assign(amount=rng.lognormal(4 + fraud, 1).round(2), is_fraud=fraud)
+
+
+def person_in(frame, **options):
+    return inspect_table(frame, load_recipe(target="is_fraud", **options)).schema.owner
+
+
+def test_their_details_stay_out_of_the_sample(tmp_path):
+    real = purchases()
+    with pytest.warns(
+        DuosynthWarning, match="'dob', 'zip', 'income', 'gender' are taken to be one"
+    ):
+        Synthesizer(target="is_fraud", seed=0).fit(real).save(tmp_path / "model.duosynth")
+    rows = Synthesizer.load(tmp_path / "model.duosynth").sample(seed=0)
+    assert rows.merge(real[["dob", "zip"]].drop_duplicates()).empty
+    assert rows["income"].isin(real["income"]).mean() < 0.02
+
+
+def test_release_holds_out_whole_people(tmp_path):
+    done = release(purchases(), target="is_fraud", out=tmp_path / "out", seed=0, recipe=QUICK)
+    assert done.report.to_dict()["customer"] == ", ".join(DETAILS)
+
+
+def test_the_audit_distrusts_a_split_of_their_rows():
+    real = purchases(rows=3600)
+    report = evaluate(real[:1200], real[1200:2400], real[2400:], target="is_fraud", recipe=QUICK)
+    assert report.verdict != "pass"
+    assert "rows of the same people" in " ".join(report.to_dict()["privacy"]["reasons"])
+
+
+def test_they_are_found_beside_repeated_rows_a_shop_key_and_a_few_moves():
+    real, rng = purchases(), np.random.default_rng(1)
+    real["terminal_id"] = [f"T{n:05}" for n in rng.integers(0, 200, len(real))]
+    real.loc[:30, "zip"] = 12_345
+    assert person_in(pd.concat([real, real[:1000]], ignore_index=True)) == tuple(DETAILS)
+
+
+def test_a_key_that_stands_for_them_is_preferred():
+    real = purchases(people=150)
+    real["customer_id"] = [f"C{n:05}" for n in real.groupby(DETAILS).ngroup()]
+    assert person_in(real) == ("customer_id",)
+
+
+def test_towns_and_one_off_customers_are_no_repeating_people():
+    towns = purchases().drop(columns=["dob", "gender"]).rename(columns={"income": "median_income"})
+    assert person_in(towns.assign(lat=towns["zip"] / 1e3, age=np.arange(len(towns)) % 60)) == ()
+    assert person_in(purchases(people=100_000)) == ()
+
+
+def test_the_recipe_can_say_that_they_are_no_people():
+    assert person_in(purchases(), audit={"key": False}) == ()
