@@ -48,6 +48,16 @@ def test_a_stored_formula_keeps_its_near_misses():
     assert (fees > 0).mean() == pytest.approx(0.3, abs=0.06)
 
 
+def test_a_stored_loan_book_keeps_its_instalments_blocks_and_cents():
+    """Its customers had no key, and a twentieth of its fees had six decimals."""
+    rows = Synthesizer.load(HERE / "v8" / "trees.duosynth").sample(1000, seed=0)
+    rate, months = rows["rate"] / 1200, rows["term"].str[:2].astype(int)
+    due = rows["lent"] * rate / (1 - (1 + rate) ** -months)
+    assert ((due - rows["due"]).abs() < 0.01).mean() > 0.97
+    assert rows["first"].isna().equals(rows["second"].isna())
+    assert (rows["fee"] == rows["fee"].round(2)).mean() == pytest.approx(0.95, abs=0.03)
+
+
 def test_stored_derived_columns_agree_with_their_sources():
     rows = Synthesizer.load(HERE / "v7" / "kde-shift.duosynth").sample(500, seed=0)
     years = (rows["timestamp"] - rows["born"]).dt.days / 365.25

@@ -76,3 +76,12 @@ def test_towns_and_one_off_customers_are_no_repeating_people():
 
 def test_the_recipe_can_say_that_they_are_no_people():
     assert person_in(purchases(), audit={"key": False}) == ()
+
+
+@pytest.mark.parametrize("key", ["cc_num", "holding_ref"])
+def test_a_shops_account_is_not_taken_for_the_person(key):
+    real, rng = purchases(people=150), np.random.default_rng(1)
+    real["merchant_account"] = [f"M{n:05}" for n in rng.integers(0, 200, len(real))]
+    real[key] = [f"C{n:05}" for n in real.groupby(DETAILS).ngroup()]
+    assert person_in(real) == (key,)
+    assert person_in(real.drop(columns=["dob", "gender", "income"])) == (key,)

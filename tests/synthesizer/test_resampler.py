@@ -50,13 +50,13 @@ def test_frames_keep_their_labels_and_dtypes():
     assert grown.notna().all(axis=None)
 
 
-def test_invented_keys_join_the_categories():
-    frame = pd.DataFrame(
-        {"x": X[:, 0], "card_id": pd.Categorical(f"K{n % 90}" for n in range(300))}
-    )
+@pytest.mark.parametrize("spell", [lambda n: pd.Categorical(f"K{k}" for k in n), np.asarray])
+def test_added_rows_have_real_keys_of_their_class(spell):
+    frame = pd.DataFrame({"x": X[:, 0], "card_id": spell(np.arange(300) % 90 + 100)})
     keys = Resampler(random_state=0).fit_resample(frame, Y)[0]["card_id"]
-    assert keys.dtype == "category" and keys[:300].tolist() == frame["card_id"].tolist()
-    assert keys.notna().all() and not keys[300:].isin(frame["card_id"]).any()
+    assert keys.dtype == frame["card_id"].dtype
+    assert keys[:300].tolist() == frame["card_id"].tolist()
+    assert keys[300:].isin(frame["card_id"][Y == 1]).all() and keys[300:].nunique() > 40
 
 
 def test_polars_stays_polars():

@@ -7,6 +7,7 @@ from typer import Option
 
 from duosynth.cli.options import RECIPE, TARGET, Data, Force, with_recipe
 from duosynth.cli.reading import READ
+from duosynth.core.errors import listed
 from duosynth.core.files import check_new_file
 
 if TYPE_CHECKING:
@@ -43,6 +44,10 @@ def command(
 def _show(found: dict[str, Any]) -> None:
     print(f"{found['rows']:,} rows, {len(found['columns']):,} columns")
     _table(("column", "kind", "distinct", "missing", "reason"), map(_column_row, found["columns"]))
+    if found["person"]:
+        print(f"\nRows that agree in {listed(found['person'])} count as one person.")
+    else:
+        print("\nEach row counts as a person of its own.")
     if found["rules"]:
         _table(("rule", "how it is kept"), ((r["rule"], r["how"]) for r in found["rules"]))
     else:

@@ -42,6 +42,7 @@ class Inspection:
                 for at, (label, n) in enumerate(pairs)
             ],
             "columns": self._columns(),
+            "person": list(self.schema.owner),
             "rules": [{"rule": str(rule), "how": rule.meaning()} for rule in self.schema.rules],
         }
 

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from duosynth.core.errors import SettingError, TableError, notify
-from duosynth.core.seeds import derive, fresh_seed
+from duosynth.core.seeds import derive, fresh_seed, stream
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.synthesizer.fitting import fit_model
 from duosynth.synthesizer.model import Model
@@ -116,7 +116,26 @@ def _synthetic_rows(real: Table, recipe: Recipe, wanted: dict[Label, int]) -> pd
     counts = tuple(wanted.get(label, 0) for label in classes.labels)
     if not any(counts):
         return None
-    return sample_frame(_with_counts(model, counts), derive(seed, "resample"))
+    made = sample_frame(_with_counts(model, counts), derive(seed, "resample"))
+    invented = [column.name for column in model.description.codec.columns if column.invents]
+    return _with_real_values(made, real.frame, invented, str(recipe.target), stream(seed, "lend"))
+
+
+def _with_real_values(
+    made: pd.DataFrame, real: pd.DataFrame, names: list[str], target: str, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Invented values would mark the added rows, so real rows of the same class lend theirs."""
+    lenders = np.zeros(len(made), np.int64)
+    for label in made[target].unique():
+        rows, theirs = (
+            (each[target] == label).to_numpy(bool, na_value=False) for each in (made, real)
+        )
+        lenders[rows] = rng.choice(np.flatnonzero(theirs), rows.sum())
+    for name in names:
+        lent = real[name].take(lenders).set_axis(made.index)
+        known = made[name].isin(real[name].dropna())
+        made[name] = made[name].astype(object).where(known, lent.astype(object)).astype(lent.dtype)
+    return made
 
 
 def _with_counts(model: Model, counts: tuple[int, ...]) -> Model:
@@ -130,8 +149,8 @@ def _extended(X: Any, made: pd.DataFrame, layout: Layout) -> Any:
     added = present(made, layout)
     if isinstance(X, pd.DataFrame):
         added = added.set_axis(X.columns, axis="columns")
-        shared = {c: _widened(kind, added[c]) for c, kind in X.dtypes.items() if kind == "category"}
-        return pd.concat([X.astype(shared), added.astype(shared)], ignore_index=True)
+        kinds = {name: kind for name, kind in X.dtypes.items() if kind == "category"}
+        return pd.concat([X, added.astype(kinds)], ignore_index=True)
     if layout.library == "polars":
         return X.vstack(added.cast(X.schema))
     if layout.library == "arrow":
@@ -139,14 +158,6 @@ def _extended(X: Any, made: pd.DataFrame, layout: Layout) -> Any:
     if isinstance(X, np.ndarray):
         return np.vstack([X, added.to_numpy(X.dtype)])
     return [*X, *added.to_numpy(object).tolist()]
-
-
-def _widened(kind: pd.CategoricalDtype, added: pd.Series) -> pd.CategoricalDtype:
-    """The real categories, followed by any that were invented."""
-    invented = pd.Index(added.dropna().unique().tolist()).difference(kind.categories)
-    return (
-        pd.CategoricalDtype([*kind.categories, *invented], kind.ordered) if len(invented) else kind
-    )
 
 
 def _extended_labels(y: Any, labels: pd.Series, added: pd.Series) -> Any:

@@ -292,3 +292,23 @@ def test_protection_counts_people_where_a_customer_key_repeats(rng):
     assert made["note"].isna().all()
     owners = schema.encode(real, rng).take(np.arange(100)).owners
     assert (owners == pd.factorize(customer)[0][:100]).all()
+
+
+def test_a_few_long_decimals_do_not_cost_the_other_rows_their_cents():
+    rng = np.random.default_rng(0)
+    coin, size = rng.random(3000) < 0.05, rng.lognormal(5, 1, 3000)
+    real = pd.DataFrame(
+        {"paid": np.where(coin, (size / 1e4).round(6), size.round(2)), "coin": coin}
+    )
+    rows = Synthesizer(seed=0).fit(real).sample(seed=0)
+    in_cents = (rows["paid"] == rows["paid"].round(2)).groupby(rows["coin"]).mean()
+    assert in_cents[False] > 0.99
+    assert in_cents[True] < 0.1
+
+
+def test_an_imputed_mean_does_not_give_other_ages_decimals():
+    rng = np.random.default_rng(0)
+    ages = np.where(rng.random(800) < 0.2, 41.699118, rng.integers(18, 90, 800))
+    rows = Synthesizer(seed=0).fit(pd.DataFrame({"age": ages})).sample(seed=0)["age"]
+    assert (rows == 41.699118).mean() == pytest.approx(0.2, abs=0.04)
+    assert (rows[rows != 41.699118] % 1 == 0).all()

@@ -8,6 +8,7 @@ from duosynth.core.executor import run_tasks
 from duosynth.core.progress import progress
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import FitContext
+from duosynth.engines.trees.bans import states_of
 from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows
 from duosynth.engines.trees.chain import Chain, features_of
 from duosynth.engines.trees.echoes import Echoes, find_echoes
@@ -118,6 +119,7 @@ class ChainFitter:
                 features=features_of(self._codes, self._echoed, parents),
                 unordered=np.flatnonzero(self._unordered[parents]).tolist(),
                 bases=[bases[parent] for parent in parents],
+                states=[states_of(self._cells[parent]) for parent in parents],
                 ordered=not self._unordered[column],
                 weights=self._weights,
                 owners=self._owners,

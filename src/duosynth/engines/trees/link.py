@@ -7,6 +7,7 @@ import numpy as np
 
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.balance import memberships
+from duosynth.engines.trees.bans import Bans, find_bans, states_of
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.echoes import Echoes
 from duosynth.engines.trees.forest import Forest, Inputs
@@ -21,6 +22,7 @@ from duosynth.engines.trees.guide import (
 from duosynth.engines.trees.parting import OutcomeKinds
 from duosynth.tables.matrix import Codes, Floats
 
+_REDRAWS = 24
 _GUIDE_STEPS = 20  # codes for each standard deviation of the guess
 
 
@@ -35,6 +37,8 @@ class LinkTask:
     unordered: list[int]
     bases: list[Floats]
     """For the first features in turn."""
+    states: list[Bytes]
+    """For each parent."""
     ordered: bool
     weights: Floats
     owners: Codes
@@ -54,6 +58,7 @@ class Link:
     """Each parent's term for each code. No lines: no guide."""
     guide_error: float
     forest: Forest
+    bans: Bans | None
 
     def inputs(self, features: Bytes, groups: Bytes, rng: np.random.Generator) -> Inputs:
         """For a draw that is balanced within each of the parents' `groups`."""
@@ -64,9 +69,22 @@ class Link:
         seen = _with_guess(features, guess) if len(self.guide) else features
         return Inputs(seen, guess / self.guide_error, memberships(groups), uniforms)
 
+    def mended(self, outcomes: Bytes, inputs: Inputs, rng: np.random.Generator) -> Bytes:
+        """With each banned outcome replaced by the first of some more draws that is allowed."""
+        if self.bans is None or not (broken := self.bans.broken(inputs.features, outcomes)).any():
+            return outcomes
+        rows = np.flatnonzero(broken).repeat(_REDRAWS)
+        features, uniforms = inputs.features.take(rows, axis=1), rng.random(len(rows))
+        again = Inputs(features, inputs.guide[rows], memberships(features[:0]), uniforms)
+        redrawn = self.forest.sample(again)
+        chosen = self.bans.broken(features, redrawn).reshape(-1, _REDRAWS).argmin(axis=1)
+        outcomes[broken] = redrawn[np.arange(0, len(rows), _REDRAWS) + chosen]
+        return outcomes
+
     def state(self) -> State:
         arrays = {"guide": self.guide, **self.cells.arrays(), **self.forest.arrays()}
-        return State({"guide_error": self.guide_error}, arrays, {"echoes": self.echoes.state()})
+        parts = {"echoes": self.echoes.state()} | ({"bans": self.bans.state()} if self.bans else {})
+        return State({"guide_error": self.guide_error}, arrays, parts)
 
     @classmethod
     def checked(cls, state: State, features: int, earlier: set[int]) -> Self:
@@ -74,8 +92,10 @@ class Link:
         echoes = Echoes.checked(state.parts["echoes"], earlier, cells)
         error = float(state.data["guide_error"])
         ensure(len(guide) <= features and error >= LEAST_ERROR, "a guide is broken")
-        forest = Forest.checked(state, features + bool(len(guide)), cells.missing + 1 + len(echoes))
-        return cls(cells, echoes, guide, error, forest)
+        outcomes, stored = cells.missing + 1 + len(echoes), state.parts.get("bans")
+        forest = Forest.checked(state, features + bool(len(guide)), outcomes)
+        bans = None if stored is None else Bans.checked(stored, features, outcomes)
+        return cls(cells, echoes, guide, error, forest, bans)
 
 
 def fit_link(task: LinkTask) -> Link:
@@ -107,7 +127,9 @@ def fit_link(task: LinkTask) -> Link:
         own,
     )
     forest = Grower(seen, task.effort, np.random.default_rng(task.seed)).forest()
-    return Link(cells, task.echoes, guide, error, forest)
+    states = [*task.states, states_of(cells, len(task.echoes))]
+    bans = find_bans(features, states, task.outcomes, task.owners, task.weights[:own])
+    return Link(cells, task.echoes, guide, error, forest, bans)
 
 
 def _with_guess(features: Bytes, guess: Floats) -> Bytes:

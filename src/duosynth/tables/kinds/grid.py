@@ -10,6 +10,7 @@ MAX_VALUES = 1000
 
 _EXACT = 2.0**53
 _PROBES = 256
+_CENTS, _USUAL_SHARE = 2, 0.1
 # A gap below both of these shares is left by arithmetic, as in 0.1 + 0.2 = 0.30000000000000004.
 # Copy checks must forgive as much, so the second stays far under `without_last_bits`.
 _NOISE_OF_STEP, _NOISE_OF_VALUE = 1e-6, 2e-15
@@ -32,6 +33,27 @@ def find_grid(
         if rows[units % divisor != 0].sum() <= odd:
             return decimals, divisor / 10**decimals
     return decimals, None
+
+
+def shorter_decimals(distinct: Floats, counts: Codes, decimals: int | None) -> tuple[int, ...]:
+    """Of 0, 1 and 2 decimals, those that many rows keep to though others have more.
+
+    Frequent values are no evidence, as engines keep those one by one.
+    """
+    if decimals is None or decimals <= _CENTS:
+        return ()
+    rare = counts < FREQUENT
+    needed = needed_decimals(distinct[rare], tuple(range(_CENTS + 2)))
+    rows = np.bincount(needed, counts[rare], _CENTS + 2)[: _CENTS + 2]
+    # By chance, each has a ninth of the rows of the next.
+    usual = (rows[:-1] > rows[1:]) & (rows[:-1] >= max(FREQUENT, _USUAL_SHARE * counts.sum()))
+    return tuple(np.flatnonzero(usual).tolist())
+
+
+def needed_decimals(values: Floats, choices: tuple[int, ...]) -> Codes:
+    """The place of the first of these decimals that holds each value, or one past them."""
+    holds = [np.isclose(values.round(d), values, rtol=_NOISE_OF_VALUE, atol=0) for d in choices]
+    return np.argmax([*holds, np.ones(len(values), bool)], axis=0)
 
 
 def value_set(distinct: Floats, counts: Codes, spacing: float | None) -> tuple[float, ...]:

@@ -1,6 +1,6 @@
 """Numbers, on the grid and within the range that many real rows support."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,16 @@ from duosynth.tables.kinds.grid import (
     decimals_of,
     find_grid,
     nearest_place,
+    needed_decimals,
+    shorter_decimals,
     value_set,
 )
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, within_declared
-from duosynth.tables.matrix import MAX_LEVELS, Codes, Floats
+from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
 from duosynth.tables.protection import CROWD, safe_range
+
+_FINE_STEP = 0.001  # on a coarser grid, such as eighths, short numbers are common by chance
 
 
 class Numeric(Quantity):
@@ -93,6 +97,10 @@ class Numeric(Quantity):
 
 class NumberColumn(Numeric):
     kind: Literal["number"] = "number"
+    shorter: tuple[Annotated[int, Constraint(ge=0, le=MAX_DECIMALS)], ...] = Constraint(
+        default=(), max_length=MAX_DECIMALS
+    )
+    """Fewer decimals that many rows keep to, rising. A second field says which a row has."""
 
     @classmethod
     def judge(cls, profile: Profile) -> Verdict:
@@ -114,6 +122,34 @@ class NumberColumn(Numeric):
         if profile.spread[1].sum() < profile.known:
             return Verdict(True, "its values are numbers, with some infinities or words")
         return Verdict(True, f"every value is a {'whole ' if profile.whole else ''}number")
+
+    @classmethod
+    def learn(cls, profile: Profile, reason: str, labels: Codes, rng: np.random.Generator) -> Self:
+        plain = super().learn(profile, reason, labels, rng)
+        if plain.values or (plain.step or 0) > _FINE_STEP or plain.storage.holds != "numbers":
+            return plain
+        distinct, counts = profile.spread
+        shorter = shorter_decimals(plain.snap(distinct), counts, plain.decimals)
+        return plain.model_copy(update={"shorter": shorter})
+
+    def _scale_fields(self) -> tuple[Field, ...]:
+        style = Field(name=f"{self.name} (decimals)", levels=len(self.shorter) + 1)
+        return (*super()._scale_fields(), *([style] if self.shorter else []))
+
+    def _split(self, values: Floats, rng: np.random.Generator) -> list[Floats]:
+        return (
+            [values, needed_decimals(values, self.shorter).astype(float)]
+            if self.shorter
+            else [values]
+        )
+
+    def _join(self, fields: Floats, rng: np.random.Generator) -> Floats:
+        values = fields[:, 0]
+        for code, decimals in enumerate(self.shorter):
+            # Rounding a small number to zero would be the engine's slip.
+            short = values.round(decimals)
+            values = np.where((fields[:, 1] == code) & (short != 0), short, values)
+        return values
 
 
 def _grid(profile: Profile) -> tuple[int | None, float | None]:

@@ -12,9 +12,11 @@ from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD
 
 _PERSON = re.compile(
-    "cust|client|account|acct|user|member|person|patient|holder|borrower|applicant|card",
+    "cust|client|account|acct|user|member|person|patient|holder|borrower|applicant|card"
+    "|policy|ssn|^cc_?n",
     re.IGNORECASE,
 )
+_OTHER_PARTY = re.compile("merchant|payee|receiver|recipient|beneficiary|manager", re.IGNORECASE)
 _FEWEST_PEOPLE = 100
 """A key with fewer values stands for places or things, and counting by it would hide too much."""
 
@@ -24,9 +26,7 @@ Person = tuple[str, ...]
 
 def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[Person]:
     """The ways to tell people apart, likeliest first."""
-    keys = _ranked(features, _keys(features, recipe))
-    traits = _keyless_traits(features, next(iter(keys), None))
-    return [*filter(None, [traits]), *((key,) for key in keys)]
+    return _ranked(features, _keys(features, recipe), find_traits(features))
 
 
 def owner_columns(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> Person:
@@ -34,9 +34,9 @@ def owner_columns(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> Pe
     named = [key for key in keys if key.casefold() == str(recipe.audit.key).casefold()]
     if named and features[named[0]].nunique() >= CROWD:
         return (named[0],)
-    many = _ranked(features, [key for key in keys if features[key].nunique() >= _FEWEST_PEOPLE])
-    traits = () if recipe.audit.key is False else _keyless_traits(features, next(iter(many), None))
-    return traits or tuple(many[:1])
+    many = [key for key in keys if features[key].nunique() >= _FEWEST_PEOPLE]
+    traits = () if recipe.audit.key is False else find_traits(features)
+    return next(iter(_ranked(features, many, traits)), ())
 
 
 def find_owners(features: pd.DataFrame, recipe: Recipe) -> Codes | None:
@@ -58,23 +58,20 @@ def owner_codes(cells: pd.DataFrame) -> Codes:
     return codes
 
 
-def _keyless_traits(features: pd.DataFrame, key: str | None) -> Person:
-    """None if the key stands for the people whom the traits describe."""
-    traits = find_traits(features)
-    if traits and key is not None:
-        codes = codes_of(features[list({key, *traits})])
-        if 2 * len(set(traits) & set(fixed_by(codes[key], codes))) > len(traits):
-            return ()
-    return traits
-
-
 def _keys(features: pd.DataFrame, recipe: Recipe) -> list[str]:
     return [name for name, kind in column_kinds(features, recipe).items() if kind == "key"]
 
 
-def _ranked(features: pd.DataFrame, keys: list[str]) -> list[str]:
-    """By name, and then by how many columns each fixes."""
-    if len(keys) < 2:
-        return keys
+def _ranked(features: pd.DataFrame, keys: list[str], traits: Person) -> list[Person]:
+    """A key that fixes the traits, or else those. Then keys by name, and by how much each fixes."""
+    if len(keys) + bool(traits) < 2:
+        return [traits] if traits else [(key,) for key in keys]
     codes = codes_of(features)
-    return sorted(keys, key=lambda k: (not _PERSON.search(k), -len(fixed_by(codes[k], codes))))
+    fixed = {key: set(fixed_by(codes[key], codes)) for key in keys}
+    theirs = {key for key in keys if 2 * len(fixed[key] & set(traits)) > len(traits)}
+    keys = sorted(keys, key=lambda key: (key not in theirs, not _personal(key), -len(fixed[key])))
+    return [*([traits] if traits and not theirs else []), *((key,) for key in keys)]
+
+
+def _personal(name: str) -> bool:
+    return bool(_PERSON.search(name) and not _OTHER_PARTY.search(name))

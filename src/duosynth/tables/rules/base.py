@@ -127,7 +127,8 @@ def hidden_column(
     """Numbers that an engine draws for a rule, with the protections of any other column."""
     profile = Profile(pd.Series(values, name=f"{target} ({role})"), options, owners)
     unused = np.zeros(0, np.int64), np.random.default_rng(0)
-    return NumberColumn.learn(profile.once_for_each(scaled=True), f"a {role}", *unused)
+    column = NumberColumn.learn(profile.once_for_each(scaled=True), f"a {role}", *unused)
+    return column.model_copy(update={"shorter": ()})  # rules give it one field
 
 
 def is_numeric(column: Column) -> bool:

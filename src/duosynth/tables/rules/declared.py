@@ -25,6 +25,7 @@ from duosynth.tables.rules.base import (
 from duosynth.tables.rules.clocks import clocks_among
 from duosynth.tables.rules.curve import learn_curve
 from duosynth.tables.rules.formulas import MAX_SOURCES, can_be_worked_out, learn_formula
+from duosynth.tables.rules.instalments import instalments_among
 from duosynth.tables.rules.lookup import results_of
 from duosynth.tables.rules.lookups import (
     aspects_of,
@@ -130,6 +131,10 @@ def _add_closeness(statement: Statement, frame: pd.DataFrame, columns: Columns, 
 
 def _add_formula(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
     target, *sources = statement.names
+    for loan in instalments_among(statement.names, frame, columns):
+        if loan.target == target and loan.names() == {*statement.names}:
+            _take(loan.with_slips(frame, columns, plan.owners), statement, plan)
+            return False
     if not all(is_numeric(columns[name]) for name in statement.names) or len(sources) > MAX_SOURCES:
         raise statement.refused(f"a formula takes up to {MAX_SOURCES} columns, all of numbers")
     if not can_be_worked_out(columns[target]):

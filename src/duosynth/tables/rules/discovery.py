@@ -19,6 +19,7 @@ from duosynth.tables.rules.curve import Curve, find_curves
 from duosynth.tables.rules.declared import add_declared
 from duosynth.tables.rules.formula import Formula
 from duosynth.tables.rules.formulas import find_formulas
+from duosynth.tables.rules.instalments import find_instalments
 from duosynth.tables.rules.lookup import Lookup
 from duosynth.tables.rules.lookups import find_lookups
 from duosynth.tables.rules.match import Match, find_matches
@@ -55,7 +56,7 @@ def learn_rules(
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
         matches, formulas = partial(find_matches, labels), partial(find_formulas, labels)
         exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
-        for find in (*exact, matches, formulas, find_orders):
+        for find in (*exact, matches, find_instalments, formulas, find_orders):
             find(frame, modelled, plan, rng)
         for names, text in dropped.items():
             if names not in plan.met:

@@ -1,4 +1,4 @@
-"""A number that often follows from two others: a new balance, a line's total, a share of a limit.
+"""A number that often follows from others: a new balance, a line's total, a share of a limit.
 
 The engine draws the number as usual, and also which working, if any, each row follows. So the
 exceptions, which are often what marks a fraud, keep their share and their ties to other columns.
@@ -17,6 +17,7 @@ from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Field, Floats
 from duosynth.tables.protection import FREQUENT, people_in
+from duosynth.tables.rules.annuity import Annuity
 from duosynth.tables.rules.base import (
     Cells,
     Columns,
@@ -35,7 +36,7 @@ _HEAP_SHARE = 0.02
 
 class Formula(Rule):
     rule: Literal["formula"] = "formula"
-    workings: tuple[Working, ...] = Constraint(min_length=1, max_length=MAX_WORKINGS)
+    workings: tuple[Annuity | Working, ...] = Constraint(min_length=1, max_length=MAX_WORKINGS)
     slip: NumberColumn | None = None
     """How far a row is from its working. Missing where it follows one exactly, or none at all."""
 
@@ -44,7 +45,7 @@ class Formula(Rule):
         return False
 
     def sources(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for each in self.workings for name in (each.a, each.b)))
+        return tuple(dict.fromkeys(name for each in self.workings for name in each.names()))
 
     def __str__(self) -> str:
         return f"{quoted(self.target)} ~ {', '.join(map(quoted, self.sources()))}"
@@ -84,7 +85,7 @@ class Formula(Rule):
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         column = quantity(columns, self.target)
-        values = {name: numbers(columns[name], cells[name]) for name in self.sources()}
+        values = self._sources(cells, columns)
         followed = [own[:, -1] == code for code in range(1, len(self.workings) + 1)]
         results = np.select(followed, [each.drawn(values, rng) for each in self.workings], np.nan)
         if self.slip:
@@ -96,7 +97,11 @@ class Formula(Rule):
         cells[self.target] = column.write(column.protect(np.where(worked, results, drawn)))
 
     def _values(self, frame: pd.DataFrame, columns: Columns) -> dict[str, Floats]:
-        return {n: numbers(columns[n], frame[n]) for n in (self.target, *self.sources())}
+        wanted = numbers(columns[self.target], frame[self.target])
+        return self._sources(frame, columns) | {self.target: wanted}
+
+    def _sources(self, cells: Cells | pd.DataFrame, columns: Columns) -> dict[str, Floats]:
+        return {n: v for each in self.workings for n, v in each.read(cells, columns).items()}
 
     def _followed(self, column: Quantity, values: Mapping[str, Floats]) -> Codes:
         given = [working.gives(column, values) for working in self.workings]

@@ -21,7 +21,7 @@ from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.working import FORMS, Form, Working
 
 MAX_SOURCES = 2 * MAX_WORKINGS
-_MOST_COLUMNS = 100
+MOST_COLUMNS = 100
 _TRIAL_ROWS = 5_000
 _MOST_OFFERS = 3
 _NEARLY_AS_MANY = 0.9
@@ -33,7 +33,7 @@ def find_formulas(
     labels: Codes, frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
 ) -> None:
     names = [n for n, c in columns.items() if isinstance(c, Numeric) and is_numeric(c)]
-    names = names[:_MOST_COLUMNS]
+    names = names[:MOST_COLUMNS]
     targets = [quantity(columns, name) for name in names if can_be_worked_out(columns[name])]
     if len(names) < 3 or not targets:
         return

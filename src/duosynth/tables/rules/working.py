@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import Field as Constraint
 
 from duosynth.core.records import Record
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Floats, Mask
+from duosynth.tables.rules.base import Cells, Columns, numbers
 
 Form = Literal["a + b", "a - b", "a * b", "a / b", "a * b / 100", "100 * a / b"]
 
@@ -33,6 +35,12 @@ class Working(Record):
     def __str__(self) -> str:
         names = {"a": self.a, "b": self.b}
         return " ".join(names.get(word, word) for word in self.form.split())
+
+    def names(self) -> tuple[str, ...]:
+        return self.a, self.b
+
+    def read(self, cells: Cells | pd.DataFrame, columns: Columns) -> dict[str, Floats]:
+        return {name: numbers(columns[name], cells[name]) for name in (self.a, self.b)}
 
     def result(self, values: Mapping[str, Floats]) -> Floats:
         return worked_out(self.form, values[self.a], values[self.b])

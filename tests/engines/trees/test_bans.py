@@ -1,0 +1,84 @@
+"""Values that never go together in real rows do not in drawn ones."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from duosynth import DuosynthError, Synthesizer
+from duosynth.core.archive import read_archive, write_archive
+
+BLOCK = [f"v{at}" for at in range(10)]
+NO_RULES = {"rules": {"discover": False}}
+
+
+def claims(rows=4000, seed=0):
+    """A block of columns is missing as a whole, and no claim has a cost but no count."""
+    rng = np.random.default_rng(seed)
+    block = rng.poisson(3, (rows, len(BLOCK))) + np.where(rng.random((rows, 1)) < 0.4, np.nan, 0)
+    count = rng.poisson(0.8, rows)
+    return pd.DataFrame(block, columns=BLOCK).assign(
+        count=count,
+        cost=(count * rng.lognormal(6, 1, rows)).round(1),
+        cover=rng.choice(["basic", "plus", "full"], rows),
+        glass=rng.random(rows) < 0.5,
+        fraud=rng.random(rows) < 0.04,
+    )
+
+
+def fit(real):
+    return Synthesizer(target="fraud", seed=0, recipe=NO_RULES).fit(real)
+
+
+def basic_glass(rows):
+    return rows["glass"] & (rows["cover"] == "basic")
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("bans") / "model.duosynth"
+    fit(claims()).save(path)
+    return path
+
+
+@pytest.mark.parametrize("rate", [0, 1])
+def test_blocks_stay_whole_and_zeros_agree(saved, rate):
+    rows = Synthesizer.load(saved).sample(3000, rate=rate, seed=0)
+    gaps = rows[BLOCK].isna()
+    assert (gaps.any(axis=1) != gaps.all(axis=1)).mean() < 0.003
+    assert ((rows["count"] == 0) != (rows["cost"] == 0)).mean() < 0.003
+    assert gaps.all(axis=1).mean() == pytest.approx(0.4, abs=0.08)
+
+
+def test_a_pair_that_marks_the_rare_class_stays_in_it_alone():
+    real = claims()
+    real.loc[basic_glass(real) & ~real["fraud"], "glass"] = False
+    rows = fit(real).sample(8000, rate=0.5, seed=0)
+    shares = basic_glass(rows).groupby(rows["fraud"]).mean()
+    assert shares[False] == 0
+    # Lent rows have half the weight.
+    assert shares[True] > 0.4 * basic_glass(real[real["fraud"]]).mean()
+
+
+def test_a_few_rows_that_are_much_of_a_tiny_class_are_no_strays():
+    real = claims().assign(fraud=False)
+    marked, others = real.index[basic_glass(real)][:4], real.index[~basic_glass(real)][:8]
+    real.loc[basic_glass(real), "glass"] = False
+    real.loc[marked, "glass"] = real.loc[marked.union(others), "fraud"] = True
+    assert basic_glass(fit(real).sample(2000, rate=1, seed=0)).mean() > 0.1
+
+
+def test_one_persons_odd_pair_does_not_lift_a_ban():
+    real = claims()
+    odd = real.index[basic_glass(real) & ~real["fraud"]][0]
+    real.loc[basic_glass(real) & (real.index != odd), "glass"] = False
+    assert not basic_glass(fit(real).sample(20_000, seed=0)).any()
+
+
+def test_a_ban_on_an_unknown_column_is_refused(saved, tmp_path):
+    state = read_archive(saved)
+    links = state.parts["engine"].parts["0"].parts["chain"].parts.values()
+    bans = next(link.parts["bans"] for link in links if "bans" in link.parts)
+    bans.arrays["parents"] = bans.arrays["parents"] + 99
+    write_archive(state, tmp_path / "broken.duosynth")
+    with pytest.raises(DuosynthError, match="a ban has no parent"):
+        Synthesizer.load(tmp_path / "broken.duosynth")
