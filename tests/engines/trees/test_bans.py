@@ -59,12 +59,12 @@ def test_a_pair_that_marks_the_rare_class_stays_in_it_alone():
     assert shares[True] > 0.4 * basic_glass(real[real["fraud"]]).mean()
 
 
-def test_a_few_rows_that_are_much_of_a_tiny_class_are_no_strays():
-    real = claims().assign(fraud=False)
-    marked, others = real.index[basic_glass(real)][:4], real.index[~basic_glass(real)][:8]
-    real.loc[basic_glass(real), "glass"] = False
-    real.loc[marked, "glass"] = real.loc[marked.union(others), "fraud"] = True
-    assert basic_glass(fit(real).sample(2000, rate=1, seed=0)).mean() > 0.1
+def test_rare_values_are_evidence_together():
+    rng = np.random.default_rng(0)
+    gaps = np.where(rng.random((300, 1)) < 0.4, np.nan, 0)
+    real = pd.DataFrame(rng.integers(0, 8, (300, 4)) + gaps, columns=BLOCK[:4])
+    rows = Synthesizer(seed=0, recipe=NO_RULES).fit(real).sample(3000, seed=0).isna()
+    assert (rows.any(axis=1) != rows.all(axis=1)).mean() < 0.003
 
 
 def test_one_persons_odd_pair_does_not_lift_a_ban():

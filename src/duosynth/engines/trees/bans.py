@@ -11,14 +11,11 @@ import numpy as np
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.ensemble import Indices
-from duosynth.tables.matrix import Codes, Floats, Mask
+from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import CROWD
 
 _CODES = 256
-_LEAST_EXPECTED = 15  # people who would hold the pair by chance
-_STRAY_SHARE = (
-    0.02  # of those people, and of the class: typing slips, too few to be shared as a pattern
-)
+_STRAY_SHARE = 0.02  # of the people expected: typing slips, too few to be shared as a pattern
 
 
 @dataclass(frozen=True)
@@ -51,36 +48,50 @@ def states_of(cells: Cells, echoes: int = 0) -> Bytes:
 
 
 def find_bans(
-    features: Bytes, states: list[Bytes], outcomes: Bytes, owners: Codes, weights: Floats
+    features: Bytes, states: list[Bytes], outcomes: Bytes, owners: Codes, own: int, least: int
 ) -> Bans | None:
-    """`states` are the first features', then the outcomes'.
+    """Pairs that at `least` so many people would have by chance, and hardly anyone has.
 
-    `weights` are the class's rows'. Later rows are mentors, who can bear out what the class is too small to show.
+    `states` are the first features', then the outcomes'. Rows from `own` on are mentors, who can
+    bear out what the class is too small to show.
     """
-    mine, own = states[-1][outcomes], len(weights)
+    mine = states[-1][outcomes]
     if not np.ptp(mine[:own]):
         return None
     firsts = np.unique(owners, return_index=True)[1]
-    people = {end: firsts[firsts < end] for end in (own, len(outcomes))}
+    views = {end: firsts[firsts < end] for end in (own, len(outcomes))}
     found = {}
     for place, theirs in enumerate(states[:-1]):
-        line, shape = theirs[features[place]], (int(states[-1].max()) + 1, int(theirs.max()) + 1)
-        pairs = mine.astype(np.intp) * shape[1] + line
-        banned = np.any([_absent(pairs[:end], rows, shape) for end, rows in people.items()], axis=0)
-        # In a very small class, a few rows are no strays.
-        banned &= _table(pairs[:own], shape, weights) <= _STRAY_SHARE * weights.sum()
+        if not np.ptp(line := theirs[features[place]]):
+            continue
+        shape = int(states[-1].max()) + 1, int(theirs.max()) + 1
+        pairs, banned = mine.astype(np.intp) * shape[1] + line, np.zeros(shape, bool)
+        for end, people in views.items():
+            banned |= _absent(_counts(pairs[:end], shape), _counts(pairs[people], shape), least)
         if banned.any():
             bits = np.packbits(banned[np.ix_(states[-1], theirs)], axis=0, bitorder="little")
             found[place] = np.pad(bits, ((0, 0), (0, _CODES - len(theirs))))
     return Bans(np.array(list(found), np.int32), np.array(list(found.values()))) if found else None
 
 
-def _absent(pairs: Codes, people: Codes, shape: tuple[int, int]) -> Mask:
-    """By the two states. `people` has one row of each person."""
-    held, once = _table(pairs, shape), _table(pairs[people], shape)
-    expected = np.outer(once.sum(axis=1), once.sum(axis=0)) / len(people)
-    return (expected >= _LEAST_EXPECTED) & (held <= np.minimum(_STRAY_SHARE * expected, CROWD - 1))
+def _counts(pairs: Codes, shape: tuple[int, int]) -> Codes:
+    return np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape)
 
 
-def _table(pairs: Codes, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
-    return np.bincount(pairs, weights, shape[0] * shape[1]).reshape(shape).astype(float)
+def _absent(rows: Codes, people: Codes, least: int) -> Mask:
+    """From counts by two states. "Anything but this" is a state too, which pools rare values."""
+    used = np.outer(rows.any(axis=1), rows.any(axis=0))
+    expected = np.outer(*(_with_others(people.sum(axis=at)) for at in (1, 0))) / people.sum()
+    held = _with_others(_with_others(rows).T).T
+    absent = (expected >= least) & (held <= np.minimum(_STRAY_SHARE * expected, CROWD - 1))
+    return used & _covered(_covered(absent).T).T
+
+
+def _with_others(counts: Codes) -> Codes:
+    return np.concatenate([counts, counts.sum(axis=0) - counts])
+
+
+def _covered(marked: Mask) -> Mask:
+    """The states that are marked, themselves or as part of "anything but" another."""
+    own, but = np.split(marked, 2)
+    return own | (but.sum(axis=0) > but)

@@ -21,6 +21,7 @@ from duosynth.engines.trees.guide import (
 )
 from duosynth.engines.trees.parting import OutcomeKinds
 from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.protection import FREQUENT
 
 _REDRAWS = 24
 _GUIDE_STEPS = 20  # codes for each standard deviation of the guess
@@ -128,7 +129,8 @@ def fit_link(task: LinkTask) -> Link:
     )
     forest = Grower(seen, task.effort, np.random.default_rng(task.seed)).forest()
     states = [*task.states, states_of(cells, len(task.echoes))]
-    bans = find_bans(features, states, task.outcomes, task.owners, task.weights[:own])
+    least = max(task.effort.settings.leaf_rows, FREQUENT)
+    bans = find_bans(features, states, task.outcomes, task.owners, own, least)
     return Link(cells, task.echoes, guide, error, forest, bans)
 
 
