@@ -59,6 +59,15 @@ def test_a_pair_that_marks_the_rare_class_stays_in_it_alone():
     assert shares[True] > 0.4 * basic_glass(real[real["fraud"]]).mean()
 
 
+def test_a_rare_value_that_needs_another_keeps_its_share():
+    real = claims()
+    real["towed"] = (real["cover"] == "full") & (np.random.default_rng(1).random(len(real)) < 0.3)
+    rows = Synthesizer(target="fraud", seed=0, settings={"rounds": 0}).fit(real).sample(seed=0)
+    assert set(rows.loc[rows["towed"], "cover"]) == {"full"}
+    for name, value in (("towed", True), ("cover", "full")):
+        assert (rows[name] == value).mean() == pytest.approx((real[name] == value).mean(), abs=0.02)
+
+
 def test_rare_values_are_evidence_together():
     rng = np.random.default_rng(0)
     gaps = np.where(rng.random((300, 1)) < 0.4, np.nan, 0)
@@ -77,8 +86,8 @@ def test_one_persons_odd_pair_does_not_lift_a_ban():
 def test_a_ban_on_an_unknown_column_is_refused(saved, tmp_path):
     state = read_archive(saved)
     links = state.parts["engine"].parts["0"].parts["chain"].parts.values()
-    bans = next(link.parts["bans"] for link in links if "bans" in link.parts)
-    bans.arrays["parents"] = bans.arrays["parents"] + 99
+    arrays = next(link.arrays for link in links if "banning" in link.arrays)
+    arrays["banning"] = arrays["banning"] + 99
     write_archive(state, tmp_path / "broken.duosynth")
     with pytest.raises(DuosynthError, match="a ban has no parent"):
         Synthesizer.load(tmp_path / "broken.duosynth")

@@ -1,12 +1,14 @@
 """Pairs of values that never go together, such as a spouse's income and no spouse.
 
 Trees shrink a chance towards zero but never reach it, and in a small class they stop far short.
+A fork that is banned on one side sends a row the other way, and learns from the other rows alone.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.cells import Bytes, Cells
@@ -14,6 +16,10 @@ from duosynth.engines.trees.ensemble import Indices
 from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import CROWD
 
+Sets = NDArray[np.uint64]
+"""The last axis holds a bit for each outcome."""
+
+WORD = 64
 _CODES = 256
 _STRAY_SHARE = 0.02  # of the people expected: typing slips, too few to be shared as a pattern
 
@@ -22,23 +28,37 @@ _STRAY_SHARE = 0.02  # of the people expected: typing slips, too few to be share
 class Bans:
     parents: Indices
     """The places of those that ban anything."""
-    bits: Bytes
-    """For each of them, a bit for each outcome, in a column for each of its codes."""
+    allowed: Sets
+    """For each of them and each of its codes, the outcomes that may follow."""
 
-    def broken(self, features: Bytes, outcomes: Bytes) -> Mask:
-        found, byte = np.zeros(len(outcomes), np.uint8), (outcomes >> 3).astype(np.intp) * _CODES
-        for parent, bits in zip(self.parents, self.bits, strict=True):
-            found |= bits.take(byte + features[parent])
-        return (found >> (outcomes & 7) & 1).astype(bool)
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.empty(0, np.int32), np.empty((0, _CODES, 0), np.uint64))
 
-    def state(self) -> State:
-        return State(arrays=vars(self).copy())
+    def open_to(self, features: Bytes) -> Sets:
+        """For each row, the outcomes that it may have. No words: any."""
+        found = np.full((features.shape[1], self.allowed.shape[2]), ~np.uint64(0))
+        for parent, allowed in zip(self.parents, self.allowed, strict=True):
+            found &= allowed.take(features[parent], axis=0)
+        return found
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {"banning": self.parents, "allowed": self.allowed} if len(self.parents) else {}
 
     @classmethod
     def checked(cls, state: State, features: int, outcomes: int) -> Self:
-        parents = state.array("parents", np.int32, None)
+        if "banning" not in state.arrays:
+            return cls.none()
+        parents, words = state.array("banning", np.int32, None), -(-outcomes // WORD)
         ensure(((parents >= 0) & (parents < features)).all(), "a ban has no parent")
-        return cls(parents, state.array("bits", np.uint8, len(parents), -(-outcomes // 8), _CODES))
+        return cls(parents, state.array("allowed", np.uint64, len(parents), _CODES, words))
+
+
+def as_sets(members: Mask, words: int) -> Sets:
+    """The last axis has an entry for each outcome, and becomes this many words."""
+    bits = np.zeros((*members.shape[:-1], words * WORD), bool)
+    bits[..., : members.shape[-1]] = members
+    return np.packbits(bits, axis=-1, bitorder="little").view("<u8")
 
 
 def states_of(cells: Cells, echoes: int = 0) -> Bytes:
@@ -49,7 +69,7 @@ def states_of(cells: Cells, echoes: int = 0) -> Bytes:
 
 def find_bans(
     features: Bytes, states: list[Bytes], outcomes: Bytes, owners: Codes, own: int, least: int
-) -> Bans | None:
+) -> Bans:
     """Pairs that at `least` so many people would have by chance, and hardly anyone has.
 
     `states` are the first features', then the outcomes'. Rows from `own` on are mentors, who can
@@ -57,7 +77,7 @@ def find_bans(
     """
     mine = states[-1][outcomes]
     if not np.ptp(mine[:own]):
-        return None
+        return Bans.none()
     firsts = np.unique(owners, return_index=True)[1]
     views = {end: firsts[firsts < end] for end in (own, len(outcomes))}
     found = {}
@@ -69,9 +89,11 @@ def find_bans(
         for end, people in views.items():
             banned |= _absent(_counts(pairs[:end], shape), _counts(pairs[people], shape), least)
         if banned.any():
-            bits = np.packbits(banned[np.ix_(states[-1], theirs)], axis=0, bitorder="little")
-            found[place] = np.pad(bits, ((0, 0), (0, _CODES - len(theirs))))
-    return Bans(np.array(list(found), np.int32), np.array(list(found.values()))) if found else None
+            by_code = banned.T[np.ix_(np.resize(theirs, _CODES), states[-1])]
+            found[place] = as_sets(~by_code, -(-len(states[-1]) // WORD))
+    if not found:
+        return Bans.none()
+    return Bans(np.array(list(found), np.int32), np.array(list(found.values())))
 
 
 def _counts(pairs: Codes, shape: tuple[int, int]) -> Codes:

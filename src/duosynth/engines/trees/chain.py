@@ -31,8 +31,7 @@ class Chain:
         """Values, with a row for each row, and their cells, with a line for each field."""
         batch = _Batch(self, rows, rng)
         for column, parents, link in zip(self.order, self.parents, self.links, strict=True):
-            inputs = batch.inputs(link, parents)
-            batch.add(column, link, link.mended(link.forest.sample(inputs), inputs, rng))
+            batch.add(column, link, link.forest.sample(batch.inputs(link, parents)))
         return batch.values[: len(self.fields)].T, batch.codes[: len(self.fields)]
 
     def trued(self, masses: list[Floats], rows: int, rng: np.random.Generator) -> Self:
@@ -42,10 +41,9 @@ class Chain:
         """
         batch, links = _Batch(self, rows, rng), []
         for column, parents, link in zip(self.order, self.parents, self.links, strict=True):
-            inputs = batch.inputs(link, parents)
-            forest, outcomes = link.forest.trued(inputs, masses[column])
+            forest, outcomes = link.forest.trued(batch.inputs(link, parents), masses[column])
+            batch.add(column, link, outcomes)
             links.append(replace(link, forest=forest))
-            batch.add(column, link, links[-1].mended(outcomes, inputs, rng))
         return replace(self, links=links)
 
     def encode(self, values: Floats) -> Bytes:

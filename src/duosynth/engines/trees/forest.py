@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.balance import Memberships, choose
+from duosynth.engines.trees.bans import WORD, Sets
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.ensemble import Ensemble, Indices, Singles, add_leaves, are_offsets
 from duosynth.tables.matrix import Floats, Mask
@@ -30,6 +31,7 @@ class Inputs(NamedTuple):
     member_of: Memberships
     uniforms: Floats
     """A draw uses them up."""
+    allowed: Sets
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ def _descend(
     guide: Floats,
     member_of: Memberships,
     uniforms: Floats,
+    allowed: Sets,
     left_shares: Floats,
 ) -> tuple[Bytes, Floats]:
     """The outcomes and, if there are `left_shares`, the shift towards each fork's.
@@ -123,6 +126,7 @@ def _descend(
     # The rows at each fork are one stretch of `order`, which an earlier fork has set.
     spans = np.zeros((len(forks), 2), np.int64)
     spans[0, 1], carried = len(order), np.zeros(len(order))
+    behind = _outcomes_behind(forks, allowed.shape[1])
     for fork in range(len(forks)):
         start, end = spans[fork, 0], spans[fork, 1]
         rows, odds = order[start:end], np.empty(end - start)
@@ -133,6 +137,8 @@ def _descend(
         for at in range(len(rows)):
             carried[np.uint64(rows[at])] = odds[at]
         chances = _chances_of_left(odds, rows, lines[fork], guide)
+        if allowed.shape[1]:
+            _bar_banned_sides(chances, rows, allowed, behind[fork])
         if len(left_shares):
             shifts[fork] = _shift_towards(left_shares[fork], chances)
         middle = start + _put_first(rows, choose(chances, rows, member_of, uniforms))
@@ -143,6 +149,32 @@ def _descend(
                 for row in order[low:high]:
                     outcomes[row] = ~branch
     return outcomes, shifts
+
+
+@numba.njit(inline="always")
+def _outcomes_behind(forks: Indices, words: int) -> Sets:
+    """For each side of each fork."""
+    behind = np.zeros((len(forks), 2, words), np.uint64)
+    for fork in range(len(forks) - 1, -1, -1):
+        for side in range(2):
+            branch = forks[fork, side]
+            for word in range(words):
+                if branch >= 0:
+                    behind[fork, side, word] = behind[branch, 0, word] | behind[branch, 1, word]
+                elif ~branch // WORD == word:
+                    behind[fork, side, word] = np.uint64(1) << np.uint64(~branch % WORD)
+    return behind
+
+
+@numba.njit(inline="always")
+def _bar_banned_sides(chances: Floats, rows: NDArray[np.int64], allowed: Sets, sides: Sets) -> None:
+    for at in range(len(rows)):
+        left = right = False
+        for word in range(allowed.shape[1]):
+            left |= allowed[np.uint64(rows[at]), word] & sides[0, word] != 0
+            right |= allowed[np.uint64(rows[at]), word] & sides[1, word] != 0
+        if left != right:
+            chances[at] = left
 
 
 @numba.njit(inline="always")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from duosynth.engines.trees.bans import Sets, as_sets
 from duosynth.engines.trees.boosting import Learner, Question, Rows
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
@@ -31,6 +32,7 @@ class Examples:
     guide: Floats
     outcomes: Bytes
     kinds: OutcomeKinds
+    allowed: Sets
     weights: Floats
     owners: Codes
     own: int
@@ -83,12 +85,23 @@ class Grower:
         sides, index = self._seen.kinds.go_right(mass), len(self._forks)
         right, mentors_right = sides.take(outcomes[rows]), sides.take(outcomes[mentors])
         self._forks.append([])
-        self._fit_fork(rows, right, self._ask_mentors(mentors, mentors_right))
+        ways = np.array([~sides, sides]) & (mass > 0)
+        free, unforced = self._free(rows, right, ways), self._free(mentors, mentors_right, ways)
+        taught = self._ask_mentors(mentors[unforced], mentors_right[unforced])
+        self._carry(rows, *self._fit_fork(rows[free], right[free], taught))
         self._forks[index] = [
             self._grow(rows.compress(~right), mentors.compress(~mentors_right)),
             self._grow(rows.compress(right), mentors.compress(mentors_right)),
         ]
         return index
+
+    def _free(self, rows: Rows, right: Mask, ways: Mask) -> Mask | slice:
+        """The rows that no ban sends one way; or all, if those would show only one answer."""
+        if not (words := self._seen.allowed.shape[1]):
+            return slice(None)
+        allowed, sides = self._seen.allowed.take(rows, axis=0), as_sets(ways, words)
+        free = (allowed & sides[0]).any(axis=1) & (allowed & sides[1]).any(axis=1)
+        return free if 0 < right[free].sum() < free.sum() else slice(None)
 
     def _ask_mentors(self, mentors: Rows, right: Mask) -> Ensemble | None:
         if not self._deserves_trees(mentors, right, len(self._seen.outcomes) - self._seen.own):
@@ -97,7 +110,8 @@ class Grower:
         start = fit_line(self._seen.guide[mentors], right, weights).odds
         return self._boost(Question(mentors, right, start, weights), refit=False)
 
-    def _fit_fork(self, rows: Rows, right: Mask, taught: Ensemble | None) -> None:
+    def _fit_fork(self, rows: Rows, right: Mask, taught: Ensemble | None) -> tuple[float, Ensemble]:
+        """Returns the factor on what was carried, and the fork's trees."""
         advice, weights = self._score(taught, rows), self._seen.weights[rows]
         line = fit_line(self._seen.guide[rows], right, weights, self._carried[rows], advice)
         self._lines.append((line.bias, line.slope, line.centre, line.carry))
@@ -106,12 +120,14 @@ class Grower:
             own = self._boost(Question(rows, right, line.odds, weights), refit=self._effort.refit)
         trees = [taught.scaled(line.trust)] if taught and line.trust else []
         trees += [own] if own else []
-        self._trees += trees
-        self._first_tree.append(self._first_tree[-1] + sum(map(len, trees)))
+        self._trees.append(joined := Ensemble.joined(trees))
+        self._first_tree.append(self._first_tree[-1] + len(joined))
+        return line.carry, joined
+
+    def _carry(self, rows: Rows, factor: float, trees: Ensemble) -> None:
         # No held-out rows are needed: within one side, what these trees overfit hardly varies.
         if self._effort.tight and self._seen.kinds.ordered:
-            added = line.trust * advice + self._score(own, rows)
-            self._carried[rows] = line.carry * self._carried[rows] + added
+            self._carried[rows] = factor * self._carried[rows] + self._score(trees, rows)
 
     def _score(self, trees: Ensemble | None, rows: Rows) -> Floats | float:
         return trees.score(self._seen.features, rows) if trees else 0

@@ -23,7 +23,6 @@ from duosynth.engines.trees.parting import OutcomeKinds
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import FREQUENT
 
-_REDRAWS = 24
 _GUIDE_STEPS = 20  # codes for each standard deviation of the guess
 
 
@@ -59,7 +58,7 @@ class Link:
     """Each parent's term for each code. No lines: no guide."""
     guide_error: float
     forest: Forest
-    bans: Bans | None
+    bans: Bans
 
     def inputs(self, features: Bytes, groups: Bytes, rng: np.random.Generator) -> Inputs:
         """For a draw that is balanced within each of the parents' `groups`."""
@@ -68,24 +67,13 @@ class Link:
         # One uniform from each of `rows` equal slices keeps a sample's shares near the model's.
         uniforms = (rng.permutation(rows) + rng.random(rows)) / rows
         seen = _with_guess(features, guess) if len(self.guide) else features
-        return Inputs(seen, guess / self.guide_error, memberships(groups), uniforms)
-
-    def mended(self, outcomes: Bytes, inputs: Inputs, rng: np.random.Generator) -> Bytes:
-        """With each banned outcome replaced by the first of some more draws that is allowed."""
-        if self.bans is None or not (broken := self.bans.broken(inputs.features, outcomes)).any():
-            return outcomes
-        rows = np.flatnonzero(broken).repeat(_REDRAWS)
-        features, uniforms = inputs.features.take(rows, axis=1), rng.random(len(rows))
-        again = Inputs(features, inputs.guide[rows], memberships(features[:0]), uniforms)
-        redrawn = self.forest.sample(again)
-        chosen = self.bans.broken(features, redrawn).reshape(-1, _REDRAWS).argmin(axis=1)
-        outcomes[broken] = redrawn[np.arange(0, len(rows), _REDRAWS) + chosen]
-        return outcomes
+        allowed = self.bans.open_to(features)
+        return Inputs(seen, guess / self.guide_error, memberships(groups), uniforms, allowed)
 
     def state(self) -> State:
         arrays = {"guide": self.guide, **self.cells.arrays(), **self.forest.arrays()}
-        parts = {"echoes": self.echoes.state()} | ({"bans": self.bans.state()} if self.bans else {})
-        return State({"guide_error": self.guide_error}, arrays, parts)
+        arrays |= self.bans.arrays()
+        return State({"guide_error": self.guide_error}, arrays, {"echoes": self.echoes.state()})
 
     @classmethod
     def checked(cls, state: State, features: int, earlier: set[int]) -> Self:
@@ -93,9 +81,9 @@ class Link:
         echoes = Echoes.checked(state.parts["echoes"], earlier, cells)
         error = float(state.data["guide_error"])
         ensure(len(guide) <= features and error >= LEAST_ERROR, "a guide is broken")
-        outcomes, stored = cells.missing + 1 + len(echoes), state.parts.get("bans")
+        outcomes = cells.missing + 1 + len(echoes)
         forest = Forest.checked(state, features + bool(len(guide)), outcomes)
-        bans = None if stored is None else Bans.checked(stored, features, outcomes)
+        bans = Bans.checked(state, features, outcomes)
         return cls(cells, echoes, guide, error, forest, bans)
 
 
@@ -117,20 +105,21 @@ def fit_link(task: LinkTask) -> Link:
     if exact.sum() > 2:
         profiles = outcome_profiles(parents[:, :own], bases, task.outcomes[:own])
     kinds = OutcomeKinds(exact, cells.islands(), task.ordered, profiles)
+    states = [*task.states, states_of(cells, len(task.echoes))]
+    least = max(task.effort.settings.leaf_rows, FREQUENT)
+    bans = find_bans(features, states, task.outcomes, task.owners, own, least)
     seen = Examples(
         features,
         task.unordered,
         guess / error,
         task.outcomes,
         kinds,
+        bans.open_to(features),
         task.weights,
         task.owners,
         own,
     )
     forest = Grower(seen, task.effort, np.random.default_rng(task.seed)).forest()
-    states = [*task.states, states_of(cells, len(task.echoes))]
-    least = max(task.effort.settings.leaf_rows, FREQUENT)
-    bans = find_bans(features, states, task.outcomes, task.owners, own, least)
     return Link(cells, task.echoes, guide, error, forest, bans)
 
 
