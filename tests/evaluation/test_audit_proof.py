@@ -191,6 +191,15 @@ def test_real_identifiers_fail_however_they_are_spelled(respell):
     assert ("identifiers", "all") in having(found, "fail")
 
 
+def test_codes_that_differ_only_in_case_by_chance_bar_no_pass():
+    rng = np.random.default_rng(0)
+    codes = iter(pd.unique(pd.Series(map("".join, rng.choice(list("abcdeABCDE"), (4000, 7))))))
+    train, holdout, fresh = (t.assign(ref=[next(codes) for _ in t.index]) for t in split())
+    found = check(privacy(fresh, train, holdout, **FEW), "identifiers")
+    assert found.status == "pass"
+    assert found.attempts[1].attack.value > 0
+
+
 def test_identifiers_in_another_script_stay_apart():
     train, holdout, fresh = map(with_references, split(), "甲乙丙")
     assert check(privacy(fresh, train, holdout, **FEW), "identifiers").risk.value == 0

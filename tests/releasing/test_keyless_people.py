@@ -34,9 +34,7 @@ def person_in(frame, **options):
 
 def test_their_details_stay_out_of_the_sample(tmp_path):
     real = purchases()
-    with pytest.warns(
-        DuosynthWarning, match="'dob', 'zip', 'income', 'gender' are taken to be one"
-    ):
+    with pytest.warns(DuosynthWarning, match="'gender' are taken to be one"):
         Synthesizer(target="is_fraud", seed=0).fit(real).save(tmp_path / "model.duosynth")
     rows = Synthesizer.load(tmp_path / "model.duosynth").sample(seed=0)
     assert rows.merge(real[["dob", "zip"]].drop_duplicates()).empty
@@ -85,3 +83,41 @@ def test_a_shops_account_is_not_taken_for_the_person(key):
     real[key] = [f"C{n:05}" for n in real.groupby(DETAILS).ngroup()]
     assert person_in(real) == (key,)
     assert person_in(real.drop(columns=["dob", "gender", "income"])) == (key,)
+
+
+def test_a_customer_key_outranks_the_details_of_loans_and_shops():
+    real, rng = purchases(people=300), np.random.default_rng(1)
+    loan = real.groupby(DETAILS).ngroup()
+    real["loan_id"], real["customer_id"] = (
+        loan.map("L{:05}".format),
+        (loan // 2).map("C{:05}".format),
+    )
+    assert person_in(real) == ("customer_id",)
+    assert person_in(real.rename(columns={"loan_id": "card_id"})) == ("customer_id",)
+    shop = rng.integers(0, 30, len(real))
+    shops = real[["amount", "is_fraud"]].assign(store_city=shop + 1000, store_age=shop % 17)
+    assert person_in(shops) == ()
+
+
+def test_blank_cells_do_not_make_more_people():
+    real = purchases()
+    who = real.groupby(DETAILS).ngroup().to_numpy()
+    real[DETAILS] = real[DETAILS].mask(np.random.default_rng(1).random((len(real), 4)) < 0.08)
+    owners = inspect_table(real, load_recipe(target="is_fraud")).schema.owners_in(real)
+    assert pd.crosstab(who, owners).max(axis=1).sum() > 0.995 * len(real)
+
+
+def test_selection_keeps_what_tells_them_apart():
+    recipe = {"prepare": {"select": {"trials": 1, "best_models": 1, "top_features": 1}}}
+    real = purchases().assign(noise=np.arange(2400) % 7)
+    rows = Synthesizer(target="is_fraud", seed=0, recipe=recipe).fit(real).sample(seed=0)
+    assert "noise" not in rows
+    assert rows["income"].isin(real["income"]).mean() < 0.02
+
+
+@pytest.mark.parametrize("people", [25, 60])
+def test_birth_dates_in_a_categorical_are_written(people, tmp_path):
+    """Many are taken for timestamps. A few are categories, all too rare to keep."""
+    real = purchases(people).astype({"dob": "category"})
+    Synthesizer(target="is_fraud", seed=0).fit(real).sample_to(tmp_path / "rows.csv")
+    assert pd.read_csv(tmp_path / "rows.csv")["dob"].notna().mean() == (people > 32)

@@ -59,6 +59,17 @@ def test_added_rows_have_real_keys_of_their_class(spell):
     assert keys[300:].isin(frame["card_id"][Y == 1]).all() and keys[300:].nunique() > 40
 
 
+@pytest.mark.parametrize("days", [20, 100])
+def test_dates_in_a_categorical_do_not_come_back_missing(days):
+    dates = pd.Timestamp("1980") + pd.to_timedelta(np.arange(300) % days * 37, "D")
+    frame = pd.DataFrame({"x": X[:, 0], "dob": pd.Categorical(dates), "zip": np.arange(300) % days})
+    frame["card_id"] = [f"K{n}" for n in frame["zip"]]
+    grown = Resampler(random_state=0, recipe={"audit": {"key": "card_id"}}).fit_resample(frame, Y)[
+        0
+    ]
+    assert grown["dob"].dtype == "category" and grown["dob"].notna().all()
+
+
 def test_polars_stays_polars():
     frame, labels = pl.DataFrame(X, ["a", "b"]), pl.Series("y", Y, pl.Int8)
     grown, more = Resampler(sampling_strategy="minority").fit_resample(frame, labels)

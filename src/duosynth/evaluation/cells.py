@@ -70,8 +70,9 @@ def as_codes(cells: Sequence[pd.Series]) -> tuple[list[Array], pd.Index]:
 
 
 def as_identifiers(cells: Sequence[pd.Series]) -> list[Array]:
-    """Codes that ignore case, spaces and punctuation, none of which hides who is meant."""
-    return as_codes([_plain(column) for column in cells])[0]
+    """Two codes for each cell: as it is spelled, and without its case, spaces and punctuation."""
+    both = zip(as_codes(cells)[0], as_codes(list(map(_plain, cells)))[0], strict=True)
+    return list(map(np.column_stack, both))
 
 
 def _plain(cells: pd.Series) -> pd.Series:

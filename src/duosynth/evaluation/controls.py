@@ -78,7 +78,7 @@ def _held_out_yet_found(tables: Tables) -> Iterator[str]:
     sides = tables.holdout, tables.train, tables.synthetic
     kinds = {"rows": [fingerprints(rows, tables.columns) for rows in sides]}
     for position, name in enumerate(tables.identifiers):
-        kinds[f"values of {name!r}"] = [rows.at(rows.identifiers[position]) for rows in sides]
+        kinds[f"values of {name!r}"] = [rows.at(rows.identifiers[position])[:, 1] for rows in sides]
     for what, (holdout, train, synthetic) in kinds.items():
         held, trained = (
             Rate.of(occurrences(real, synthetic) > 0, real) for real in (holdout, train)

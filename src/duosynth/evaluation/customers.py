@@ -33,18 +33,29 @@ def find_customers(
     if isinstance(recipe.audit.key, str):
         keys = [find_column(recipe.audit.key, holdout.columns, "audit.key")]
     for name in keys:
-        owners = _owners(train, holdout, (name,))
-        if not np.isin(owners[1], owners[0]).any():
-            return Customers(name, owners)
+        cells = _in_one_coding(train, holdout, (name,))
+        if not _known_share(cells, len(train)):
+            return Customers(name, _owners(cells, len(train)))
     shared = [name for name in kinds if name in holdout]
     if recipe.audit.key is False or not (traits := find_traits(train[shared])):
         return Customers()
-    owners = _owners(train, holdout, traits)
-    if np.isin(owners[1], owners[0]).mean() > _COINCIDENCES:
+    cells = _in_one_coding(train, holdout, traits)
+    if _known_share(cells, len(train)) > _COINCIDENCES:
         return Customers(unparted=traits)
-    return Customers(", ".join(traits), owners)
+    return Customers(", ".join(traits), _owners(cells, len(train)))
 
 
-def _owners(train: pd.DataFrame, holdout: pd.DataFrame, person: Person) -> tuple[Codes, ...]:
-    cells = {name: np.hstack(as_codes([train[name], holdout[name]])[0]) for name in person}
-    return tuple(np.split(owner_codes(pd.DataFrame(cells)), [len(train)]))
+def _in_one_coding(train: pd.DataFrame, holdout: pd.DataFrame, person: Person) -> pd.DataFrame:
+    """The training rows, then the held-out ones."""
+    return pd.DataFrame({n: np.hstack(as_codes([train[n], holdout[n]])[0]) for n in person})
+
+
+def _known_share(cells: pd.DataFrame, trained: int) -> float:
+    """Of the held-out rows, the share with just the cells of some training row."""
+    prints = pd.util.hash_pandas_object(cells, index=False).to_numpy()
+    filled = cells[trained:].notna().any(axis=1).to_numpy()
+    return float(np.mean(filled & np.isin(prints[trained:], prints[:trained])))
+
+
+def _owners(cells: pd.DataFrame, trained: int) -> tuple[Codes, ...]:
+    return tuple(np.split(owner_codes(cells), [trained]))

@@ -40,6 +40,7 @@ class Rows:
     classes: Codes
     """-1 is a label that no real row has."""
     identifiers: tuple[Array, ...]
+    """Each has a column of codes for its exact spelling, and one for its plain spelling."""
     groups: tuple[Mask, ...]
     times: Floats
     """In the order of time; empty if there is no time column."""

@@ -117,14 +117,17 @@ def _synthetic_rows(real: Table, recipe: Recipe, wanted: dict[Label, int]) -> pd
     if not any(counts):
         return None
     made = sample_frame(_with_counts(model, counts), derive(seed, "resample"))
-    invented = [column.name for column in model.description.codec.columns if column.invents]
-    return _with_real_values(made, real.frame, invented, str(recipe.target), stream(seed, "lend"))
+    columns = model.description.codec.columns
+    withheld = [
+        column.name for column in columns if column.invents or not made[column.name].count()
+    ]
+    return _with_real_values(made, real.frame, withheld, str(recipe.target), stream(seed, "lend"))
 
 
 def _with_real_values(
     made: pd.DataFrame, real: pd.DataFrame, names: list[str], target: str, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Invented values would mark the added rows, so real rows of the same class lend theirs."""
+    """Invented or withheld values would mark the added rows, so real rows of their class lend."""
     lenders = np.zeros(len(made), np.int64)
     for label in made[target].unique():
         rows, theirs = (
@@ -149,8 +152,8 @@ def _extended(X: Any, made: pd.DataFrame, layout: Layout) -> Any:
     added = present(made, layout)
     if isinstance(X, pd.DataFrame):
         added = added.set_axis(X.columns, axis="columns")
-        kinds = {name: kind for name, kind in X.dtypes.items() if kind == "category"}
-        return pd.concat([X, added.astype(kinds)], ignore_index=True)
+        shared = {c: _widened(kind, added[c]) for c, kind in X.dtypes.items() if kind == "category"}
+        return pd.concat([X.astype(shared), added.astype(shared)], ignore_index=True)
     if layout.library == "polars":
         return X.vstack(added.cast(X.schema))
     if layout.library == "arrow":
@@ -158,6 +161,12 @@ def _extended(X: Any, made: pd.DataFrame, layout: Layout) -> Any:
     if isinstance(X, np.ndarray):
         return np.vstack([X, added.to_numpy(X.dtype)])
     return [*X, *added.to_numpy(object).tolist()]
+
+
+def _widened(kind: pd.CategoricalDtype, added: pd.Series) -> pd.CategoricalDtype:
+    """The real categories, followed by any new ones, such as dates."""
+    new = pd.Index(added.dropna().unique().tolist()).difference(kind.categories)
+    return pd.CategoricalDtype([*kind.categories, *new], kind.ordered) if len(new) else kind
 
 
 def _extended_labels(y: Any, labels: pd.Series, added: pd.Series) -> Any:

@@ -219,7 +219,7 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
     if len(owner) > 1:
         notify(
             f"Rows that agree in {listed(owner)} are taken to be one person's, whose details are "
-            "protected. If these describe no person, set key = false under [audit]."
+            "protected. If they are not, set [audit] key to the customer key, or to false."
         )
     bounded = frozenset(name for name, options in declared.items() if options.limits_values())
     rules = learn_rules(features, labels, owners, columns, recipe, bounded, stream(seed, "rules"))

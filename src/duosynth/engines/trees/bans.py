@@ -68,29 +68,34 @@ def states_of(cells: Cells, echoes: int = 0) -> Bytes:
 
 
 def find_bans(
-    features: Bytes, states: list[Bytes], outcomes: Bytes, owners: Codes, own: int, least: int
+    parents: Bytes,
+    parent_states: list[Bytes],
+    outcomes: Bytes,
+    states: Bytes,
+    owners: Codes,
+    own: int,
+    least: int,
 ) -> Bans:
     """Pairs that at `least` so many people would have by chance, and hardly anyone has.
 
-    `states` are the first features', then the outcomes'. Rows from `own` on are mentors, who can
-    bear out what the class is too small to show.
+    Rows from `own` on are mentors, who can bear out what the class is too small to show.
     """
-    mine = states[-1][outcomes]
+    mine = states[outcomes]
     if not np.ptp(mine[:own]):
         return Bans.none()
     firsts = np.unique(owners, return_index=True)[1]
     views = {end: firsts[firsts < end] for end in (own, len(outcomes))}
     found = {}
-    for place, theirs in enumerate(states[:-1]):
-        if not np.ptp(line := theirs[features[place]]):
+    for place, theirs in enumerate(parent_states):
+        if not np.ptp(line := theirs[parents[place]]):
             continue
-        shape = int(states[-1].max()) + 1, int(theirs.max()) + 1
+        shape = int(states.max()) + 1, int(theirs.max()) + 1
         pairs, banned = mine.astype(np.intp) * shape[1] + line, np.zeros(shape, bool)
         for end, people in views.items():
             banned |= _absent(_counts(pairs[:end], shape), _counts(pairs[people], shape), least)
         if banned.any():
-            by_code = banned.T[np.ix_(np.resize(theirs, _CODES), states[-1])]
-            found[place] = as_sets(~by_code, -(-len(states[-1]) // WORD))
+            by_code = banned.T[np.ix_(np.resize(theirs, _CODES), states)]
+            found[place] = as_sets(~by_code, -(-len(states) // WORD))
     if not found:
         return Bans.none()
     return Bans(np.array(list(found), np.int32), np.array(list(found.values())))

@@ -105,9 +105,9 @@ def fit_link(task: LinkTask) -> Link:
     if exact.sum() > 2:
         profiles = outcome_profiles(parents[:, :own], bases, task.outcomes[:own])
     kinds = OutcomeKinds(exact, cells.islands(), task.ordered, profiles)
-    states = [*task.states, states_of(cells, len(task.echoes))]
+    states = states_of(cells, len(task.echoes))
     least = max(task.effort.settings.leaf_rows, FREQUENT)
-    bans = find_bans(features, states, task.outcomes, task.owners, own, least)
+    bans = find_bans(parents, task.states, task.outcomes, states, task.owners, own, least)
     seen = Examples(
         features,
         task.unordered,

@@ -24,18 +24,28 @@ def occurrences(values: Array, column: Array) -> Codes:
 
 def find_identifiers(trial: Trial) -> Findings:
     """Counts every row. The control excuses values that anyone could guess, such as 1, 2, 3."""
-    tables, synthetic = trial.tables, trial.whole.synthetic
     evidence, exhibits = [], []
-    for position, name in enumerate(tables.identifiers):
-        released = synthetic.at(synthetic.identifiers[position])
-        sides = [rows.at(rows.identifiers[position]) for rows in (tables.train, tables.holdout)]
-        sides = [values[~np.isnan(values)] for values in sides]
-        found = [occurrences(values, released) > 0 for values in sides]
-        if len(found[0]):
-            attack, control = map(Rate.of, found, sides)
-            evidence.append(Contest(f"column {name!r}", attack, control, census=True))
-            exhibits.append(_described(trial, name, "identifier", *found))
+    for position, name in enumerate(trial.tables.identifiers):
+        (exact, found), (plain, found_plain) = (_reappeared(trial, position, at) for at in (0, 1))
+        if not len(found[0]):
+            continue
+        evidence.append(Contest(f"column {name!r}", *exact, census=True))
+        if plain != exact:
+            # Short codes in mixed case then meet by chance, which must not bar a pass.
+            test = f"column {name!r}, whatever its case and punctuation"
+            evidence.append(Contest(test, *plain, must_clear=False, census=True))
+        exhibits.append(_described(trial, name, "identifier", *found_plain))
     return Findings(tuple(evidence), tuple(exhibits))
+
+
+def _reappeared(trial: Trial, position: int, spelling: int) -> tuple[tuple[Rate, Rate], list[Mask]]:
+    """The training rows and the held-out rows whose identifier is in the synthetic table."""
+    parts = trial.whole.synthetic, trial.tables.train, trial.tables.holdout
+    released, *sides = (rows.at(rows.identifiers[position])[:, spelling] for rows in parts)
+    sides = [values[~np.isnan(values)] for values in sides]
+    found = [occurrences(values, released) > 0 for values in sides]
+    attack, control = map(Rate.of, found, sides)
+    return (attack, control), found
 
 
 def find_rare_values(trial: Trial) -> tuple[Reappearance, ...]:

@@ -106,8 +106,8 @@ def _selection(
     # Each flag of a one-hot group is judged by itself.
     alone = tuple(rule for rule in schema.rules if len(rule.targets()) == 1)
     schema = schema.model_copy(update={"rules": alone})
-    # A repeating key is no feature, but the audit needs it to tell customers apart.
-    kept += [column.name for column in schema.columns if column.kind == "key"]
+    # Protection and the audit need these to tell customers apart.
+    kept += [c.name for c in schema.columns if c.kind == "key" or c.name in schema.owner]
     return select_features(
         schema.encode(features, stream(seed, "encode")),
         schema.sources(),

@@ -26,7 +26,9 @@ _PERSONAL = {
     "birth": "age dob birth birthdate birthday born yob dateofbirth",
     "sex": "sex gender male female",
     "means": "income salary wage earnings",
-    "summary": "avg average mean median pct percent share ratio capita",
+    "impersonal": "avg average mean median pct percent share ratio capita store shop branch "
+    "terminal atm device account acct product item vehicle car building property company",
+    "other party": "merchant merch seller vendor payee receiver recipient beneficiary manager",
 }
 """Whole words only: "age" and "long" end too many others."""
 _OTHER_WORDS = (

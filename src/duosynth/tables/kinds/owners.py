@@ -7,21 +7,19 @@ import pandas as pd
 
 from duosynth.recipe.model import Recipe
 from duosynth.tables.kinds.detect import column_kinds
+from duosynth.tables.kinds.naming import suggests, words_of
 from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD
 
-_PERSON = re.compile(
-    "cust|client|account|acct|user|member|person|patient|holder|borrower|applicant|card"
-    "|policy|ssn|^cc_?n",
-    re.IGNORECASE,
-)
-_OTHER_PARTY = re.compile("merchant|payee|receiver|recipient|beneficiary|manager", re.IGNORECASE)
+_PERSON = re.compile("cust|client|user|member|person|patient|holder|borrower|applicant|ssn", re.I)
+_HOLDING = re.compile("account|acct|card|^cc_?n", re.I)
+"""What one person may have several of."""
 _FEWEST_PEOPLE = 100
 """A key with fewer values stands for places or things, and counting by it would hide too much."""
 
 Person = tuple[str, ...]
-"""Rows that agree in these columns are one person's: a repeating key, or several traits."""
+"""The columns that tell whose a row is: a repeating key, or several traits."""
 
 
 def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[Person]:
@@ -49,13 +47,18 @@ def owners_by(frame: pd.DataFrame, person: Person) -> Codes | None:
 
 
 def owner_codes(cells: pd.DataFrame) -> Codes:
-    """A code for each row's owner. A row with none of these cells is its own."""
-    unknown = cells.isna().all(axis=1).to_numpy()
-    codes = np.cumsum(unknown) - 1
-    groups = cells[~unknown].groupby(list(cells), sort=False, dropna=False, observed=True)
-    codes[unknown] += groups.ngroups
-    codes[~unknown] = groups.ngroup()
-    return codes
+    """A code for each row's owner, by the first column.
+
+    Where that is missing, the most varied of the others decides. A row with none is its own.
+    """
+    first, *others = codes_of(cells).values()
+    codes = first.astype(np.int64)
+    for line in sorted(others, key=lambda line: -line.max()):
+        owner_of = np.full(line.max() + 2, -1)
+        known = (codes >= 0) & (line >= 0)
+        owner_of[line[known]] = codes[known]
+        codes = np.where(codes < 0, owner_of[line], codes)
+    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
 
 
 def _keys(features: pd.DataFrame, recipe: Recipe) -> list[str]:
@@ -63,15 +66,24 @@ def _keys(features: pd.DataFrame, recipe: Recipe) -> list[str]:
 
 
 def _ranked(features: pd.DataFrame, keys: list[str], traits: Person) -> list[Person]:
-    """A key that fixes the traits, or else those. Then keys by name, and by how much each fixes."""
+    """Keys named like a person, then any that fix the traits, the traits, and other keys."""
     if len(keys) + bool(traits) < 2:
         return [traits] if traits else [(key,) for key in keys]
     codes = codes_of(features)
     fixed = {key: set(fixed_by(codes[key], codes)) for key in keys}
     theirs = {key for key in keys if 2 * len(fixed[key] & set(traits)) > len(traits)}
-    keys = sorted(keys, key=lambda key: (key not in theirs, not _personal(key), -len(fixed[key])))
-    return [*([traits] if traits and not theirs else []), *((key,) for key in keys)]
+    owners = {key for key in keys if _personal(key) and _PERSON.search(key)}
+
+    def rank(key: str) -> tuple[bool, bool, bool, int]:
+        owned = key not in owners and bool(fixed[key] & owners)
+        return not _personal(key), owned, key not in theirs, -len(fixed[key])
+
+    people: list[Person] = [(key,) for key in sorted(keys, key=rank)]
+    if traits:
+        people.insert(sum(_personal(key) or key in theirs for key in keys), traits)
+    return people
 
 
 def _personal(name: str) -> bool:
-    return bool(_PERSON.search(name) and not _OTHER_PARTY.search(name))
+    named = _PERSON.search(name) or _HOLDING.search(name)
+    return bool(named) and not suggests("other party", words_of(name))

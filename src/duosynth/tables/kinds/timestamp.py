@@ -14,7 +14,7 @@ from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, within_declared
 from duosynth.tables.kinds.time_numbers import LAST_SECOND, are_unix_times, calendar_unit, unit_of
 from duosynth.tables.matrix import Codes, Field, Floats, Mask
-from duosynth.tables.protection import CROWD, safe_range
+from duosynth.tables.protection import CROWD, FEW_VALUES, safe_range
 
 HOUR, DAY, WEEK = 3_600, 86_400, 604_800
 SECONDS: dict[Resolution, float] = {
@@ -60,7 +60,7 @@ class TimestampColumn(Quantity):
             return Verdict(True, "its name suggests a time, and its numbers are Unix times")
         if profile.storage.holds != "timestamps":
             return Verdict(False, "its values are not dates")
-        if profile.storage.categorical:
+        if profile.storage.categorical and profile.distinct <= FEW_VALUES:
             return Verdict(False, "its type is categorical")
         resolution, _ = _resolution(profile.spread[0])
         return Verdict(True, f"every value is a date or time, to the {resolution}")

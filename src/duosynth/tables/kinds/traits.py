@@ -19,17 +19,17 @@ _NEARLY_ALWAYS = 0.9  # some people move house, and some share a birthday
 
 
 def find_traits(features: pd.DataFrame) -> tuple[str, ...]:
-    """The columns that one of them fixes, if they hold two kinds of personal detail."""
+    """A column and those that it fixes, if they hold two kinds of personal detail."""
     traits = {name: trait for name in features if (trait := _trait(name))}
     if len(set(traits.values())) < _LEAST_TRAITS:
         return ()
     codes = codes_of(features)
     personal = {name: codes[name] for name in traits}
     # Repeated whole rows fix more columns than a person does, but explain fewer rows.
-    for anchor in sorted(codes.values(), key=_repeats, reverse=True):
+    for first, anchor in sorted(codes.items(), key=lambda item: -_repeats(item[1])):
         many = anchor.max() >= FREQUENT and _repeats(anchor) >= _LEAST_REPEATS * len(anchor)
         if many and len({traits[name] for name in fixed_by(anchor, personal)}) >= _LEAST_TRAITS:
-            return fixed_by(anchor, codes)
+            return first, *(name for name in fixed_by(anchor, codes) if name != first)
     return ()
 
 
@@ -48,8 +48,10 @@ def fixed_by(anchor: Codes, columns: dict[str, Codes]) -> tuple[str, ...]:
         return ()
 
     def is_fixed(line: Codes) -> bool:
-        differ = np.count_nonzero(line[rows] != line[partners])
-        by_chance = np.count_nonzero(line[rows] != line[np.roll(partners, 1)])
+        own, theirs = line[rows], line[partners]
+        filled = (own >= 0) & (theirs >= 0)
+        own, theirs = own[filled], theirs[filled]
+        differ, by_chance = np.sum(own != theirs), np.sum(own != np.roll(theirs, 1))
         return bool(by_chance >= FREQUENT and differ <= (1 - _NEARLY_ALWAYS) * by_chance)
 
     return tuple(name for name, line in columns.items() if is_fixed(line))
@@ -66,6 +68,6 @@ def _pairs(anchor: Codes) -> tuple[Codes, Codes]:
 
 def _trait(name: str) -> str | None:
     words = words_of(name)
-    if suggests("summary", words):
+    if suggests("impersonal", words) or suggests("other party", words):
         return None
     return next((trait for trait in _TRAITS if suggests(trait, words)), None)

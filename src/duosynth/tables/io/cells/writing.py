@@ -29,6 +29,8 @@ class Speller:
         self._moments: dict[str, MomentSpelling] = {}
 
     def spell(self, name: str, cells: pd.Series) -> pa.Array:
+        if not cells.count():  # such a batch may have lost its type
+            return pa.nulls(len(cells), pa.string())
         cells = plain_values(cells)
         spelling = self._layout.form_of(name, cells).spelling or self._usual(cells)
         if isinstance(spelling, MomentSpelling):
