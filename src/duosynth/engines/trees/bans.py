@@ -7,6 +7,7 @@ A fork that is banned on one side sends a row the other way, and learns from the
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,7 +18,7 @@ from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import CROWD
 
 Sets = NDArray[np.uint64]
-"""The last axis holds a bit for each outcome."""
+"""Sets of outcomes, each a few words with a bit for each outcome."""
 
 WORD = 64
 _CODES = 256
@@ -36,11 +37,8 @@ class Bans:
         return cls(np.empty(0, np.int32), np.empty((0, _CODES, 0), np.uint64))
 
     def open_to(self, features: Bytes) -> Sets:
-        """For each row, the outcomes that it may have. No words: any."""
-        found = np.full((features.shape[1], self.allowed.shape[2]), ~np.uint64(0))
-        for parent, allowed in zip(self.parents, self.allowed, strict=True):
-            found &= allowed.take(features[parent], axis=0)
-        return found
+        """With a line for each word and a column for each row. No words: any outcome."""
+        return _intersections(self.parents, self.allowed, np.ascontiguousarray(features))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"banning": self.parents, "allowed": self.allowed} if len(self.parents) else {}
@@ -52,6 +50,17 @@ class Bans:
         parents, words = state.array("banning", np.int32, None), -(-outcomes // WORD)
         ensure(((parents >= 0) & (parents < features)).all(), "a ban has no parent")
         return cls(parents, state.array("allowed", np.uint64, len(parents), _CODES, words))
+
+
+@numba.njit(nogil=True, cache=True)
+def _intersections(parents: Indices, allowed: Sets, features: Bytes) -> Sets:
+    found = np.full((allowed.shape[2], features.shape[1]), ~np.uint64(0))
+    for word in range(len(found)):
+        for place in range(len(parents)):
+            line, table, codes = found[word], allowed[place, :, word], features[parents[place]]
+            for row in range(len(line)):
+                line[row] &= table[codes[row]]
+    return found
 
 
 def as_sets(members: Mask, words: int) -> Sets:

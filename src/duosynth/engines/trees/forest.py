@@ -126,7 +126,7 @@ def _descend(
     # The rows at each fork are one stretch of `order`, which an earlier fork has set.
     spans = np.zeros((len(forks), 2), np.int64)
     spans[0, 1], carried = len(order), np.zeros(len(order))
-    behind = _outcomes_behind(forks, allowed.shape[1])
+    behind = _outcomes_behind(forks, len(allowed))
     for fork in range(len(forks)):
         start, end = spans[fork, 0], spans[fork, 1]
         rows, odds = order[start:end], np.empty(end - start)
@@ -137,7 +137,7 @@ def _descend(
         for at in range(len(rows)):
             carried[np.uint64(rows[at])] = odds[at]
         chances = _chances_of_left(odds, rows, lines[fork], guide)
-        if allowed.shape[1]:
+        if len(allowed):
             _bar_banned_sides(chances, rows, allowed, behind[fork])
         if len(left_shares):
             shifts[fork] = _shift_towards(left_shares[fork], chances)
@@ -168,13 +168,14 @@ def _outcomes_behind(forks: Indices, words: int) -> Sets:
 
 @numba.njit(inline="always")
 def _bar_banned_sides(chances: Floats, rows: NDArray[np.int64], allowed: Sets, sides: Sets) -> None:
+    ways = np.zeros(len(rows), np.uint8)
+    for word in range(len(allowed)):
+        line, left, right = allowed[word], sides[0, word], sides[1, word]
+        for at in range(len(rows) if left | right else 0):
+            own = line[np.uint64(rows[at])]
+            ways[at] |= (own & left != 0) + 2 * (own & right != 0)
     for at in range(len(rows)):
-        left = right = False
-        for word in range(allowed.shape[1]):
-            left |= allowed[np.uint64(rows[at]), word] & sides[0, word] != 0
-            right |= allowed[np.uint64(rows[at]), word] & sides[1, word] != 0
-        if left != right:
-            chances[at] = left
+        chances[at] = 1.0 if ways[at] == 1 else 0.0 if ways[at] == 2 else chances[at]
 
 
 @numba.njit(inline="always")

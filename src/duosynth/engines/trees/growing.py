@@ -88,7 +88,7 @@ class Grower:
         ways = np.array([~sides, sides]) & (mass > 0)
         free, unforced = self._free(rows, right, ways), self._free(mentors, mentors_right, ways)
         taught = self._ask_mentors(mentors[unforced], mentors_right[unforced])
-        self._carry(rows, *self._fit_fork(rows[free], right[free], taught))
+        self._fit_fork(rows, right, free, taught)
         self._forks[index] = [
             self._grow(rows.compress(~right), mentors.compress(~mentors_right)),
             self._grow(rows.compress(right), mentors.compress(mentors_right)),
@@ -97,11 +97,13 @@ class Grower:
 
     def _free(self, rows: Rows, right: Mask, ways: Mask) -> Mask | slice:
         """The rows that no ban sends one way; or all, if those would show only one answer."""
-        if not (words := self._seen.allowed.shape[1]):
+        if not (words := len(self._seen.allowed)):
             return slice(None)
-        allowed, sides = self._seen.allowed.take(rows, axis=0), as_sets(ways, words)
-        free = (allowed & sides[0]).any(axis=1) & (allowed & sides[1]).any(axis=1)
-        return free if 0 < right[free].sum() < free.sum() else slice(None)
+        allowed = self._seen.allowed.take(rows, axis=1)
+        left, other = (np.any(allowed & side[:, None], axis=0) for side in as_sets(ways, words))
+        free = np.logical_and(left, other)
+        both = 0 < np.count_nonzero(right & free) < np.count_nonzero(free)
+        return free if both and not free.all() else slice(None)
 
     def _ask_mentors(self, mentors: Rows, right: Mask) -> Ensemble | None:
         if not self._deserves_trees(mentors, right, len(self._seen.outcomes) - self._seen.own):
@@ -110,24 +112,25 @@ class Grower:
         start = fit_line(self._seen.guide[mentors], right, weights).odds
         return self._boost(Question(mentors, right, start, weights), refit=False)
 
-    def _fit_fork(self, rows: Rows, right: Mask, taught: Ensemble | None) -> tuple[float, Ensemble]:
-        """Returns the factor on what was carried, and the fork's trees."""
-        advice, weights = self._score(taught, rows), self._seen.weights[rows]
-        line = fit_line(self._seen.guide[rows], right, weights, self._carried[rows], advice)
+    def _fit_fork(
+        self, reached: Rows, right: Mask, free: Mask | slice, taught: Ensemble | None
+    ) -> None:
+        advice = np.broadcast_to(self._score(taught, reached), len(reached))
+        rows, right = reached[free], right[free]
+        weights = self._seen.weights[rows]
+        line = fit_line(self._seen.guide[rows], right, weights, self._carried[rows], advice[free])
         self._lines.append((line.bias, line.slope, line.centre, line.carry))
         own = None
         if self._deserves_trees(rows, right, self._seen.own):
             own = self._boost(Question(rows, right, line.odds, weights), refit=self._effort.refit)
         trees = [taught.scaled(line.trust)] if taught and line.trust else []
         trees += [own] if own else []
-        self._trees.append(joined := Ensemble.joined(trees))
-        self._first_tree.append(self._first_tree[-1] + len(joined))
-        return line.carry, joined
-
-    def _carry(self, rows: Rows, factor: float, trees: Ensemble) -> None:
+        self._trees += trees
+        self._first_tree.append(self._first_tree[-1] + sum(map(len, trees)))
         # No held-out rows are needed: within one side, what these trees overfit hardly varies.
         if self._effort.tight and self._seen.kinds.ordered:
-            self._carried[rows] = factor * self._carried[rows] + self._score(trees, rows)
+            added = line.trust * advice + self._score(own, reached)
+            self._carried[reached] = line.carry * self._carried[reached] + added
 
     def _score(self, trees: Ensemble | None, rows: Rows) -> Floats | float:
         return trees.score(self._seen.features, rows) if trees else 0
