@@ -44,6 +44,15 @@ def test_their_details_stay_out_of_the_sample(tmp_path):
 def test_release_holds_out_whole_people(tmp_path):
     done = release(purchases(), target="is_fraud", out=tmp_path / "out", seed=0, recipe=QUICK)
     assert done.report.to_dict()["customer"] == ", ".join(DETAILS)
+    assert "each row for a different person" not in (done.private / "report.html").read_text(
+        "utf-8"
+    )
+
+
+def test_a_report_on_single_rows_says_so(released):
+    assert "each row for a different person" in (released.private / "report.html").read_text(
+        "utf-8"
+    )
 
 
 def test_the_audit_distrusts_a_split_of_their_rows():
