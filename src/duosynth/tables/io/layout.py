@@ -38,8 +38,10 @@ def plain_values(cells: pd.Series) -> pd.Series:
         return pa.chunked_array(pa.array(cells)).to_pandas(date_as_object=False)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(object)
-    if cells.dtype == object and pd.api.types.infer_dtype(cells) in _OBJECTS:
-        return cells.convert_dtypes(convert_integer=pd.api.types.infer_dtype(cells) == "integer")
+    if cells.dtype == object and (held := pd.api.types.infer_dtype(cells)) in _OBJECTS:
+        cells = cells.convert_dtypes()
+        # Floats that happen to be whole must not become integers.
+        return cells.astype("Float64") if "float" in held and cells.dtype.kind in "iu" else cells
     return cells
 
 

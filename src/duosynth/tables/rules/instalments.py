@@ -42,11 +42,7 @@ def instalments_among(
     values = {name: numbers(columns[name], sample[name]) for name in numeric}
     if not (pairs := _payments_and_amounts(values, columns)):
         return
-    modelled = [name for name in names if isinstance(columns[name], ModelledColumn)]
-    terms = {name: term_numbers(columns[name], sample[name]) for name in modelled}
-    terms = {
-        n: v for n, v in terms.items() if _within(v, 1, _LONGEST_TERM) and not np.nanmax(v % 1)
-    }
+    terms = _terms(names, sample, columns)
     rates = [name for name, line in values.items() if _within(line, 0, _HIGHEST_RATE)]
     for target, amount in pairs:
         column = quantity(columns, target)
@@ -54,6 +50,12 @@ def instalments_among(
             if _is_borne_out(column, annuity, values | {annuity.term: terms[annuity.term]}):
                 yield Formula(target=target, workings=(annuity,))
                 break
+
+
+def _terms(names: Sequence[str], sample: pd.DataFrame, columns: Columns) -> Values:
+    modelled = (name for name in names if isinstance(columns[name], ModelledColumn))
+    lines = ((name, term_numbers(columns[name], sample[name])) for name in modelled)
+    return {n: v for n, v in lines if _within(v, 1, _LONGEST_TERM) and not np.nanmax(v % 1)}
 
 
 def _within(line: Floats, low: float, high: float) -> bool:
@@ -88,9 +90,8 @@ def _screened(
     )
     wanted = values[target.name][rows]
     hits = (np.abs(shares * values[amount][rows] - wanted) <= leeway(target, wanted)).mean(axis=2)
-    for row, column in sorted(
-        np.argwhere(hits >= _LEAST_SHARE).tolist(), key=lambda at: -hits[*at]
-    ):
+    places = np.argwhere(hits >= _LEAST_SHARE).tolist()
+    for row, column in sorted(places, key=lambda at: -hits[*at]):
         (rate, unit), (term, months) = yearly[row], lengths[column]
         if len({target.name, amount, rate, term}) == 4:
             yield Annuity(a=amount, b=rate, term=term, rate_unit=unit, months=months)
@@ -104,7 +105,5 @@ def _is_borne_out(target: Quantity, annuity: Annuity, values: Values) -> bool:
         plainer = amount * np.array([rate, 1 / months, 1 + rate])
     telling = (np.abs(plainer - wanted) > _FAR * leeway(target, wanted)).all(axis=0)
     found = annuity.gives(target, values) & telling
-    return bool(
-        len(np.unique(wanted[found])) >= FREQUENT
-        and found.sum() >= _LEAST_SHARE * np.sum(wanted > 0)
-    )
+    varied = len(np.unique(wanted[found])) >= FREQUENT
+    return bool(varied and found.sum() >= _LEAST_SHARE * np.sum(wanted > 0))
