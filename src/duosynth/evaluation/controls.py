@@ -10,14 +10,13 @@ from duosynth.core.seeds import stream
 from duosynth.evaluation.attacks.copies import Twins, fingerprints
 from duosynth.evaluation.attacks.reappearing import occurrences
 from duosynth.evaluation.features import Feature, Rows, Tables
-from duosynth.evaluation.intervals import Rate, difference
+from duosynth.evaluation.intervals import Rate, clearly_over
 from duosynth.evaluation.metrics import ks_distance
 from duosynth.tables.matrix import Floats
 
 _RESPLIT = "Split the real rows at random, train on one part only, and pass the other as holdout."
 _HARMLESS_DRIFT = 0.05
 _FALSE_DOUBT = 1e-3
-_HARMLESS_SHARE, _SURE = 0.005, 3.3
 _ROWS = 10_000
 
 
@@ -54,9 +53,9 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
             "Hold out whole people. If these columns describe no person, set key = false under "
             "[audit].",
         )
-    if seen := list(_held_out_yet_found(tables)):
+    if seen := _held_out_yet_found(tables):
         yield Doubt(
-            f"The synthetic table has more of the holdout than of the training table: {seen[0]}. "
+            f"The synthetic table has more of the holdout than of the training table: {seen}. "
             "The checks take held-out rows to be unknown, so they miss this.",
             "Make the synthetic table without the holdout, and check which real table is which.",
         )
@@ -74,7 +73,7 @@ def _recoded(tables: Tables, position: int) -> bool:
     return bool(common and (real < common).mean() > 0.5 and not (made < common).any())
 
 
-def _held_out_yet_found(tables: Tables) -> Iterator[str]:
+def _held_out_yet_found(tables: Tables) -> str | None:
     sides = tables.holdout, tables.train, tables.synthetic
     kinds = {"rows": [fingerprints(rows, tables.columns) for rows in sides]}
     for position, name in enumerate(tables.identifiers):
@@ -83,8 +82,9 @@ def _held_out_yet_found(tables: Tables) -> Iterator[str]:
         held, trained = (
             Rate.of(occurrences(real, synthetic) > 0, real) for real in (holdout, train)
         )
-        if difference(held, trained, _SURE).low > _HARMLESS_SHARE:
-            yield f"{held.share:.1%} of its {what}, against {trained.share:.1%}"
+        if clearly_over(held, trained):
+            return f"{held.share:.1%} of its {what}, against {trained.share:.1%}"
+    return None
 
 
 def _drifted(tables: Tables, seed: int) -> list[str]:

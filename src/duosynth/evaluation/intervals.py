@@ -81,6 +81,11 @@ def difference(attack: Rate, control: Rate, z: float) -> Estimate:
     return estimate(*np.clip([gap, low, high], 0, 1))
 
 
+def clearly_over(first: Rate, second: Rate) -> bool:
+    """By over half a point, at 99.9%: enough to doubt an audit's inputs."""
+    return difference(first, second, 3.3).low > 0.005
+
+
 def excess(attack: Rate, control: Rate, z: float) -> Estimate:
     """(attack − control) / (1 − control), and never under zero.
 

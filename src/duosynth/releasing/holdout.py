@@ -1,6 +1,6 @@
 """Set aside real rows that the model never sees. Every figure in the audit is read against them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -25,7 +25,7 @@ class Parts:
     whole: Table
     train: Table
     holdout: pd.DataFrame
-    person: Person = ()
+    person: Person
     """The columns by which rows were kept together, if any."""
 
     @property
@@ -38,7 +38,7 @@ class Parts:
 class Split(Parts):
     """`train` carries the whole table's class totals, so a model of it samples those by default."""
 
-    classes: Classes = field(kw_only=True)
+    classes: Classes
 
 
 def split_table(table: Table, recipe: Recipe, seed: int) -> Split:
@@ -75,7 +75,7 @@ def split_as_given(table: Table, holdout: TableSource, recipe: Recipe) -> Split:
     if unknown := np.count_nonzero(labels < 0):
         notify(f"Left out {unknown:,} holdout rows that are in none of the table's classes.")
     train, held = replace(table, frame=frame), _rows(held[list(frame)], labels >= 0)
-    return Split(whole=train, train=train, holdout=held, classes=classes)
+    return Split(whole=train, train=train, holdout=held, classes=classes, person=())
 
 
 def split_by_coin(table: Table, share: float) -> Parts:
@@ -85,7 +85,7 @@ def split_by_coin(table: Table, share: float) -> Parts:
     """
     held = np.random.default_rng().random(len(table.frame)) < share
     train = replace(table, frame=_rows(table.frame, ~held))
-    return Parts(table, train, _rows(table.frame, held))
+    return Parts(table, train, _rows(table.frame, held), person=())
 
 
 def _held_rows(

@@ -111,6 +111,7 @@ class ChainFitter:
         """The last columns take longest; starting with them keeps every core busy to the end."""
         columns = zip(self._cells, self._codes[:, : self._own], self._unordered, strict=True)
         bases = [basis(cells, codes, unordered=unordered) for cells, codes, unordered in columns]
+        states = list(map(states_of, self._cells))
         for column, parents in reversed(list(zip(self._order, self._parents, strict=True))):
             yield LinkTask(
                 cells=self._cells[column],
@@ -119,7 +120,7 @@ class ChainFitter:
                 features=features_of(self._codes, self._echoed, parents),
                 unordered=np.flatnonzero(self._unordered[parents]).tolist(),
                 bases=[bases[parent] for parent in parents],
-                states=[states_of(self._cells[parent]) for parent in parents],
+                states=[states[parent] for parent in parents],
                 ordered=not self._unordered[column],
                 weights=self._weights,
                 owners=self._owners,

@@ -86,9 +86,9 @@ class Grower:
         right, mentors_right = sides.take(outcomes[rows]), sides.take(outcomes[mentors])
         self._forks.append([])
         ways = np.array([~sides, sides]) & (mass > 0)
-        free, unforced = self._free(rows, right, ways), self._free(mentors, mentors_right, ways)
-        taught = self._ask_mentors(mentors[unforced], mentors_right[unforced])
-        self._fit_fork(rows, right, free, taught)
+        asked = self._free(mentors, mentors_right, ways)
+        taught = self._ask_mentors(mentors[asked], mentors_right[asked])
+        self._fit_fork(rows, right, self._free(rows, right, ways), taught)
         self._forks[index] = [
             self._grow(rows.compress(~right), mentors.compress(~mentors_right)),
             self._grow(rows.compress(right), mentors.compress(mentors_right)),
@@ -100,8 +100,8 @@ class Grower:
         if not (words := len(self._seen.allowed)):
             return slice(None)
         allowed = self._seen.allowed.take(rows, axis=1)
-        left, other = (np.any(allowed & side[:, None], axis=0) for side in as_sets(ways, words))
-        free = np.logical_and(left, other)
+        open_sides = (np.any(allowed & side[:, None], axis=0) for side in as_sets(ways, words))
+        free: Mask = np.logical_and(*open_sides)
         both = 0 < np.count_nonzero(right & free) < np.count_nonzero(free)
         return free if both and not free.all() else slice(None)
 

@@ -10,7 +10,7 @@ from duosynth.evaluation.attacks.disguises import in_real_units, moved_columns, 
 from duosynth.evaluation.attacks.reappearing import occurrences
 from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
 from duosynth.evaluation.features import Array, Rows, Tables
-from duosynth.evaluation.intervals import Rate, curve, difference
+from duosynth.evaluation.intervals import Rate, clearly_over, curve, difference
 from duosynth.evaluation.results import Closeness, Curve
 from duosynth.tables.classes import MAX_CLASSES
 from duosynth.tables.matrix import Mask, without_last_bits
@@ -48,7 +48,7 @@ class Twins:
 
     @property
     def overlapping(self) -> bool:
-        return difference(self.holdout, self.train, 3.3).low > 0.005
+        return clearly_over(self.holdout, self.train)
 
     @property
     def chance(self) -> Rate:

@@ -31,6 +31,7 @@ _PERSONAL = {
     "other party": "merchant merch seller vendor payee receiver recipient beneficiary manager",
 }
 """Whole words only: "age" and "long" end too many others."""
+_WORDS = {hint: set(words.split()) for hint, words in (_HINTS | _PERSONAL).items()}
 _OTHER_WORDS = (
     "borrower buyer order seller shop store supplier ticket trans transaction tx txn vendor ip"
 )
@@ -41,7 +42,7 @@ _PARTS = sorted((w for w in _KNOWN if len(w) > 2 or w in _SHORT_PARTS), key=lamb
 
 
 def suggests(hint: str, words: Iterable[str]) -> bool:
-    return not set((_HINTS | _PERSONAL)[hint].split()).isdisjoint(words)
+    return not _WORDS[hint].isdisjoint(words)
 
 
 def words_of(name: str) -> list[str]:
