@@ -6,6 +6,7 @@ from typer import Argument
 from duosynth.cli import options
 from duosynth.cli.options import Flags, Force, OutFolder, flag, with_recipe
 from duosynth.core.errors import notify
+from duosynth.core.files import user_path
 
 if TYPE_CHECKING:
     from duosynth.recipe.model import Recipe
@@ -24,7 +25,10 @@ _BIAS: Flags = {
 @with_recipe(_BIAS, options.TIME, options.SIZE, options.RECIPE, options.SEED, options.CLUSTER)
 def command(
     recipe: "Recipe",
-    model: Annotated[Path, Argument(help="A model file from `fit` or `release`.")],
+    model: Annotated[
+        Path,
+        Argument(parser=user_path, help="A model file from `fit` or `release`."),
+    ],
     out: OutFolder,
     force: Force = False,
 ) -> None:

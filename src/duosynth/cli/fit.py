@@ -5,7 +5,7 @@ from typer import Option
 
 from duosynth.cli.options import MODEL, Checkpoints, Data, Force, with_recipe
 from duosynth.cli.reading import READ
-from duosynth.core.files import check_new_file
+from duosynth.core.files import check_new_file, user_path
 
 if TYPE_CHECKING:
     from duosynth.recipe.model import Recipe
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 def command(
     recipe: "Recipe",
     data: Data,
-    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
+    out: Annotated[
+        Path, Option(metavar="MODEL", parser=user_path, help="The model file to write.")
+    ],
     checkpoints: Checkpoints = None,
     force: Force = False,
 ) -> None:

@@ -8,7 +8,7 @@ from typer import Option
 from duosynth.cli.options import RECIPE, TARGET, Data, Force, with_recipe
 from duosynth.cli.reading import READ
 from duosynth.core.errors import listed
-from duosynth.core.files import check_new_file
+from duosynth.core.files import check_new_file, user_path
 
 if TYPE_CHECKING:
     from duosynth.recipe.model import Recipe
@@ -20,7 +20,8 @@ def command(
     data: Data,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
     write_recipe: Annotated[
-        Path | None, Option(metavar="FILE", help="Save what was found as a recipe to edit.")
+        Path | None,
+        Option(metavar="FILE", parser=user_path, help="Save what was found as a recipe to edit."),
     ] = None,
     force: Force = False,
 ) -> None:

@@ -8,11 +8,16 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from duosynth.core.files import user_path
+
 Data = Annotated[str, Argument(metavar="DATA", help="The real table: a file or a database URL.")]
-OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
+OutFolder = Annotated[
+    Path, Option("--out", metavar="DIR", parser=user_path, help="The folder to write to.")
+]
 Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
 Checkpoints = Annotated[
-    Path | None, Option(metavar="DIR", help="Save GAN training here, and resume from it.")
+    Path | None,
+    Option(metavar="DIR", parser=user_path, help="Save GAN training here, and resume from it."),
 ]
 
 Flags = Mapping[str, Any]

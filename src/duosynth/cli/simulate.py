@@ -4,10 +4,13 @@ from typing import Annotated
 from typer import Option
 
 from duosynth.cli.options import Force
+from duosynth.core.files import user_path
 
 
 def command(
-    out: Annotated[Path, Option(metavar="FILE", help="Its extension picks the format.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", parser=user_path, help="Its extension picks the format.")
+    ],
     rows: Annotated[int, Option(metavar="N", help="Transactions to make.")] = 30_000,
     rate: Annotated[float, Option(metavar="R", help="The share of frauds.")] = 0.05,
     seed: Annotated[int | None, Option(metavar="N", min=0, help="Makes it repeatable.")] = None,

@@ -4,10 +4,13 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from duosynth.cli.console import EXIT_FAIL
+from duosynth.core.files import user_path
 
 
 def command(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that `release` wrote.")],
+    folder: Annotated[
+        Path, Argument(metavar="DIR", parser=user_path, help="A folder that `release` wrote.")
+    ],
 ) -> None:
     """Check that a release's files are the ones in its manifest."""
     from duosynth.releasing.verification import verify

@@ -12,6 +12,11 @@ from duosynth.core.errors import OutputError
 PathLike = str | os.PathLike[str]
 
 
+def user_path(path: PathLike) -> Path:
+    """Every path from a user goes through here, or `~` would name a new folder."""
+    return Path(path).expanduser()
+
+
 def check_new_file(path: Path, *, force: bool) -> None:
     """Refuse now, before any long work, what `new_file` would refuse afterwards."""
     if path.is_dir():

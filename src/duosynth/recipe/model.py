@@ -10,7 +10,7 @@ import tomli_w
 from pydantic import Field
 
 from duosynth.core.errors import SettingError
-from duosynth.core.files import PathLike
+from duosynth.core.files import PathLike, user_path
 from duosynth.core.records import Record
 from duosynth.recipe.audit import AuditOptions, Limits
 from duosynth.recipe.bias import BiasOptions
@@ -74,8 +74,8 @@ RecipeSource = Recipe | Mapping[str, Any] | PathLike | None
 def load_recipe(source: RecipeSource = None, **options: Any) -> Recipe:
     """A recipe from a TOML file, a mapping or nothing, with `options` laid over it."""
     if not isinstance(source, Recipe):
-        values = source if isinstance(source, Mapping) else _read(Path(source)) if source else {}
-        source = Recipe.from_user(values, "recipe key")
+        values = _read(user_path(source)) if source and not isinstance(source, Mapping) else source
+        source = Recipe.from_user(values or {}, "recipe key")
     return source.updated(**options)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from duosynth.core.cluster import on_cluster
 from duosynth.core.errors import notify
-from duosynth.core.files import PathLike
+from duosynth.core.files import PathLike, user_path
 from duosynth.core.seeds import derive, fresh_seed
 from duosynth.evaluation.audit import audit
 from duosynth.evaluation.results import Evaluation, Verdict
@@ -84,7 +84,7 @@ def release(
     )
     require_target(asked)
     seed = fresh_seed() if asked.seed is None else asked.seed
-    asked, folder = asked.updated(seed=seed), Path(out).expanduser()
+    asked, folder = asked.updated(seed=seed), user_path(out)
     with (
         bundle.new_bundle(folder, source_file(data), force=force) as staged,
         on_cluster(asked.cluster),
@@ -92,7 +92,7 @@ def release(
         split = _split(data, asked, seed)
         if split.whole.layout.suffix == ".xlsx":
             check_excel_rows(asked.rows or 0)
-        saved = None if checkpoints is None else Path(checkpoints)
+        saved = None if checkpoints is None else user_path(checkpoints)
         model = fit_model(split.train, asked, seed, checkpoints=saved)
         report = _fill(staged, model, split, asked, seed, source_file(data))
     if report.verdict == "fail":
@@ -150,9 +150,8 @@ def _fill(
 
 
 def _audit(written: Table, model: Model, split: Parts, recipe: Recipe, seed: int) -> Evaluation:
-    table, train, holdout = model.description, split.train.frame, split.holdout
-    if table.preparation is not None:
-        train, holdout = table.preparation.view(train), table.preparation.view(holdout)
+    table = model.description
+    train, holdout = table.view(split.train.frame), table.view(split.holdout)
     # Between classes of nearly one size, the training part alone might call another one rare.
     rare = split.classes.labels[split.classes.rare] if isinstance(split, Split) else None
     pinned = recipe.updated(positive=rare, audit={"key": split.audit_key})

@@ -9,7 +9,7 @@ from typing import Any
 from markupsafe import Markup
 
 from duosynth.core.errors import SettingError
-from duosynth.core.files import PathLike, new_file, new_folder
+from duosynth.core.files import PathLike, new_file, new_folder, user_path
 from duosynth.core.progress import progress
 from duosynth.core.seeds import derive, fresh_seed
 from duosynth.evaluation.audit import audit
@@ -54,7 +54,7 @@ class Report:
 
     def to_html(self, path: PathLike, *, force: bool = True) -> None:
         """Write the report as one self-contained page."""
-        with new_file(Path(path).expanduser(), force=force) as staged:
+        with new_file(user_path(path), force=force) as staged:
             write_text(staged, self._page)
 
     def __repr__(self) -> str:

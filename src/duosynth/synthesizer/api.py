@@ -1,12 +1,11 @@
 """The user's model object."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Self
 
 from duosynth.core.cluster import on_cluster
 from duosynth.core.errors import DuosynthError
-from duosynth.core.files import PathLike
+from duosynth.core.files import PathLike, user_path
 from duosynth.core.seeds import derive, fresh_seed
 from duosynth.engines.registry import blueprint
 from duosynth.recipe.model import Label, RecipeSource, load_recipe
@@ -52,7 +51,7 @@ class Synthesizer:
 
     def fit(self, data: TableSource, *, checkpoints: PathLike | None = None) -> Self:
         """Learn a frame or a file. Engines that train in epochs resume from `checkpoints`."""
-        folder = None if checkpoints is None else Path(checkpoints)
+        folder = None if checkpoints is None else user_path(checkpoints)
         self._fitted = fit_model(data, self._recipe, self._seed, checkpoints=folder)
         self._unseeded_samples = 0
         return self
@@ -108,11 +107,11 @@ class Synthesizer:
 
     def save(self, path: PathLike, *, force: bool = True) -> None:
         """Write the model file. It holds neither the seed nor the recipe."""
-        save_model(self._model, Path(path), force=force)
+        save_model(self._model, user_path(path), force=force)
 
     @classmethod
     def load(cls, path: PathLike, *, cluster: str | None = None) -> Self:
-        model = load_model(Path(path))
+        model = load_model(user_path(path))
         plan = model.engine.blueprint
         loaded = cls(
             plan.name,

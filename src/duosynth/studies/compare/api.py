@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from duosynth.core.cluster import on_cluster
 from duosynth.core.errors import FitError, SettingError, notify
 from duosynth.core.executor import serial_blas
-from duosynth.core.files import PathLike, check_new_folder, new_folder
+from duosynth.core.files import PathLike, check_new_folder, new_folder, user_path
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.releasing.holdout import split_as_given, split_table
 from duosynth.report.page import write_json, write_text
@@ -93,8 +93,8 @@ def compare(
         notify("A comparison lies outside any privacy guarantee, and enters nothing in the ledger.")
     entrants = parse_entrants(asked)
     routines = routines_for(features, pca="pca" in asked.compare.experiments)
-    folder = Path(out).absolute()
-    check_new_folder(Path(out), _REPORTS, force=force)
+    folder = user_path(out).absolute()
+    check_new_folder(user_path(out), _REPORTS, force=force)
     table = load_table(data, asked, capped=True)
     labelled_rows(table, asked)  # a wrong target is refused before anything is written
     given = None if holdout is None else split_as_given(table, holdout, asked)

@@ -2,7 +2,6 @@
 
 import runpy
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from duosynth.core.errors import SettingError, suggest
+from duosynth.core.files import user_path
 from duosynth.recipe.model import Recipe
 from duosynth.studies.experiments.frames import Frames
 
@@ -77,10 +77,10 @@ def load_function(reference: str) -> tuple[str, FeatureFunction]:
     file, _, name = reference.rpartition(":")
     if not file or not name.isidentifier():
         raise SettingError(f"--features {reference!r} is not FILE:FUNCTION, as in mine.py:gap.")
-    if not Path(file).is_file():
+    if not (path := user_path(file)).is_file():
         raise SettingError(f"There is no file {file} for --features. Check the path.")
     try:
-        defined = runpy.run_path(file)
+        defined = runpy.run_path(str(path))
     except Exception as error:
         raise SettingError(f"Cannot run {file}: {type(error).__name__}: {error}") from error
     functions = {key: value for key, value in defined.items() if callable(value)}

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError
 
 from duosynth.core.errors import OutputError, SettingError, notify
-from duosynth.core.files import new_file
+from duosynth.core.files import new_file, user_path
 from duosynth.core.records import Record
 from duosynth.recipe.budget import BudgetOptions
 
@@ -94,7 +94,7 @@ def _read(path: Path) -> Ledger:
 
 def _path(ledger: str) -> Path:
     """With links followed, so that every name for one ledger shares its lock and its entries."""
-    return Path(ledger).expanduser().resolve()
+    return user_path(ledger).resolve()
 
 
 def _decimal(value: float) -> Decimal:

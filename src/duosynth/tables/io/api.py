@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from duosynth.core.errors import OutputError, notify, require_extra
-from duosynth.core.files import PathLike, check_new_file, new_file
+from duosynth.core.files import PathLike, check_new_file, new_file, user_path
 from duosynth.recipe.model import Recipe, load_recipe
 from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.capping import cap_frame
@@ -127,7 +127,7 @@ def _load(source: TableSource, recipe: Recipe, expected: Expectation, capped: bo
 def source_file(source: TableSource) -> Path | None:
     """The file that a source names; None for a database or a frame."""
     named = isinstance(source, str | os.PathLike) and not is_url(source)
-    return Path(source).expanduser() if named else None
+    return user_path(source) if named else None
 
 
 def describe_source(source: TableSource) -> str:
@@ -142,7 +142,7 @@ def check_destination(destination: PathLike, *, force: bool, rows: int | None = 
     if is_url(destination):
         _sql().check_destination(destination, force=force)
         return
-    path = Path(destination).expanduser()
+    path = user_path(destination)
     check_new_file(path, force=force)
     writer_for(path)
     if rows is not None and extension(path) == ".xlsx":
@@ -156,7 +156,7 @@ def write_batches(
     if is_url(destination):
         _sql().write(_bounded(batches), destination, layout, force=force)
         return
-    path = Path(destination).expanduser()
+    path = user_path(destination)
     write = writer_for(path)
     with new_file(path, force=force) as staged:
         write(_bounded(batches), staged, layout)

@@ -1,0 +1,26 @@
+import pytest
+from helpers import mixed_table
+
+from duosynth import Synthesizer, compare, release
+
+QUICK = '[audit]\nclassifiers = ["decision-tree"]\nattack_rows = 100\n'
+
+
+@pytest.mark.filterwarnings("ignore::duosynth.DuosynthWarning")
+def test_a_tilde_means_the_home_folder_everywhere(tmp_path, monkeypatch):
+    home, here = tmp_path / "home", tmp_path / "here"
+    home.mkdir()
+    here.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.chdir(here)
+    (home / "recipe.toml").write_text(QUICK)
+    mixed_table(400).to_csv(home / "real.csv", index=False)
+    options = {"target": "is_fraud", "recipe": "~/recipe.toml", "seed": 0}
+
+    Synthesizer(**options).fit("~/real.csv").save("~/model.duosynth")
+    Synthesizer.load("~/model.duosynth").sample_to("~/made.csv", 10)
+    release("~/real.csv", out="~/released", **options)
+    compare("~/real.csv", out="~/compared", engines=["trees"], **options)
+
+    assert {"model.duosynth", "made.csv", "released", "compared"} < {p.name for p in home.iterdir()}
+    assert not any(here.iterdir())
