@@ -200,3 +200,10 @@ def test_no_view_of_a_cell_depends_on_another_cell(view, cells, data):
 def test_every_view_is_held_to_that():
     defined = {v for v in vars(views).values() if getattr(v, "__module__", "") == views.__name__}
     assert {view for view in defined if isinstance(view, type)} == {type(v) for v, _ in VIEWS}
+
+
+def test_an_ordered_target_stays_ordered():
+    kind = pd.CategoricalDtype(["low", "high"], ordered=True)
+    real = mixed_table(ROWS)
+    real["is_fraud"] = pd.Categorical.from_codes(real["is_fraud"], dtype=kind)
+    assert fit(real[["age", "is_fraud"]], target="is_fraud").sample(50)["is_fraud"].dtype.ordered

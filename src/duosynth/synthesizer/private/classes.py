@@ -31,6 +31,7 @@ class Target:
         classes = Classes(
             target=record.name,
             dtype="category" if record.storage.categorical else record.storage.dtype,
+            ordered=record.storage.categorical == "ordered",
             labels=record.categories,
             counts=tuple(max(1, round(size)) for size in sizes),
             rare=int(np.argmin(sizes)),
