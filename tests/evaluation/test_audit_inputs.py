@@ -42,9 +42,9 @@ def test_a_seed_gives_the_same_result_on_any_number_of_threads(monkeypatch):
     assert results[0].privacy != audited(seed=1).privacy
 
 
-def test_names_order_and_dtypes_do_not_change_the_result():
+def test_order_and_dtypes_do_not_change_the_result():
     retyped = FRESH.astype({"age": float, "channel": "category", "is_fraud": str, "verified": int})
-    assert audited(retyped[retyped.columns[::-1]].rename(columns=str.upper)) == audited()
+    assert audited(retyped[retyped.columns[::-1]]) == audited()
 
 
 def test_any_column_name_works():

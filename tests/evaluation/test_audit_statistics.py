@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics
 
 from duosynth.evaluation.bins import safe_bins
-from duosynth.evaluation.fairness import fpr_ratio
+from duosynth.evaluation.fairness import group_rates
 from duosynth.evaluation.features import Feature
 from duosynth.evaluation.intervals import Auc, Rate, difference, excess
 from duosynth.evaluation.metrics import ks_distance, tpr_at_fpr
@@ -97,8 +97,9 @@ def test_ks_distance_matches_scipy(seed):
 def test_fpr_ratio_is_the_lower_rate_over_the_higher():
     scores, truth = np.arange(200.0), np.zeros(200, bool)
     in_group = np.isin(scores, [*range(98), 198, 199])  # 2 of the 10 false alarms
-    assert fpr_ratio(truth, scores, in_group) == fpr_ratio(truth, scores, ~in_group) == 0.25
-    assert fpr_ratio(truth, scores, np.zeros(200, bool)) is None
+    groups = in_group, ~in_group, np.zeros(200, bool)
+    one, other, nobody = (group_rates("g", "real-real", truth, scores, g).ratio for g in groups)
+    assert one.value == other.value == 0.25 and nobody is None
 
 
 @given(seeds, st.integers(1, 600), st.floats(0, 0.95), st.floats(0.1, 4))

@@ -17,12 +17,13 @@ TRAIN, HOLDOUT, FRESH = mixed_table(1500, 0), mixed_table(1000, 1), mixed_table(
 
 
 def tables(synthetic=FRESH, train=TRAIN, holdout=HOLDOUT, **options):
-    return encode_tables(synthetic, train, holdout, load_recipe(target="is_fraud", **options))
+    few = {"audit": {"lightgbm": {"n_estimators": 30}}}
+    recipe = load_recipe(few, target="is_fraud", **options)
+    return encode_tables(synthetic, train, holdout, recipe)
 
 
 def utility(encoded, **options):
-    few = {"n_estimators": 30}
-    return measure_utility(encoded, 0, classifiers=["lightgbm"], parameters=few, **options)
+    return measure_utility(encoded, 0, classifiers=["lightgbm"], **options)
 
 
 def test_every_classifier_learns_in_every_pairing():

@@ -208,3 +208,12 @@ def test_chromium_shows_every_chart_and_the_summary_on_one_screen(report, page, 
         "scripts": 0,
         "outside": 0,
     }
+
+
+def test_the_letter_case_of_names_does_not_change_the_findings():
+    made, train, holdout = (mixed_table(200, seed) for seed in range(3))
+    plain, upper = (
+        evaluate(rows, train=train, holdout=holdout, target="is_fraud", recipe=QUICK, seed=0)
+        for rows in (made, made.rename(columns=str.upper))
+    )
+    assert plain.to_dict()["privacy"] == upper.to_dict()["privacy"]

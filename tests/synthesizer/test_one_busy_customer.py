@@ -63,6 +63,14 @@ def test_his_usual_amount_does_not_come_back(engine, tmp_path):
     assert (model.sample(3000)["paid"] == 73.37).mean() < 0.02
 
 
+@pytest.mark.parametrize("key", ["customer_id", "CUSTOMER_ID", " Customer_Id "])
+def test_a_named_key_of_few_people_counts_however_it_is_typed(key, tmp_path):
+    real = table(paid=(73.37, numbers()))
+    real["customer_id"] = np.where(HIS, 0, real["customer_id"] % 60 + 1)
+    model = fit(real, audit={"key": key}, columns={"customer_id": {"kind": "key"}})
+    assert not stores(model, 73.37, tmp_path)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_his_many_extremes_set_no_bound(sign):
     real = table(paid=(9000 + numbers(4) % 5, numbers()))

@@ -29,6 +29,17 @@ def test_selection_keeps_the_signal_and_says_what_other_models_pick(table):
     assert all("amount" in row["features"] and row["best_tpr_at_5pct"] > 0.5 for row in overlap)
 
 
+@pytest.mark.parametrize(
+    ("rule", "spared"), [("TENURE <= AGE", {"tenure", "age"}), ("tenure <= average", {"tenure"})]
+)
+def test_selection_spares_just_the_columns_that_a_rule_names(table, rule, spared):
+    select = {"trials": 1, "best_models": 1, "top_features": 1}
+    recipe = {"prepare": {"select": select}, "rules": {"add": [rule]}}
+    real = table.assign(average=100 + table["score"].fillna(0), age=table["age"] + 10)
+    rows = Synthesizer(target="is_fraud", seed=0, recipe=recipe).fit(real).sample(5)
+    assert set(rows) & {"tenure", "age"} == spared
+
+
 def test_bins_and_codes_survive_the_model_file(table, tmp_path):
     bins = {"age": {"width": 10}, "tenure": {"edges": [0, 20, 30]}, "score": {"quantiles": 4}}
     fitted(table, bins=bins, label_encode="channel").save(tmp_path / "m")

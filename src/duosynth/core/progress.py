@@ -1,11 +1,13 @@
 """Long work reports here; whoever started it decides whether anything is shown."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from typing import TypeVar
 
+T = TypeVar("T")
 Advance = Callable[[int], None]
 Display = Callable[[str, int | None], AbstractContextManager[Advance]]
 
@@ -40,3 +42,13 @@ def progress(description: str, total: int | None = None) -> Iterator[Advance]:
                 show(steps)
 
         yield advance
+
+
+def collected(description: str, results: Iterable[T], total: int) -> list[T]:
+    """The results of lazy work, with a step of progress for each."""
+    found = []
+    with progress(description, total) as advance:
+        for result in results:
+            found.append(result)
+            advance(1)
+    return found

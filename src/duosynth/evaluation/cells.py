@@ -11,13 +11,13 @@ from duosynth.core.errors import TableError
 from duosynth.evaluation.features import Array, Feature
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.time_numbers import DAY, HOUR
 from duosynth.tables.kinds.timestamp import as_times
 from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import CROWD
 
 ROLES = ("training table", "holdout", "synthetic table")
 _LARGEST = 1e30
-_HOUR, _DAY = 3_600, 86_400
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MOST_MOMENTS = 6
 _MARKS = r"\.0+$|[\s!-/:-@\[-`{-~]"
@@ -90,11 +90,11 @@ def as_category(cells: Sequence[pd.Series]) -> Coded:
 def time_features(moments: Sequence[Coded]) -> Iterator[Coded]:
     """Each moment's hour and weekday, and the gaps between moments."""
     for feature, parts in moments:
-        if np.nan_to_num(parts[0] % _DAY).any():
-            hours = [(seconds % _DAY // _HOUR).astype(np.float32) for seconds in parts]
+        if np.nan_to_num(parts[0] % DAY).any():
+            hours = [(seconds % DAY // HOUR).astype(np.float32) for seconds in parts]
             yield Feature(f"{feature.name} (hour)", "number", derived=True), hours
         # 1 January 1970 was a Thursday.
-        weekdays = [((seconds // _DAY + 3) % 7).astype(np.float32) for seconds in parts]
+        weekdays = [((seconds // DAY + 3) % 7).astype(np.float32) for seconds in parts]
         yield Feature(f"{feature.name} (weekday)", "category", _WEEKDAYS, derived=True), weekdays
     for (first, starts), (second, ends) in combinations(moments[:_MOST_MOMENTS], 2):
         gaps = [end - start for start, end in zip(starts, ends, strict=True)]

@@ -21,6 +21,7 @@ from duosynth.evaluation.labels import Labels, read_labels
 from duosynth.recipe.model import Recipe
 from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
+from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.detect import column_kinds
 
 _INVENTED = ("identifier", "key")
@@ -41,7 +42,7 @@ def encode_tables(
     synthetic: pd.DataFrame, train: pd.DataFrame, holdout: pd.DataFrame, recipe: Recipe
 ) -> Tables:
     """Real rows with no label are left out. Every synthetic row is kept, in its order."""
-    frames = _aligned(train, holdout, synthetic)
+    frames = _checked(train, holdout, synthetic)
     labels = read_labels(frames, recipe)
     kinds = column_kinds(frames[0], recipe)
     kinds.pop(labels.target or "", None)
@@ -89,21 +90,14 @@ def encode_tables(
     )
 
 
-def _aligned(*frames: pd.DataFrame) -> list[pd.DataFrame]:
-    """The frames with columns named as in the first, whatever their letter case."""
-    names = [str(name) for name in frames[0].columns]
-    by_folded = {name.strip().casefold(): name for name in names}
-    aligned = []
-    for role, frame in zip(ROLES, frames, strict=True):
-        own = [str(name) for name in frame.columns]
-        spare = {folded: name for folded, name in by_folded.items() if name not in own}
-        own = [n if n in names else spare.get(n.strip().casefold(), n) for n in own]
-        if len(set(own)) < len(own):
+def _checked(*frames: pd.DataFrame) -> list[pd.DataFrame]:
+    named = [frame.rename(columns=str) for frame in frames]
+    for role, frame in zip(ROLES, named, strict=True):
+        if not frame.columns.is_unique:
             raise TableError(f"The {role} has two columns of the same name. Rename one.")
         if frame.empty:
             raise TableError(f"The {role} has no rows. Check the file.")
-        aligned.append(frame.set_axis(own, axis=1))
-    return aligned
+    return named
 
 
 def _absent(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe) -> list[str]:
@@ -122,11 +116,11 @@ def _absent(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recip
 
 def _coded(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe) -> _Columns:
     features, identifiers = [], {}
-    declared = {name.casefold() for name, own in recipe.columns.items() if own.possible_kinds()}
+    declared = {folded(name) for name, own in recipe.columns.items() if own.possible_kinds()}
     for name, kind in kinds.items():
         cells = [frame[name] for frame in frames]
         # Codes such as 0 and 1 are measured as numbers, so that noise on them hides no copy.
-        numeric = all(c.dtype.kind in "iuf" for c in cells) and name.casefold() not in declared
+        numeric = all(c.dtype.kind in "iuf" for c in cells) and folded(name) not in declared
         if kind in _INVENTED:
             identifiers[name] = as_identifiers(cells)
         elif kind == "timestamp":

@@ -11,27 +11,21 @@ from duosynth.tables.protection import CROWD
 FPR = 0.05
 
 
-def fpr_ratio(truth: Mask, scores: Array, in_group: Mask, fpr: float = FPR) -> float | None:
-    """The lower false-positive rate over the higher, at the threshold that gives `fpr` overall."""
-    ratio = _ratio(*_false_alarms(truth, scores, in_group, fpr))
-    return ratio.value if ratio else None
-
-
 def group_rates(
     group: str, pairing: Pairing, truth: Mask, scores: Array, in_group: Mask
 ) -> GroupRates:
-    rates = _false_alarms(truth, scores, in_group, FPR)
+    rates = _false_alarms(truth, scores, in_group)
     inside, outside = (rate.interval() if rate.rows >= CROWD else None for rate in rates)
     return GroupRates(
         group=group, pairing=pairing, inside=inside, outside=outside, ratio=_ratio(*rates)
     )
 
 
-def _false_alarms(truth: Mask, scores: Array, in_group: Mask, fpr: float) -> tuple[Rate, Rate]:
+def _false_alarms(truth: Mask, scores: Array, in_group: Mask) -> tuple[Rate, Rate]:
     negative = ~np.asarray(truth, bool)
     scores, inside = np.asarray(scores)[negative], np.asarray(in_group, bool)[negative]
     # The infinite score at the end lets a table with no negatives through.
-    threshold = np.r_[np.sort(scores)[::-1], -np.inf][int(fpr * len(scores))]
+    threshold = np.r_[np.sort(scores)[::-1], -np.inf][int(FPR * len(scores))]
     return Rate.of(scores[inside] > threshold), Rate.of(scores[~inside] > threshold)
 
 

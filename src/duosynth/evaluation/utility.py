@@ -1,9 +1,9 @@
 """Does a model trained on the synthetic table do what one trained on the real table does?"""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from duosynth.core.errors import SettingError
 from duosynth.core.executor import run_tasks
-from duosynth.core.progress import progress
+from duosynth.core.progress import collected
 from duosynth.core.seeds import derive, stream
 from duosynth.evaluation.classifiers import Examples, fit_classifier
 from duosynth.evaluation.fairness import group_rates
@@ -55,15 +55,11 @@ def measure_utility(
     classifiers: Sequence[Classifier] | None = None,
     pairings: Sequence[Pairing] = PAIRINGS,
     split: Split = "random",
-    parameters: Mapping[str, Any] | None = None,
 ) -> Utility:
-    """Only the models that the pairings need are fitted. `parameters` are LightGBM's."""
+    """Only the models that the pairings need are fitted."""
     if tables.rare is None:
         raise SettingError("Usefulness is measured by predicting a target. Pass --target.")
-    options = tables.recipe.audit
-    lightgbm = LightGBMOptions.from_user(
-        options.lightgbm.model_dump() | dict(parameters or {}), "LightGBM parameter"
-    )
+    options, fit_seed = tables.recipe.audit, derive(seed, "utility", split)
     by_time = tables.time if split == "time" else None
     sides = sides_by_time(tables) if split == "time" else sides_at_random(tables, seed)
     # Every test period is later than any seen in training, so the time itself says nothing.
@@ -71,7 +67,7 @@ def measure_utility(
     notes = _obstacles(tables, sides, pairings, inputs)
     usable = [pairing for pairing in pairings if pairing not in notes]
     jobs = [
-        _Job(tables, classifier, rows, tests, inputs, lightgbm, derive(seed, "utility", split))
+        _Job(tables, classifier, rows, tests, inputs, options.lightgbm, fit_seed)
         for classifier in dict.fromkeys(classifiers or options.classifiers)
         for rows, tests in sides.fits(usable)
     ]
@@ -112,16 +108,9 @@ def _obstacles(
 
 
 def _run_all(jobs: list[_Job]) -> list[_Outcome]:
-    outcomes = []
-    with (
-        progress("Training classifiers", len(jobs)) as advance,
-        # The MLP stops at its default epoch limit, as in the thesis.
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-    ):
-        for outcome in run_tasks(_run, jobs, local=True):
-            outcomes.append(outcome)
-            advance(1)
-    return outcomes
+    # The MLP stops at its default epoch limit, as in the thesis.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return collected("Training classifiers", run_tasks(_run, jobs, local=True), len(jobs))
 
 
 def _run(job: _Job) -> _Outcome:

@@ -95,7 +95,7 @@ def _held_rows(
     by_row = _held_groups(np.arange(len(frame)), labels, recipe.holdout_share, seed)
     if named is False:
         return by_row, ()
-    features = frame if classes.target is None else frame.drop(columns=classes.target)
+    features = classes.features(frame)
     keys = (
         [(find_column(named, features, "audit.key"),)] if named else customer_keys(features, recipe)
     )

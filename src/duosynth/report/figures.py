@@ -25,11 +25,11 @@ _DIVERGING = LinearSegmentedColormap.from_list("correlation", ["#c2570c", "#ffff
 
 
 def new_figure(
-    width: float = 5.2, height: float = 3.0, *, rows: int = 1, columns: int = 1, **shared: Any
+    width: float = 5.2, height: float = 3.0, *, columns: int = 1, **shared: Any
 ) -> tuple[Figure, list[Axes]]:
-    """Styled axes, row by row. Sizes are in inches, and the page is about 10.8 wide."""
+    """A row of styled axes. Sizes are in inches, and the page is about 10.8 wide."""
     figure = Figure((width, height), POINTS_PER_INCH, facecolor="white", layout="constrained")
-    panels = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
+    panels = list(figure.subplots(1, columns, squeeze=False, **shared).flat)
     for axes in panels:
         style_axes(axes)
     return figure, panels

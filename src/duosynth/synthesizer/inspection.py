@@ -71,7 +71,7 @@ class Inspection:
 
 def inspect_table(source: TableSource, recipe: Recipe) -> Inspection:
     frame, classes = labelled_rows(load_table(source, recipe, capped=True), recipe)
-    features = frame if classes.target is None else frame.drop(columns=classes.target)
+    features = classes.features(frame)
     schema = learn_schema(features, classes.encode(frame), recipe, seed=0)
     return Inspection(frame, classes, schema, recipe)
 

@@ -14,7 +14,7 @@ from duosynth.tables.io.layout import Table
 from duosynth.tables.io.limits import MAX_CLASSES, too_many_classes
 from duosynth.tables.io.names import find_column, folded
 from duosynth.tables.kinds.storage import Storage
-from duosynth.tables.matrix import Codes
+from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import CROWD
 
 __all__ = ["MAX_CLASSES", "SMALL_CLASS", "Classes", "labelled_rows"]
@@ -51,6 +51,12 @@ class Classes(Record):
         if self.target is None:
             return np.zeros(len(frame), np.int64)
         return pd.Index(self.labels).get_indexer(frame[self.target]).astype(np.int64)
+
+    def is_rare(self, frame: pd.DataFrame) -> Mask:
+        return self.encode(frame) == self.rare
+
+    def features(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame if self.target is None else frame.drop(columns=self.target)
 
     def decode(self, codes: Codes) -> pd.Series:
         if self.dtype == "category":

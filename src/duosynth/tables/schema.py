@@ -1,7 +1,7 @@
 """A table's columns as one codec. Everything learned about columns goes through `learn_schema`."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -149,11 +149,6 @@ class Schema(Record):
         """Every category, or the two bounds, and any missing cell; None if values are invented."""
         column = self._by_name().get(name)
         return column.possible() if isinstance(column, ModelledColumn) else None
-
-    def allows(self, name: str, value: Any) -> bool:
-        """Whether the column can take this value. An invented value cannot be asked for."""
-        column = self.column(name)
-        return isinstance(column, ModelledColumn) and column.allows(value)
 
     def notes(self) -> list[str]:
         """What the recipient of a sample should know about its columns. No note holds a value."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from duosynth.core.executor import run_tasks
-from duosynth.core.progress import progress
+from duosynth.core.progress import collected
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import FitContext
 from duosynth.engines.trees.bans import states_of
@@ -15,7 +15,7 @@ from duosynth.engines.trees.echoes import Echoes, find_echoes
 from duosynth.engines.trees.growing import Effort
 from duosynth.engines.trees.guide import basis
 from duosynth.engines.trees.lessons import Lesson
-from duosynth.engines.trees.link import Link, LinkTask, fit_link
+from duosynth.engines.trees.link import LinkTask, fit_link
 from duosynth.engines.trees.planning import SCANT_ROWS, choose_order, choose_parents
 from duosynth.engines.trees.segments import find_segments
 from duosynth.engines.trees.settings import TreesSettings
@@ -48,11 +48,8 @@ class ChainFitter:
         self._add_segments()
 
     def fit(self, settings: TreesSettings, context: FitContext) -> Chain:
-        links: list[Link] = []
-        with progress(f"Fitting {context.name}", len(self._order)) as advance:
-            for link in run_tasks(fit_link, self._tasks_last_first(self._effort(settings))):
-                links.insert(0, link)
-                advance(1)
+        fitted = run_tasks(fit_link, self._tasks_last_first(self._effort(settings)))
+        links = collected(f"Fitting {context.name}", fitted, len(self._order))[::-1]
         chain = Chain(self._table.fields, self._order, self._parents, links)
         # A larger class drifts too little for a trial batch to measure.
         return self._trued(chain) if self._members < SCANT_ROWS else chain

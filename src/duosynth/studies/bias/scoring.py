@@ -54,7 +54,7 @@ class Witness:
             if room > 0:
                 self._kept.append(frame.head(room))
             places = self._source.strata.locate(frame, self._table.codec)
-            np.add.at(self._counts, (places, self._rare(frame).astype(int)), 1)
+            np.add.at(self._counts, (places, self._table.classes.is_rare(frame).astype(int)), 1)
             yield frame
 
     def report(self, variant: Variant, seed: int) -> VariantReport:
@@ -87,7 +87,7 @@ class Witness:
     def _scores(self, rows: pd.DataFrame, seed: int) -> dict[str, Estimate | None]:
         classes, strata = self._table.classes, self._source.strata
         late = self._source.late[strata.locate(rows, self._table.codec) // 2]
-        rare = self._rare(rows)
+        rare = classes.is_rare(rows)
         if np.bincount(2 * late + rare, minlength=4).min() < CROWD:
             return {}
         rows = rows.drop(columns=list(self._table.codec.invented()))
@@ -109,6 +109,3 @@ class Witness:
             "minority_fpr": rates.inside,
             "fpr_ratio": rates.ratio,
         }
-
-    def _rare(self, frame: pd.DataFrame) -> np.ndarray:
-        return self._table.classes.encode(frame) == self._table.classes.rare

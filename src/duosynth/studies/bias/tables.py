@@ -76,7 +76,7 @@ class Source:
         table, shifts = self.model.description, variant.shifts(self.late)
         for number, frame in enumerate(fill_quotas(self.model, self.quotas(variant), seed)):
             if shifts is not None:
-                rare = table.classes.encode(frame) == table.classes.rare
+                rare = table.classes.is_rare(frame)
                 means = rare * shifts[self.strata.locate(frame, table.codec)]
                 for name in _added_columns(table.columns):
                     frame[name] = stream(seed, name, number).normal(means).round(6)

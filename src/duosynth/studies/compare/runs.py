@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from duosynth.core.progress import progress
+from duosynth.core.progress import collected
 from duosynth.studies.compare.bench import Bench
 from duosynth.studies.compare.fits import Fit, Fitted
 from duosynth.studies.compare.results import Checkpoint, Findings, Run
@@ -18,11 +18,8 @@ def examine_runs(
     pairs = list(zip(fits, outcomes, strict=True))
     models = [path for fit, outcome in pairs if isinstance(outcome, Fitted) for path in fit.models]
     jobs = (attempt(partial(bench.examination, path)) for path in models)
-    found = {}
-    with progress("Scoring the models", len(models)) as advance:
-        for path, result in zip(models, bench.work.results(jobs, Findings), strict=True):
-            found[path] = result
-            advance(1)
+    results = collected("Scoring the models", bench.work.results(jobs, Findings), len(models))
+    found = dict(zip(models, results, strict=True))
     return tuple(_run(fit, outcome, found, bench.work.folder.parent) for fit, outcome in pairs)
 
 

@@ -21,7 +21,7 @@ def real_part(real: pd.DataFrame, classes: Classes, share: float, seed: int) -> 
 
 
 def rare_rows(frame: pd.DataFrame, classes: Classes) -> pd.DataFrame:
-    return frame[classes.encode(frame) == classes.rare]
+    return frame[classes.is_rare(frame)]
 
 
 def rare_shares(real: pd.DataFrame, classes: Classes) -> list[float]:

@@ -31,8 +31,7 @@ class Frames:
 
     def beside(self, synthetic: pd.DataFrame, model: Model) -> Self:
         """A model's rows to train on, with the real rows binned and coded as they are."""
-        preparation = model.description.preparation
-        viewed = self if preparation is None else self.map(preparation.view)
+        viewed = self.map(model.description.view)
         return type(self)(synthetic, viewed.real, viewed.holdout)
 
     def encoded(self, recipe: Recipe) -> Tables:

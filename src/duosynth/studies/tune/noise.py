@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from duosynth.core.executor import run_tasks
-from duosynth.core.progress import progress
+from duosynth.core.progress import collected
 from duosynth.core.records import Record
 from duosynth.core.seeds import derive, stream
 from duosynth.evaluation.metrics import tpr_at_fpr
@@ -45,12 +45,9 @@ def sweep_noise(rows: SearchRows, accepted_loss: float) -> Sweep:
     seeds = [derive(rows.seed, "sweep", repeat) for repeat in range(REPEATS)]
     levels = [rows.recipe.prepare.model_copy(update={"noise": scale}) for scale in scales]
     levels[0] = PrepareOptions()
-    scores = []
-    with progress("Sweeping the noise", len(scales) * REPEATS) as advance:
-        measure = partial(_measure, data, rows.recipe.audit.lightgbm.model_dump())
-        for pair in run_tasks(measure, product(levels, seeds)):
-            scores.append(pair)
-            advance(1)
+    measure = partial(_measure, data, rows.recipe.audit.lightgbm.model_dump())
+    pairs = run_tasks(measure, product(levels, seeds))
+    scores = collected("Sweeping the noise", pairs, len(scales) * REPEATS)
     means = np.reshape(scores, (len(scales), REPEATS, 2)).mean(axis=1).tolist()
     points = [
         Point(noise=scale, training_only=one, both_sets=both)

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import pandas as pd
-
 from duosynth.core.seeds import derive, stream
 from duosynth.recipe.model import Recipe
 from duosynth.releasing.holdout import Split, split_table
@@ -56,15 +54,12 @@ class SearchRows:
         later = (prepared.record or Preparation()).begin(split.holdout)
         return Encoded(
             prepared.matrix,
-            self._rare(split.train.frame),
+            split.classes.is_rare(split.train.frame),
             prepared.schema.encode(later, stream(seed)),
-            self._rare(split.holdout),
+            split.classes.is_rare(split.holdout),
             prepared.schema.sources(),
             prepared.spared,
         )
-
-    def _rare(self, frame: pd.DataFrame) -> Mask:
-        return self.split.classes.encode(frame) == self.split.classes.rare
 
 
 @dataclass(frozen=True)

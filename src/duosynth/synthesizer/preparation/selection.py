@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from duosynth.core.executor import run_tasks
-from duosynth.core.progress import progress
+from duosynth.core.progress import collected
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.search import Choice, Range
 from duosynth.recipe.prepare import SelectOptions
@@ -80,11 +80,8 @@ def _pick(
 ) -> tuple[set[str], float]:
     """The union of the best models' top columns, and the best model's score."""
     seeds = [derive(seed, family, trial) for trial in range(options.trials)]
-    results = []
-    with progress(f"Selecting features by {family}", len(seeds)) as advance:
-        for result in run_tasks(partial(_trial, task, family), seeds):
-            results.append(result)
-            advance(1)
+    trials = run_tasks(partial(_trial, task, family), seeds)
+    results = collected(f"Selecting features by {family}", trials, len(seeds))
     results.sort(key=lambda result: -result[0])
     picked: set[str] = set()
     for _, importances in results[: options.best_models]:

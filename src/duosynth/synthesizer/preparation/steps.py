@@ -16,9 +16,11 @@ from duosynth.synthesizer.quotas import apportion
 from duosynth.tables.classes import Classes
 from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
+from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.owners import find_owners
 from duosynth.tables.matrix import Codes, Matrix
 from duosynth.tables.protection import CROWD, people_by_value
+from duosynth.tables.rules.syntax import parse_rule
 from duosynth.tables.schema import Schema, learn_schema
 
 
@@ -35,7 +37,7 @@ class Prepared:
 def prepare(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int) -> Prepared:
     options, labels = recipe.prepare, classes.encode(frame)
     record = plan_steps(frame, classes, recipe, seed)
-    features = record.begin(_features(frame, classes))
+    features = record.begin(classes.features(frame))
     spared = (*record.bins, *_time_column(features, recipe))
     declared = without_columns(recipe, [*record.dropped, *record.bins])
     schema = learn_schema(features, labels, declared, derive(seed, "schema"))
@@ -60,13 +62,13 @@ def prepare(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int) ->
 
 def without_columns(recipe: Recipe, dropped: Iterable[str]) -> Recipe:
     """The recipe without what it declares of columns that are gone, or now hold bins."""
-    gone = {name.casefold() for name in dropped}
-    columns = {name: how for name, how in recipe.columns.items() if name.casefold() not in gone}
+    gone = set(map(folded, dropped))
+    columns = {name: how for name, how in recipe.columns.items() if folded(name) not in gone}
     return recipe.model_copy(update={"columns": columns})
 
 
 def plan_steps(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int) -> Preparation:
-    options, features, labels = recipe.prepare, _features(frame, classes), classes.encode(frame)
+    options, features, labels = recipe.prepare, classes.features(frame), classes.encode(frame)
     if classes.target is None and (options.select or options.undersample):
         raise SettingError("prepare.select and prepare.undersample need a label. Pass --target.")
     binned = _found(options.bins, features, "prepare.bins")
@@ -125,12 +127,10 @@ def _in_use(features: pd.DataFrame, recipe: Recipe) -> list[str]:
     groups = filter(None, [*audit.groups, recipe.bias.group])
     names = [parse_condition(text, columns).column for text in groups]
     names += [*audit.prevalence_by, *audit.sensitive, audit.amount or "", audit.key or ""]
-    named, rules = set(map(str.casefold, names)), (*recipe.rules.add, *recipe.rules.drop)
-    return [c for c in columns if c.casefold() in named or any(c in rule for rule in rules)]
-
-
-def _features(frame: pd.DataFrame, classes: Classes) -> pd.DataFrame:
-    return frame if classes.target is None else frame.drop(columns=classes.target)
+    for rule in (*recipe.rules.add, *recipe.rules.drop):
+        names += parse_rule(rule, columns).names
+    named = set(map(folded, names))
+    return [column for column in columns if folded(column) in named]
 
 
 def _time_column(features: pd.DataFrame, recipe: Recipe) -> list[str]:

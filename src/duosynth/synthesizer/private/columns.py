@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from duosynth.core.errors import SettingError
-from duosynth.core.progress import progress
+from duosynth.core.progress import collected
 from duosynth.engines.dp.vault import Vault
 from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance, share_out
 from duosynth.synthesizer.private.categories import find_categories, has_many, identifier
@@ -22,12 +22,8 @@ _KINDS_BY_TYPE = {
 
 def find_columns(vault: Vault, headings: Sequence[Heading], rows: float) -> list[Finding]:
     allowance = share_out(vault.accountant, rows, [_weight(heading) for heading in headings])
-    findings = []
-    with progress("Finding bounds and categories", len(headings)) as advance:
-        for heading in headings:
-            findings.append(_find(vault, heading, allowance))
-            advance(1)
-    return findings
+    findings = (_find(vault, heading, allowance) for heading in headings)
+    return collected("Finding bounds and categories", findings, len(headings))
 
 
 def kind_of(heading: Heading) -> str:

@@ -21,7 +21,8 @@ from duosynth.tables.kinds.grid import decimals_of
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.quantity import declared_bounds
 from duosynth.tables.kinds.storage import Storage
-from duosynth.tables.kinds.timestamp import DAY, WEEK, TimestampColumn
+from duosynth.tables.kinds.time_numbers import DAY, WEEK
+from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.protection import CROWD
 
 _WIDEST = 9e18

@@ -14,7 +14,8 @@ from duosynth.recipe.columns import MAX_DECIMALS, Resolution
 from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.storage import Storage
-from duosynth.tables.kinds.timestamp import DAY, SECONDS
+from duosynth.tables.kinds.time_numbers import DAY
+from duosynth.tables.kinds.timestamp import SECONDS
 from duosynth.tables.matrix import Codes, Floats, Mask
 
 DECIMALS = tuple(range(-6, MAX_DECIMALS + 1))

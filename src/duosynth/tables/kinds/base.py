@@ -1,7 +1,7 @@
 """What every kind of column can do."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -65,10 +65,6 @@ class ModelledColumn(Column):
     @abstractmethod
     def possible(self) -> pd.Series | None:
         """Every category, or the two bounds; then a missing cell if there can be one."""
-
-    @abstractmethod
-    def allows(self, value: Any) -> bool:
-        """Whether `decode` can give this value."""
 
 
 def cannot_be(kind: str, profile: Profile, why: str) -> SettingError:

@@ -156,9 +156,6 @@ class CategoryColumn(ModelledColumn):
             return None
         return self.from_codes(np.arange(self.levels), np.random.default_rng(0))
 
-    def allows(self, value: Any) -> bool:
-        return bool(self.codes(pd.Series([value], dtype=object))[0] >= 0)
-
     @property
     def _group_size(self) -> int:
         return -((_OWN_LEVELS - self.levels) // (MAX_LEVELS - _OWN_LEVELS))

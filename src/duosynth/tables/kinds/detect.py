@@ -12,6 +12,7 @@ from duosynth.core.errors import SettingError
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.api import find_column
+from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.category import CategoryColumn, judge_constant
 from duosynth.tables.kinds.identifier import IdentifierColumn
 from duosynth.tables.kinds.key import KeyColumn
@@ -57,7 +58,7 @@ def declared_columns(recipe: Recipe, names: Iterable[str]) -> dict[str, ColumnOp
     """The recipe's column sections under the table's own names. The target's is passed over."""
     names, declared = list(names), {}
     for name, options in recipe.columns.items():
-        if name not in names and name.casefold() == (recipe.target or "").casefold():
+        if name not in names and folded(name) == folded(recipe.target or ""):
             continue
         found = find_column(name, names, f"the recipe's [columns.{name}]")
         if found in declared:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from duosynth.recipe.model import Recipe
+from duosynth.tables.io.names import find_column, folded
 from duosynth.tables.kinds.detect import column_kinds
 from duosynth.tables.kinds.naming import suggests, words_of
 from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by
@@ -29,11 +30,12 @@ def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[Person]:
 
 def owner_columns(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> Person:
     """Those by which protection counts people rather than rows, if there are any."""
-    named = [key for key in keys if key.casefold() == str(recipe.audit.key).casefold()]
-    if named and features[named[0]].nunique() >= CROWD:
-        return (named[0],)
+    wanted = recipe.audit.key
+    named = [key for key in keys if wanted and folded(key) == folded(wanted)]
+    if named and features[key := find_column(str(wanted), named, "audit.key")].nunique() >= CROWD:
+        return (key,)
     many = [key for key in keys if features[key].nunique() >= _FEWEST_PEOPLE]
-    traits = () if recipe.audit.key is False else find_traits(features)
+    traits = () if wanted is False else find_traits(features)
     return next(iter(_ranked(features, many, traits)), ())
 
 

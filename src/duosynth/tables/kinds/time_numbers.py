@@ -8,11 +8,11 @@ from duosynth.tables.matrix import Floats
 
 TimeUnit = Literal["s", "ms", "us", "ns", "yyyymmdd", "yyyymmddhhmmss"]
 
+HOUR, DAY, WEEK = 3_600, 86_400, 604_800
 TICKS: dict[TimeUnit, int] = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 LAST_SECOND = 2.6e11  # just after 9999-12-31
 _DAY_DIGIT: dict[TimeUnit, int] = {"yyyymmdd": 1, "yyyymmddhhmmss": 10**6}
 _OUR_AGE = (3e8, 2.5e9)  # 1979 to 2049
-_DAY = 86_400
 _FEWEST_DATES = 10
 
 
@@ -44,16 +44,27 @@ def to_seconds(numbers: Floats, unit: TimeUnit) -> Floats:
     months = ((date // 10_000 - 1970) * 12 + date // 100 % 100 - 1).view("M8[M]")
     days = months.astype("M8[D]").view(np.int64) + date % 100 - 1
     time = clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100
-    return np.where(known, days * _DAY + time, np.nan)
+    return np.where(known, days * DAY + time, np.nan)
 
 
 def from_seconds(seconds: Floats, unit: TimeUnit) -> Floats:
     if unit in TICKS:
         return np.rint(seconds * TICKS[unit])
-    days, time = np.divmod(np.nan_to_num(seconds).astype(np.int64), _DAY)
+    days, time = np.divmod(np.nan_to_num(seconds).astype(np.int64), DAY)
     months = days.view("M8[D]").astype("M8[M]")
     year, month = np.divmod(months.view(np.int64), 12)
     day = days - months.astype("M8[D]").view(np.int64)
     date = (year + 1970) * 10_000 + (month + 1) * 100 + day + 1
     clock = time // 3600 * 10_000 + time // 60 % 60 * 100 + time % 60
     return np.where(np.isnan(seconds), np.nan, date * _DAY_DIGIT[unit] + clock % _DAY_DIGIT[unit])
+
+
+def month_number(seconds: Floats) -> Floats:
+    """Counted from January 1970, which a missing time gets too."""
+    whole = np.floor(np.nan_to_num(seconds)).astype(np.int64)
+    return whole.view("M8[s]").astype("M8[M]").view(np.int64).astype(float)
+
+
+def month_start(months: Floats) -> Floats:
+    starts = np.nan_to_num(months).astype(np.int64).view("M8[M]").astype("M8[s]").view(np.int64)
+    return np.where(np.isnan(months), np.nan, starts)

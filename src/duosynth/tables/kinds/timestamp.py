@@ -12,11 +12,20 @@ from duosynth.tables.kinds.cells import stored
 from duosynth.tables.kinds.grid import MAX_VALUES, at_place, nearest_place, value_set
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, within_declared
-from duosynth.tables.kinds.time_numbers import LAST_SECOND, are_unix_times, calendar_unit, unit_of
+from duosynth.tables.kinds.time_numbers import (
+    DAY,
+    HOUR,
+    LAST_SECOND,
+    WEEK,
+    are_unix_times,
+    calendar_unit,
+    month_number,
+    month_start,
+    unit_of,
+)
 from duosynth.tables.matrix import Codes, Field, Floats, Mask
 from duosynth.tables.protection import CROWD, FEW_VALUES, safe_range
 
-HOUR, DAY, WEEK = 3_600, 86_400, 604_800
 SECONDS: dict[Resolution, float] = {
     "day": DAY,
     "hour": HOUR,
@@ -185,17 +194,13 @@ class TimestampColumn(Quantity):
     def _periods(self, values: Floats) -> Floats:
         if self.dates:
             return nearest_place(self.dates, values)
-        months = np.nan_to_num(values).astype(np.int64).view("M8[s]").astype("M8[M]").view(np.int64)
-        return np.where(np.isnan(values), np.nan, months // _MONTHS[self.resolution])
+        return np.where(np.isnan(values), np.nan, month_number(values) // _MONTHS[self.resolution])
 
     def _from_periods(self, periods: Floats) -> Floats:
         if self.dates:
             return at_place(self.dates, periods)
-        months = (np.nan_to_num(periods).astype(np.int64) + self.month_end) * _MONTHS[
-            self.resolution
-        ]
-        starts = months.view("M8[M]").astype("M8[s]").view(np.int64)
-        return np.where(np.isnan(periods), np.nan, starts - DAY * self.month_end)
+        months = (np.trunc(periods) + self.month_end) * _MONTHS[self.resolution]
+        return month_start(months) - DAY * self.month_end
 
 
 def weekday(seconds: Floats) -> Codes:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field as Constraint
 
-from duosynth.tables.kinds.timestamp import DAY, TimestampColumn
+from duosynth.tables.kinds.time_numbers import DAY
+from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Field, Floats
 from duosynth.tables.rules.base import Cells, Columns, Rule, of_kind, quantity
 from duosynth.tables.rules.months import MONTH, months_later, on_even_months

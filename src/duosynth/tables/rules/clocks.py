@@ -10,7 +10,8 @@ import pandas as pd
 
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.storage import Holds
-from duosynth.tables.kinds.timestamp import DAY, HOUR, WEEK, TimestampColumn
+from duosynth.tables.kinds.time_numbers import DAY, HOUR, WEEK
+from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import CROWD, FREQUENT, people_in
 from duosynth.tables.rules.base import Columns, holds, quantity, settable, some_rows, strays_in

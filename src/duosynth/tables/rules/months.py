@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from duosynth.tables.kinds.timestamp import DAY
+from duosynth.tables.kinds.time_numbers import DAY, month_number, month_start
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import FREQUENT, people_in
 
@@ -23,10 +23,10 @@ def on_even_months(seconds: Floats, *, complete: bool = False) -> Floats:
 
     If `complete`, each month's last day is its 31st.
     """
-    months = _months(seconds)
-    within = seconds - _start_of(months)
+    months = month_number(seconds)
+    within = seconds - month_start(months)
     if complete:
-        last_day = seconds + DAY >= _start_of(months + 1)
+        last_day = seconds + DAY >= month_start(months + 1)
         within = np.where(last_day, MONTH - DAY + within % DAY, within)
     return months * MONTH + within
 
@@ -53,17 +53,7 @@ def term_ends(start: Floats, gaps: Floats, shortfall: Shortfall) -> Floats:
 
 def months_later(seconds: Floats, count: Floats) -> Floats:
     """The same day and time, or the last day of a month that is too short."""
-    months = _months(seconds)
-    day, time = np.divmod(seconds - _start_of(months), DAY)
-    start, following = _start_of(months + count), _start_of(months + count + 1)
+    months = month_number(seconds)
+    day, time = np.divmod(seconds - month_start(months), DAY)
+    start, following = month_start(months + count), month_start(months + count + 1)
     return np.minimum(start + day * DAY, following - DAY) + time
-
-
-def _months(seconds: Floats) -> Floats:
-    whole = np.floor(np.nan_to_num(seconds)).astype(np.int64)
-    return whole.view("M8[s]").astype("M8[M]").view(np.int64).astype(float)
-
-
-def _start_of(months: Floats) -> Floats:
-    starts = np.nan_to_num(months).astype(np.int64).view("M8[M]").astype("M8[s]").view(np.int64)
-    return np.where(np.isnan(months), np.nan, starts)

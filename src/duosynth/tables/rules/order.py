@@ -7,7 +7,8 @@ import pandas as pd
 
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.kinds.number import NumberColumn
-from duosynth.tables.kinds.timestamp import DAY, WEEK, TimestampColumn, weekday
+from duosynth.tables.kinds.time_numbers import DAY, WEEK
+from duosynth.tables.kinds.timestamp import TimestampColumn, weekday
 from duosynth.tables.matrix import Codes, Field, Floats
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Cells, Columns, Rule, hidden_column, of_kind, quantity
