@@ -1,6 +1,7 @@
 """The recipe: every option of every command, in one TOML file."""
 
 import json
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -73,9 +74,10 @@ RecipeSource = Recipe | Mapping[str, Any] | PathLike | None
 
 def load_recipe(source: RecipeSource = None, **options: Any) -> Recipe:
     """A recipe from a TOML file, a mapping or nothing, with `options` laid over it."""
+    if isinstance(source, str | os.PathLike):
+        source = _read(user_path(source)) if source else None
     if not isinstance(source, Recipe):
-        values = _read(user_path(source)) if source and not isinstance(source, Mapping) else source
-        source = Recipe.from_user(values or {}, "recipe key")
+        source = Recipe.from_user(source or {}, "recipe key")
     return source.updated(**options)
 
 
