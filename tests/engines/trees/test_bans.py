@@ -91,3 +91,11 @@ def test_a_ban_on_an_unknown_column_is_refused(saved, tmp_path):
     write_archive(state, tmp_path / "broken.duosynth")
     with pytest.raises(DuosynthError, match="a ban has no parent"):
         Synthesizer.load(tmp_path / "broken.duosynth")
+
+
+def test_a_ban_is_found_though_every_customer_starts_alike():
+    rng = np.random.default_rng(0)
+    real = claims().assign(customer_id=[f"C{at % 800:05}" for at in range(4000)])
+    real["cover"] = np.where(real.index < 800, "full", real["cover"])
+    real["glass"] = (rng.random(len(real)) < 0.5) & (real["cover"] != "basic")
+    assert not basic_glass(fit(real).sample(20_000)).any()

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.ensemble import Indices
-from duosynth.tables.matrix import Codes, Mask
+from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.protection import CROWD
 
 Sets = NDArray[np.uint64]
@@ -92,16 +92,17 @@ def find_bans(
     mine = states[outcomes]
     if not np.ptp(mine[:own]):
         return Bans.none()
-    firsts = np.unique(owners, return_index=True)[1]
-    views = {end: firsts[firsts < end] for end in (own, len(outcomes))}
+    # Each row is its share of a person. One row for each would hang on the order of the rows.
+    views = {end: 1 / np.bincount(owners[:end])[owners[:end]] for end in (own, len(outcomes))}
     found = {}
     for place, theirs in enumerate(parent_states):
         if not np.ptp(line := theirs[parents[place]]):
             continue
         shape = int(states.max()) + 1, int(theirs.max()) + 1
         pairs, banned = mine.astype(np.intp) * shape[1] + line, np.zeros(shape, bool)
-        for end, people in views.items():
-            banned |= _absent(_counts(pairs[:end], shape), _counts(pairs[people], shape), least)
+        for end, shares in views.items():
+            rows, people = (_counts(pairs[:end], shape, weights) for weights in (None, shares))
+            banned |= _absent(rows, people, least)
         if banned.any():
             by_code = banned.T[np.ix_(np.resize(theirs, _CODES), states)]
             found[place] = as_sets(~by_code, -(-len(states) // WORD))
@@ -110,11 +111,11 @@ def find_bans(
     return Bans(np.array(list(found), np.int32), np.array(list(found.values())))
 
 
-def _counts(pairs: Codes, shape: tuple[int, int]) -> Codes:
-    return np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape)
+def _counts(pairs: Codes, shape: tuple[int, int], weights: Floats | None) -> Floats:
+    return np.bincount(pairs, weights, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
 
 
-def _absent(rows: Codes, people: Codes, least: int) -> Mask:
+def _absent(rows: Floats, people: Floats, least: int) -> Mask:
     """From counts by two states. "Anything but this" is a state too, which pools rare values."""
     used = np.outer(rows.any(axis=1), rows.any(axis=0))
     expected = np.outer(*(_with_others(people.sum(axis=at)) for at in (1, 0))) / people.sum()
@@ -123,7 +124,7 @@ def _absent(rows: Codes, people: Codes, least: int) -> Mask:
     return used & _covered(_covered(absent).T).T
 
 
-def _with_others(counts: Codes) -> Codes:
+def _with_others(counts: Floats) -> Floats:
     return np.concatenate([counts, counts.sum(axis=0) - counts])
 
 
