@@ -266,3 +266,24 @@ def test_an_altered_schema_is_refused_or_still_samples(people):
         values = [np.arange(9) % (field.levels or 9) for field in schema.fields()]
         assert len(finished(schema, np.column_stack(values).astype(float), np.arange(9) % 2)) == 9
     assert refused > 100
+
+
+@pytest.mark.parametrize(
+    ("name", "spell", "kind"),
+    [
+        ("customer_code", "CU{:07}".format, "key"),
+        ("AccountCode", int, "key"),
+        ("merchant_code", "M{:06}".format, "key"),
+        ("merchant_code", lambda number: 5000 + number, "category"),
+        ("product_code", "P{:06}".format, "category"),
+        ("customer_zip_code", "{:05}".format, "category"),
+    ],
+)
+def test_a_holders_code_is_a_key_and_other_codes_are_categories(name, spell, kind):
+    numbers = np.random.default_rng(0).integers(0, 150, 3000)
+    assert kinds(learned(pd.DataFrame({name: map(spell, numbers.tolist())}))) == {name: kind}
+
+
+def test_one_repeat_does_not_make_unique_codes_categories():
+    codes = [f"TRK{37 * max(number, 1):09}" for number in range(ROWS)]
+    assert kinds(learned(pd.DataFrame({"tracking_code": codes}))) == {"tracking_code": "key"}

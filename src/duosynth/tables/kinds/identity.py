@@ -24,6 +24,7 @@ _CONTENTS = {
 }
 _LAST, _LAST_TWO = slice(-1, None), slice(-2, None)
 _MANY = 100
+_NEARLY_ALL = 0.95
 
 
 def judge_identity(profile: Profile) -> Verdict:
@@ -33,7 +34,7 @@ def judge_identity(profile: Profile) -> Verdict:
         return Verdict(False, "it holds neither text nor whole numbers")
     if profile.content is not None:
         return Verdict(True, f"its values are {_CONTENTS[profile.content]}")
-    if profile.named("code", _LAST) and profile.distinct < profile.known:
+    if profile.named("code", _LAST) and not _codes_single_out(profile):
         return Verdict(False, "its name says that it holds codes")
     if profile.named("label", _LAST_TWO) and profile.rare_share < 0.5:
         return Verdict(False, "its name says that it holds labels")
@@ -41,11 +42,24 @@ def judge_identity(profile: Profile) -> Verdict:
     return Verdict(reason is not None, reason or "its values do not single anything out")
 
 
+def _codes_single_out(profile: Profile) -> bool:
+    """A customer's code is a key, and so is one that hardly repeats. A postcode is neither."""
+    return profile.distinct >= _NEARLY_ALL * profile.known or _codes_a_holder(profile)
+
+
+def _codes_a_holder(profile: Profile) -> bool:
+    if profile.words[-1:] != ["code"] or not profile.named("entity", slice(-2, -1)):
+        return False
+    # A merchant's short code is usually the number of its trade.
+    trade = profile.named("other party") and profile.texts.iloc[:1000].str.len().max() <= 4
+    return profile.distinct > _MANY and not trade
+
+
 def _by_name(profile: Profile) -> str | None:
     if not (profile.whole or profile.textual) or profile.named("time", _LAST_TWO):
         return None
     entity = profile.named("entity", _LAST_TWO)
-    keyed = profile.named("id", _LAST) or profile.words[:1] == ["id"]
+    keyed = profile.named("id", _LAST) or profile.words[:1] == ["id"] or _codes_a_holder(profile)
     numbered = profile.named("count", _LAST)
     if entity and keyed and (profile.whole or profile.texts.iloc[:100].str.contains(r"\d").all()):
         fewest = 2
