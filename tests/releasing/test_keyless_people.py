@@ -130,3 +130,51 @@ def test_birth_dates_in_a_categorical_are_written(people, tmp_path):
     real = purchases(people).astype({"dob": "category"})
     Synthesizer(target="is_fraud", seed=0).fit(real).sample_to(tmp_path / "rows.csv")
     assert pd.read_csv(tmp_path / "rows.csv")["dob"].notna().mean() == (people > 32)
+
+
+def keyed(numbers):
+    return pd.Series(numbers).map("K{:06}".format)
+
+
+def with_who(people=150):
+    real = purchases(people)
+    return real, real.groupby(DETAILS).ngroup(), np.random.default_rng(1)
+
+
+@pytest.mark.parametrize(
+    "other", ["salesperson_id", "to_account", "counterparty_account", "second_user_id", "card_id"]
+)
+def test_the_key_that_fixes_a_detail_outranks_a_likelier_name(other):
+    real, who, rng = with_who()
+    real["policy_id"], real[other] = keyed(who), keyed(rng.integers(0, 200, len(real)))
+    assert person_in(real) == person_in(real.drop(columns=["dob", "zip", "gender"]))
+    assert person_in(real) == ("policy_id",)
+
+
+def test_neither_a_payee_nor_a_session_displaces_their_details():
+    real, who, rng = with_who()
+    real["to_account"] = keyed(rng.integers(0, 200, len(real)))
+    real["session_id"] = keyed(who * 10 + rng.integers(0, 5, len(real)))
+    assert person_in(real) == tuple(DETAILS)
+
+
+@pytest.mark.parametrize("details", [DETAILS, []])
+def test_other_columns_stand_in_for_a_blank_key(details, tmp_path):
+    real, who, rng = with_who()
+    guest = (who % 5 == 0) | (rng.random(len(real)) < 0.4)
+    real = real[[*details, "amount", "is_fraud"]].assign(customer_id=keyed(who).mask(guest))
+    if not details:
+        real["card_id"] = keyed(who)
+    owners = inspect_table(real, load_recipe(target="is_fraud")).schema.owners_in(real)
+    assert (pd.Series(owners).groupby(who).nunique() == 1).all()
+    assert len(set(owners)) >= 147  # a few share a birth date
+    done = release(real, target="is_fraud", out=tmp_path / "out", seed=0, recipe=QUICK)
+    assert done.report.to_dict()["customer"].startswith("customer_id, ")
+
+
+def test_tariff_cells_and_areas_are_no_people():
+    real, _, rng = with_who()
+    band, sex, area = (rng.integers(0, most, len(real)) for most in (12, 2, 40))
+    plain = real[["amount", "is_fraud"]]
+    assert person_in(plain.assign(age_band=band, sex=sex, tariff=2 * band + sex)) == ()
+    assert person_in(plain.assign(zip=10_000 + area, area_income=30_000 + 37 * area)) == ()

@@ -8,7 +8,8 @@ import pandas as pd
 from duosynth.evaluation.cells import as_codes
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.api import find_column
-from duosynth.tables.kinds.owners import Person, owner_codes
+from duosynth.tables.kinds.owners import owner_codes
+from duosynth.tables.kinds.ranking import Person, ranked_people
 from duosynth.tables.kinds.traits import find_traits
 from duosynth.tables.matrix import Codes
 
@@ -29,20 +30,20 @@ class Customers:
 def find_customers(
     train: pd.DataFrame, holdout: pd.DataFrame, kinds: dict[str, str], recipe: Recipe
 ) -> Customers:
-    keys = [name for name, kind in kinds.items() if kind == "key" and name in holdout]
-    if isinstance(recipe.audit.key, str):
-        keys = [find_column(recipe.audit.key, holdout.columns, "audit.key")]
-    for name in keys:
-        cells = _in_one_coding(train, holdout, (name,))
-        if not _known_share(cells, len(train)):
-            return Customers(name, _owners(cells, len(train)))
-    shared = [name for name in kinds if name in holdout]
-    if recipe.audit.key is False or not (traits := find_traits(train[shared])):
-        return Customers()
-    cells = _in_one_coding(train, holdout, traits)
-    if _known_share(cells, len(train)) > _COINCIDENCES:
-        return Customers(unparted=traits)
-    return Customers(", ".join(traits), _owners(cells, len(train)))
+    named, features = recipe.audit.key, train[[name for name in kinds if name in holdout]]
+    traits = () if named is False else find_traits(features)
+    if isinstance(named, str):
+        keyed: list[Person] = [(find_column(named, holdout.columns, "audit.key"),)]
+        people = [*keyed, traits] if traits else keyed
+    else:
+        people = ranked_people(features, [n for n in features if kinds[n] == "key"], traits)
+    for person in people:
+        cells = _in_one_coding(train, holdout, person)
+        if person is traits and _known_share(cells, len(train)) > _COINCIDENCES:
+            return Customers(unparted=traits)
+        if person is traits or not _known_share(cells.iloc[:, :1], len(train)):
+            return Customers(", ".join(person), _owners(cells, len(train)))
+    return Customers()
 
 
 def _in_one_coding(train: pd.DataFrame, holdout: pd.DataFrame, person: Person) -> pd.DataFrame:

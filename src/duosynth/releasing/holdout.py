@@ -12,7 +12,8 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.classes import Classes, labelled_rows
 from duosynth.tables.io.api import TableSource, find_column, load_table
 from duosynth.tables.io.layout import Table
-from duosynth.tables.kinds.owners import Person, customer_keys, owner_codes
+from duosynth.tables.kinds.owners import customer_keys, owner_codes
+from duosynth.tables.kinds.ranking import Person
 from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import CROWD
 
@@ -30,7 +31,7 @@ class Parts:
 
     @property
     def audit_key(self) -> str | Literal[False] | None:
-        """The recipe's value for this split. Traits have none: the audit finds them again."""
+        """The recipe's value for this split. The audit finds several columns again itself."""
         return None if len(self.person) > 1 else next(iter(self.person), False)
 
 

@@ -18,9 +18,10 @@ from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.detect import AnyColumn, declared_columns, find_kind, learn_column
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
-from duosynth.tables.kinds.owners import Person, owner_columns, owners_by
+from duosynth.tables.kinds.owners import owner_columns, owners_by
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
+from duosynth.tables.kinds.ranking import Person
 from duosynth.tables.matrix import Codes, Field, Floats, Matrix
 from duosynth.tables.protection import CROWD
 from duosynth.tables.rules.discovery import AnyRule, learn_rules
@@ -211,10 +212,11 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
             profile = profiles.pop(name).owned_by(owners)
             columns[name] = learn_column(profile, finding, labels, rng)
             advance(1)
-    if len(owner) > 1:
+    if len(owner) > 1 and owner[0] not in keys:
         notify(
-            f"Rows that agree in {listed(owner)} are taken to be one person's, whose details are "
-            "protected. If they are not, set [audit] key to the customer key, or to false."
+            f"Rows that agree in {listed(owner)} are taken to be one person's, so values that few "
+            "such people share are replaced. If they are no people, set [audit] key to the "
+            "customer key, or to false."
         )
     bounded = frozenset(name for name, options in declared.items() if options.limits_values())
     rules = learn_rules(features, labels, owners, columns, recipe, bounded, stream(seed, "rules"))

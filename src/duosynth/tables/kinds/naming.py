@@ -21,14 +21,18 @@ _HINTS = {
     "patient member employee payer payee sender receiver contact applicant person",
 }
 _PERSONAL = {
-    "home": "zip zipcode postcode postal address addr street city town lat latitude lon lng long "
+    "home": "zip zipcode postcode postal address addr street city town lat latitude lon lng "
     "longitude",
     "birth": "age dob birth birthdate birthday born yob dateofbirth",
     "sex": "sex gender male female",
     "means": "income salary wage earnings",
-    "impersonal": "avg average mean median pct percent share ratio capita store shop branch "
-    "terminal atm device account acct product item vehicle car building property company",
-    "other party": "merchant merch seller vendor payee receiver recipient beneficiary manager",
+    "life": "job occupation profession employer education marital nationality",
+    "impersonal": "avg average mean median min minimum max maximum pct percent share ratio capita "
+    "area local regional national store shop branch terminal atm device account acct product item "
+    "vehicle car building property company",
+    "other party": "merchant merch seller vendor payee receiver recipient beneficiary manager "
+    "counterparty agent broker adviser advisor salesperson",
+    "other key": "to dest destination sales reviewer analyst officer staff ip",
 }
 """Whole words only: "age" and "long" end too many others."""
 _WORDS = {hint: set(words.split()) for hint, words in (_HINTS | _PERSONAL).items()}

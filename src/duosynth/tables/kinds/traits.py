@@ -28,9 +28,22 @@ def find_traits(features: pd.DataFrame) -> tuple[str, ...]:
     # Repeated whole rows fix more columns than a person does, but explain fewer rows.
     for first, anchor in sorted(codes.items(), key=lambda item: -_repeats(item[1])):
         many = anchor.max() >= FREQUENT and _repeats(anchor) >= _LEAST_REPEATS * len(anchor)
-        if many and len({traits[name] for name in fixed_by(anchor, personal)}) >= _LEAST_TRAITS:
+        fixed = fixed_by(anchor, personal) if many else ()
+        enough = len({traits[name] for name in fixed}) >= _LEAST_TRAITS
+        if enough and not _is_a_grid(anchor, [personal[name] for name in fixed]):
             return first, *(name for name in fixed_by(anchor, codes) if name != first)
     return ()
+
+
+def is_detail(name: str) -> bool:
+    """Whether a key that fixes this column is a person's. A shop has a home too."""
+    return _trait(name, ("birth", "sex", "means", "life")) is not None
+
+
+def _is_a_grid(anchor: Codes, lines: list[Codes]) -> bool:
+    """A value for each age and sex, as a tariff has, names a cell and not a person."""
+    cells = np.prod([line.max() + 1.0 for line in lines])
+    return bool(_NEARLY_ALWAYS * cells <= anchor.max() + 1 <= cells)
 
 
 def _repeats(line: Codes) -> int:
@@ -66,8 +79,8 @@ def _pairs(anchor: Codes) -> tuple[Codes, Codes]:
     return rows, chosen[anchor[rows]]
 
 
-def _trait(name: str) -> str | None:
+def _trait(name: str, among: tuple[str, ...] = _TRAITS) -> str | None:
     words = words_of(name)
     if suggests("impersonal", words) or suggests("other party", words):
         return None
-    return next((trait for trait in _TRAITS if suggests(trait, words)), None)
+    return next((trait for trait in among if suggests(trait, words)), None)
