@@ -67,3 +67,8 @@ def test_stored_derived_columns_agree_with_their_sources():
     assert rows["large"].equals(rows["amount"] >= 50)
     assert np.allclose(rows["log"], np.log1p(rows["amount"]))
     assert (rows.filter(like="shop").sum(axis=1) == 1).all()
+
+
+def test_a_stored_key_is_blank_where_the_real_one_was():
+    rows = Synthesizer.load(HERE / "v9" / "trees.duosynth").sample(500, seed=0)
+    assert (rows["terminal_id"].isna() == (rows["channel"] == "online")).mean() > 0.98

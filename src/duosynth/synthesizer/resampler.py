@@ -136,6 +136,9 @@ def _with_real_values(
         lenders[rows] = rng.choice(np.flatnonzero(theirs), rows.sum())
     for name in names:
         lent = real[name].take(lenders).set_axis(made.index)
+        if 0 < made[name].count() < len(made):  # its blanks were drawn to suit the row
+            lent = lent.groupby(made[target]).ffill().groupby(made[target]).bfill()
+            lent = lent.mask(made[name].isna())
         known = made[name].isin(real[name].dropna())
         made[name] = made[name].astype(object).where(known, lent.astype(object)).astype(lent.dtype)
     return made

@@ -72,8 +72,8 @@ class Schema(Record):
         fields, columns, makers = self.fields(), self._by_name(), self._makers()
         values = np.zeros((len(frame), len(fields)))
         for name, place in self._places().items():
-            if name not in makers and isinstance(column := columns[name], ModelledColumn):
-                values[:, place] = column.encode(frame[name], rng)
+            if name not in makers:
+                values[:, place] = columns[name].encode(frame[name], rng)
             elif name == makers[name].target:
                 values[:, place] = makers[name].encode(frame, columns, rng)
         return Matrix(fields, values, self.owners_in(frame))
@@ -87,9 +87,9 @@ class Schema(Record):
         """The modelled columns, with every rule holding. Rows may still be dropped after this."""
         columns, places, made = self._by_name(), self._places(), self._makers()
         cells = {
-            name: column.decode(values[:, places[name]], rng)
-            for name, column in columns.items()
-            if isinstance(column, ModelledColumn) and name not in made
+            name: columns[name].decode(values[:, place], rng)
+            for name, place in places.items()
+            if name not in made
         }
         settlers = {condition.column: condition.settled for condition in conditions}
         for name in settlers.keys() & cells.keys():
@@ -101,17 +101,18 @@ class Schema(Record):
         return pd.DataFrame({name: cells[name] for name in places}, pd.RangeIndex(len(values)))
 
     def invented(self) -> tuple[str, ...]:
-        """Columns that `decode` leaves out and `complete` makes up."""
+        """Columns whose values `complete` makes up."""
         return tuple(column.name for column in self.columns if isinstance(column, InventedColumn))
 
     def complete(self, frame: pd.DataFrame, labels: Codes, place: Placement) -> pd.DataFrame:
         """Add the invented columns to rows that are final."""
         invented = {
-            column.name: column.invent(labels, place).set_axis(frame.index)
+            column.name: column.invent(frame, labels, place).set_axis(frame.index)
             for column in self.columns
             if isinstance(column, InventedColumn)
         }
-        return pd.concat([frame, pd.DataFrame(invented)], axis=1) if invented else frame
+        drawn = frame.drop(columns=list(invented), errors="ignore")
+        return pd.concat([drawn, pd.DataFrame(invented)], axis=1) if invented else frame
 
     def join(self, batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
         """Batches as one frame. Categoricals stay so, though batches invent different values."""
@@ -173,7 +174,7 @@ class Schema(Record):
         return {name: rule for rule in self.rules if rule.replaces for name in rule.targets()}
 
     def _parts(self) -> list[tuple[str, tuple[Field, ...]]]:
-        """Each modelled column's fields: its own, or those of the rule that makes it."""
+        """Each drawn column's fields: its own, or those of the rule that makes it."""
         columns = self._by_name()
         made = {
             name: rule.fields(columns) if name == rule.target else ()
@@ -182,7 +183,7 @@ class Schema(Record):
         return [
             (name, made[name] if name in made else column.fields())
             for name, column in columns.items()
-            if isinstance(column, ModelledColumn)
+            if isinstance(column, ModelledColumn) or column.draws_blanks
         ]
 
     def _places(self) -> dict[str, slice]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field as Constraint
 
 from duosynth.core.seeds import derive
 from duosynth.recipe.columns import Content
@@ -17,9 +17,11 @@ from duosynth.tables.kinds.base import Column, Verdict, cannot_be
 from duosynth.tables.kinds.identity import judge_identity
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.storage import Storage
-from duosynth.tables.matrix import Codes
+from duosynth.tables.matrix import Codes, Field, Floats, Mask
+from duosynth.tables.protection import CROWD, people_in
 
 _FINE = 2**32
+_Share = Annotated[float, Constraint(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,14 @@ class Placement:
 
 
 class InventedColumn(Column):
-    """A column that no engine sees. Only its shape and its frequencies are kept."""
+    """A column whose values no engine sees. Only its shape and its frequencies are kept."""
 
     form: AnyForm
     content: Content | None = None
-    missing: tuple[Annotated[float, Field(ge=0, le=1)], ...] = Field(default=(0.0,), min_length=1)
+    missing: tuple[_Share, ...] = Constraint(default=(0.0,), min_length=1)
     """The share of missing cells in each class; the last stands for any further class."""
+    draws_blanks: bool = False
+    """Whether the engine says which rows have a value, as only online ones have an IP address."""
 
     @property
     def invents(self) -> bool:
@@ -58,11 +62,23 @@ class InventedColumn(Column):
             return self
         return self.model_copy(update={"form": self.form.model_copy(update={"serials": None})})
 
-    def invent(self, labels: Codes, place: Placement) -> pd.Series:
+    def fields(self) -> tuple[Field, ...]:
+        return (Field(name=f"{self.name} (filled)", levels=2),) if self.draws_blanks else ()
+
+    def encode(self, cells: pd.Series, rng: np.random.Generator) -> Floats:
+        return cells.notna().to_numpy(float)[:, None]
+
+    def decode(self, values: Floats, rng: np.random.Generator) -> pd.Series:
+        """Whether each row is filled, which stands in for the column until `invent`."""
+        return pd.Series(values[:, 0] > 0)
+
+    def invent(self, drawn: pd.DataFrame, labels: Codes, place: Placement) -> pd.Series:
         seed = derive(place.seed, "invent", self.name)
-        rows = place.start + np.arange(len(labels))
-        shares = np.array(self.missing)[labels.clip(max=len(self.missing) - 1)]
-        filled = scrambled(rows, seed, _FINE) >= shares * _FINE
+        filled = (
+            drawn[self.name].to_numpy(bool)
+            if self.draws_blanks
+            else self._dealt(labels, place, seed)
+        )
         distinct, repeats = np.unique(
             self._indexes(labels, place, seed)[filled], return_inverse=True
         )
@@ -71,6 +87,11 @@ class InventedColumn(Column):
             repeats
         ]
         return self.storage.restore(pd.Series(cells, dtype=object))
+
+    def _dealt(self, labels: Codes, place: Placement, seed: int) -> Mask:
+        """Which rows are filled, by chance within each class."""
+        shares = np.array(self.missing)[labels.clip(max=len(self.missing) - 1)]
+        return scrambled(place.start + np.arange(len(labels)), seed, _FINE) >= shares * _FINE
 
     @abstractmethod
     def _indexes(self, labels: Codes, place: Placement, seed: int) -> Codes:
@@ -84,7 +105,8 @@ class InventedColumn(Column):
             raise cannot_be("an identifier", profile, "it holds neither text nor whole numbers")
         if profile.cells.dtype.kind == "b":
             raise cannot_be("an identifier", profile, "it holds only true and false")
-        missing = np.bincount(labels, profile.cells.isna()) / np.bincount(labels).clip(1)
+        blank = profile.cells.isna().to_numpy()
+        missing = np.bincount(labels, blank) / np.bincount(labels).clip(1)
         return {
             "name": profile.name,
             "storage": profile.storage,
@@ -92,6 +114,8 @@ class InventedColumn(Column):
             "content": profile.content,
             "form": learn_form(profile.texts, profile.content, rng, integers=profile.whole),
             "missing": tuple(missing.round(4).tolist()) if profile.nullable else (0.0,),
+            "draws_blanks": profile.nullable
+            and all(people_in(rows, profile.owners) >= CROWD for rows in (blank, ~blank)),
         }
 
 
