@@ -226,3 +226,19 @@ def test_a_lookup_stores_no_number_of_one_customer_with_many_rows(rules):
     schema = learned(real, rules=rules)
     assert "plan -> fee" in map(str, schema.rules)
     assert "17.43" not in schema.model_dump_json()
+
+
+@pytest.mark.parametrize("decimals", [0, 2])
+def test_a_total_of_terms_that_were_rounded_apart_is_computed(decimals):
+    rng = np.random.default_rng(0)
+    terms = pd.DataFrame(rng.lognormal(6, 1, (1500, 4)), columns=["parts", "labour", "hire", "aid"])
+    real = terms.assign(claim=terms.eval("parts + labour + hire + aid")).round(decimals)
+    error = "abs(parts + labour + hire + aid - claim)"
+    assert (real.eval(error) > 1e-6).mean() > 0.3
+    assert scrambled_trip(real)[1].eval(error).max() < 1e-6
+    assert "sum" not in [
+        rule.rule
+        for rule in learned(
+            real.assign(claim=real["claim"] + rng.normal(0, 5, 1500).round(decimals))
+        ).rules
+    ]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import FREQUENT
@@ -29,6 +30,9 @@ from duosynth.tables.rules.syntax import quoted
 MAX_TERMS = 24
 _SPARE_ROWS = 500
 _CENT, _ROUNDER = 0.01, 0.1
+_LEAST_ROUNDED = 4  # columns; three are left to formulas, which also keep the near misses
+_STEPS_OF_ROUNDING = 1.5  # the usual error of a sum of the most terms, each rounded apart
+_MOST_BLUR = 0.02  # of a column's spread: small counts would nearly add up by chance
 
 
 class Sum(Rule):
@@ -75,23 +79,47 @@ class Sum(Rule):
 
 
 def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator) -> None:
+    """Exact sums first, and then those whose terms were rounded apart."""
     names = [
         name for name, column in columns.items() if is_numeric(column) and not plan.makes(name)
     ]
     if len(names) < 2:
         return
-    rows = some_rows(frame, 2 * len(names) + _SPARE_ROWS, rng)
-    sample = frame.take(rows)
-    values = np.column_stack([numbers(columns[name], sample[name]) for name in names])
-    for signs in _relations(values):
-        terms = {names[at]: sign for at, sign in signs.items()}
-        if any((numbers(columns[n], frame[n]) != 0).sum() < FREQUENT for n in terms):
-            continue
-        rounder = _rounder({names[at]: values[:, at] for at in signs}, columns)
-        for rule in sorted(_ways(terms), key=lambda rule: rule.target in rounder):
-            fit = is_plain_number(columns[rule.target])
-            if fit and (not holds(*rule.compared(frame, columns)) or plan.add(rule)):
-                break
+    sample = frame.take(some_rows(frame, 2 * len(names) + _SPARE_ROWS, rng))
+    values = {name: numbers(columns[name], sample[name]) for name in names}
+    for rounded in (False, True):
+        names = [name for name in names if not plan.makes(name)]
+        if len(names) < (least := _LEAST_ROUNDED if rounded else 2):
+            return
+        steps = np.array([rounded * _step(columns[name]) for name in names])
+        for signs in _relations(np.column_stack([values[name] for name in names]), steps):
+            if len(signs) >= least:
+                terms = {names[at]: sign for at, sign in signs.items()}
+                rounder = _rounder({name: values[name] for name in terms}, columns)
+                _add_sum(terms, rounder, steps[list(signs)].sum() / 2, frame, columns, plan)
+
+
+def _add_sum(
+    terms: dict[str, int],
+    rounder: set[str],
+    leeway: float,
+    frame: pd.DataFrame,
+    columns: Columns,
+    plan: Plan,
+) -> None:
+    if any((numbers(columns[name], frame[name]) != 0).sum() < FREQUENT for name in terms):
+        return
+    for rule in sorted(_ways(terms), key=lambda rule: rule.target in rounder):
+        if is_plain_number(columns[rule.target]):
+            made, real, noise = rule.compared(frame, columns)
+            if not holds(made, real, noise + leeway) or plan.add(rule):
+                return
+
+
+def _step(column: Column) -> float:
+    """The last decimal place that the column keeps."""
+    decimals = column.decimals if isinstance(column, Numeric) else None
+    return 0.0 if decimals is None else 10.0**-decimals
 
 
 def _ways(terms: dict[str, int]) -> Iterator[Sum]:
@@ -118,8 +146,8 @@ def _rounder(values: dict[str, Floats], columns: Columns) -> set[str]:
     return {name for name, share in shares.items() if share > min(shares.values()) + _ROUNDER}
 
 
-def _relations(values: Floats) -> Iterator[dict[int, int]]:
-    """Sets of columns, smallest first, that add up to zero with these signs."""
+def _relations(values: Floats, steps: Floats) -> Iterator[dict[int, int]]:
+    """Sets of columns, smallest first, that add up to zero with these signs, to within `steps`."""
     gaps = ~np.isfinite(values)
     # Columns are admitted, fullest first, while enough complete rows remain to tell.
     fullest = np.argsort(gaps.sum(axis=0), kind="stable")
@@ -135,7 +163,8 @@ def _relations(values: Floats) -> Iterator[dict[int, int]]:
     usable, size, values = usable[order], size[order], values[:, order] / size[order]
     # Where QR leaves nothing of a column, it is a combination of the smaller ones before it.
     left = np.abs(np.diagonal(np.linalg.qr(values, mode="r")))
-    derived = left < 1e-6 * np.linalg.norm(values, axis=0)
+    blur = np.minimum(_STEPS_OF_ROUNDING * steps[usable] / size, _MOST_BLUR * values.std(axis=0))
+    derived = left < 1e-6 * np.linalg.norm(values, axis=0) + blur * np.sqrt(len(values))
     if not derived.any():
         return
     weights = np.linalg.lstsq(values[:, ~derived], values[:, derived])[0]
