@@ -48,3 +48,10 @@ def test_they_follow_it_in_resampled_rows(real):
     grown, _ = Resampler(random_state=0).fit_resample(real.drop(columns="fraud"), real["fraud"])
     assert agreement(grown) == 1
     assert grown["terminal_id"].dropna().isin(real["terminal_id"]).all()
+
+
+def test_a_resampled_row_borrows_from_one_real_row(real):
+    X = real.drop(columns="fraud").assign(customer_id=np.arange(ROWS) % 400)
+    grown, _ = Resampler(random_state=0).fit_resample(X, real["fraud"])
+    keys = ["customer_id", "terminal_id", "order_ref"]
+    assert len(grown[keys].drop_duplicates()) == len(X[keys].drop_duplicates())

@@ -1,6 +1,6 @@
 """Oversampling with synthetic rows, in the shape that imbalanced-learn's pipelines expect."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
@@ -17,6 +17,7 @@ from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.sampling import sample_frame
 from duosynth.tables.io.api import load_table, present
 from duosynth.tables.io.layout import Layout, Table
+from duosynth.tables.matrix import Codes
 
 
 class Resampler(BaseEstimator):  # type: ignore[misc]
@@ -128,20 +129,34 @@ def _with_real_values(
     made: pd.DataFrame, real: pd.DataFrame, names: list[str], target: str, rng: np.random.Generator
 ) -> pd.DataFrame:
     """Invented or withheld values would mark the added rows, so real rows of their class lend."""
-    lenders = np.zeros(len(made), np.int64)
-    for label in made[target].unique():
-        rows, theirs = (
-            (each[target] == label).to_numpy(bool, na_value=False) for each in (made, real)
-        )
-        lenders[rows] = rng.choice(np.flatnonzero(theirs), rows.sum())
+    lenders = _lenders(made, real, names, target, rng)
     for name in names:
         lent = real[name].take(lenders).set_axis(made.index)
-        if 0 < made[name].count() < len(made):  # its blanks were drawn to suit the row
-            lent = lent.groupby(made[target]).ffill().groupby(made[target]).bfill()
-            lent = lent.mask(made[name].isna())
         known = made[name].isin(real[name].dropna())
         made[name] = made[name].astype(object).where(known, lent.astype(object)).astype(lent.dtype)
     return made
+
+
+def _lenders(
+    made: pd.DataFrame, real: pd.DataFrame, names: list[str], target: str, rng: np.random.Generator
+) -> Codes:
+    """For each made row, a real one of its class: if there is any, one blank in the same places."""
+    drawn = [name for name in names if 0 < made[name].count() < len(made)]
+    lenders = np.zeros(len(made), np.int64)
+    for label in made[target].unique():
+        rows, theirs = (
+            np.flatnonzero((each[target] == label).to_numpy(bool, na_value=False))
+            for each in (made, real)
+        )
+        alike = _by_blanks(real[drawn], theirs)
+        for blanks, asking in _by_blanks(made[drawn], rows).items():
+            lenders[asking] = rng.choice(alike.get(blanks, theirs), len(asking))
+    return lenders
+
+
+def _by_blanks(frame: pd.DataFrame, rows: Codes) -> dict[Hashable, Codes]:
+    patterns = pd.Series([row.tobytes() for row in frame.isna().to_numpy()[rows]])
+    return {blanks: rows[at] for blanks, at in patterns.groupby(patterns).indices.items()}
 
 
 def _with_counts(model: Model, counts: tuple[int, ...]) -> Model:
