@@ -269,18 +269,22 @@ def test_an_altered_schema_is_refused_or_still_samples(people):
 
 
 @pytest.mark.parametrize(
-    ("name", "spell", "kind"),
+    ("name", "values", "kind"),
     [
-        ("customer_code", "CU{:07}".format, "key"),
-        ("AccountCode", int, "key"),
-        ("merchant_code", "M{:06}".format, "key"),
-        ("merchant_code", lambda number: 5000 + number, "category"),
-        ("product_code", "P{:06}".format, "category"),
-        ("customer_zip_code", "{:05}".format, "category"),
+        ("customer_code", 40, "key"),
+        ("BorrowerCode", 150, "key"),
+        ("policyholder_code", 150, "key"),
+        ("customer_code", 8, "category"),
+        ("account_code", 1500, "key"),
+        ("account_code", 300, "category"),
+        ("merchant_code", 300, "category"),
+        ("product_code", 150, "category"),
+        ("customer_zip_code", 150, "category"),
     ],
 )
-def test_a_holders_code_is_a_key_and_other_codes_are_categories(name, spell, kind):
-    numbers = np.random.default_rng(0).integers(0, 150, 3000)
+@pytest.mark.parametrize("spell", ["CU{:07}".format, lambda number: 5000 + number])
+def test_a_holders_code_is_a_key_and_other_codes_are_categories(name, values, kind, spell):
+    numbers = np.random.default_rng(0).integers(0, values, 6000)
     assert kinds(learned(pd.DataFrame({name: map(spell, numbers.tolist())}))) == {name: kind}
 
 

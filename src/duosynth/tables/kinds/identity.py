@@ -48,18 +48,22 @@ def _codes_single_out(profile: Profile) -> bool:
 
 
 def _codes_a_holder(profile: Profile) -> bool:
-    if profile.words[-1:] != ["code"] or not profile.named("entity", slice(-2, -1)):
+    """A few hundred codes of accounts, merchants or phones number ledgers, trades or countries."""
+    if profile.words[-1:] != ["code"]:
         return False
-    # A merchant's short code is usually the number of its trade.
-    trade = profile.named("other party") and profile.texts.iloc[:1000].str.len().max() <= 4
-    return profile.distinct > _MANY and not trade
+    before = slice(-2, -1)
+    if profile.named("somebody", before):
+        return profile.distinct > FREQUENT
+    return profile.named("entity", before) and profile.distinct > 10 * _MANY
 
 
 def _by_name(profile: Profile) -> str | None:
     if not (profile.whole or profile.textual) or profile.named("time", _LAST_TWO):
         return None
+    if _codes_a_holder(profile):
+        return "its name suggests a key"
     entity = profile.named("entity", _LAST_TWO)
-    keyed = profile.named("id", _LAST) or profile.words[:1] == ["id"] or _codes_a_holder(profile)
+    keyed = profile.named("id", _LAST) or profile.words[:1] == ["id"]
     numbered = profile.named("count", _LAST)
     if entity and keyed and (profile.whole or profile.texts.iloc[:100].str.contains(r"\d").all()):
         fewest = 2

@@ -21,6 +21,8 @@ _HINTS = {
     "patient member employee payer payee sender receiver contact applicant person",
 }
 _PERSONAL = {
+    "somebody": "customer cust client user member patient employee holder cardholder policyholder "
+    "borrower applicant claimant subscriber buyer person",
     "home": "zip zipcode postcode postal address addr street city town lat latitude lon lng "
     "longitude",
     "birth": "age dob birth birthdate birthday born yob dateofbirth",
