@@ -141,14 +141,64 @@ def with_who(people=150):
     return real, real.groupby(DETAILS).ngroup(), np.random.default_rng(1)
 
 
-@pytest.mark.parametrize(
-    "other", ["salesperson_id", "to_account", "counterparty_account", "second_user_id", "card_id"]
-)
-def test_the_key_that_fixes_a_detail_outranks_a_likelier_name(other):
+@pytest.mark.parametrize("other", ["salesperson_id", "to_account", "counterparty_account"])
+def test_the_key_that_fixes_a_detail_outranks_another_partys(other):
     real, who, rng = with_who()
     real["policy_id"], real[other] = keyed(who), keyed(rng.integers(0, 200, len(real)))
     assert person_in(real) == person_in(real.drop(columns=["dob", "zip", "gender"]))
     assert person_in(real) == ("policy_id",)
+
+
+@pytest.mark.parametrize("kept", [["zip"], []])
+@pytest.mark.parametrize("key", ["customer_id", "account_id"])
+@pytest.mark.parametrize(
+    ("thing", "detail"),
+    [("article_id", "gender"), ("listing_id", "listing_age_days"), ("job_id", "job_fee")],
+)
+def test_a_things_age_or_gender_does_not_make_it_the_person(kept, key, thing, detail):
+    real, who, rng = with_who()
+    which = rng.integers(0, 300, len(real))
+    real = real[[*kept, "amount", "is_fraud"]]
+    real = real.assign(**{thing: keyed(which), detail: which % 3, key: keyed(who)})
+    assert person_in(real) == (key,)
+
+
+@pytest.mark.parametrize("key", ["customer_id", "policy_id"])
+def test_an_employer_is_not_the_person(key):
+    real, who, _ = with_who(400)
+    real = real[["amount", "is_fraud"]].assign(employer_id=keyed(who // 3), **{key: keyed(who)})
+    assert person_in(real.assign(employer=who // 3 * 7 % 50)) == (key,)
+
+
+def test_an_account_outranks_the_figures_of_its_postcode():
+    real, who, _ = with_who(400)
+    area = who % 40
+    real = real[["amount", "is_fraud"]].assign(zip=10_000 + area, census_income=30_000 + 37 * area)
+    assert person_in(real.assign(account_id=keyed(who))) == ("account_id",)
+
+
+def test_a_customer_outranks_their_sessions():
+    real, who, rng = with_who()
+    real["user_session_id"] = keyed(who * 10 + rng.integers(0, 5, len(real)))
+    assert person_in(real.assign(customer_id=keyed(who))) == ("customer_id",)
+
+
+@pytest.mark.parametrize("audit", [{}, {"key": "customer_id"}])
+@pytest.mark.parametrize("all_have_cards", [True, False])
+def test_a_guest_without_an_account_goes_by_their_card(audit, all_have_cards, tmp_path):
+    real, who, _ = with_who(200)
+    guest = who % 3 == 0
+    real = real[["amount", "is_fraud"]].assign(
+        customer_id=keyed(who).mask(guest),
+        account_id=keyed(who + 1000).mask(guest),
+        card_id=keyed(who + 2000).where(guest | all_have_cards),
+    )
+    recipe = {"audit": QUICK["audit"] | audit}
+    owners = inspect_table(real, load_recipe(target="is_fraud", **recipe)).schema.owners_in(real)
+    assert (pd.Series(owners).groupby(who).nunique() == 1).all()
+    assert len(set(owners)) == 200
+    done = release(real, target="is_fraud", out=tmp_path / "out", seed=0, recipe=recipe)
+    assert "card_id" in done.report.to_dict()["customer"]
 
 
 def test_neither_a_payee_nor_a_session_displaces_their_details():

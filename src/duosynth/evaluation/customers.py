@@ -9,7 +9,7 @@ from duosynth.evaluation.cells import as_codes
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.api import find_column
 from duosynth.tables.kinds.owners import owner_codes
-from duosynth.tables.kinds.ranking import Person, ranked_people
+from duosynth.tables.kinds.ranking import Person, chosen_person, ranked_people
 from duosynth.tables.kinds.traits import find_traits
 from duosynth.tables.matrix import Codes
 
@@ -32,11 +32,13 @@ def find_customers(
 ) -> Customers:
     named, features = recipe.audit.key, train[[name for name in kinds if name in holdout]]
     traits = () if named is False else find_traits(features)
+    keys = [name for name in features if kinds[name] == "key"]
     if isinstance(named, str):
-        keyed: list[Person] = [(find_column(named, holdout.columns, "audit.key"),)]
-        people = [*keyed, traits] if traits else keyed
+        key = find_column(named, holdout.columns, "audit.key")
+        chosen = chosen_person(features.assign(**{key: train[key]}), key, keys)
+        people = [chosen, traits] if traits else [chosen]
     else:
-        people = ranked_people(features, [n for n in features if kinds[n] == "key"], traits)
+        people = ranked_people(features, keys, traits)
     for person in people:
         cells = _in_one_coding(train, holdout, person)
         if person is traits and _known_share(cells, len(train)) > _COINCIDENCES:

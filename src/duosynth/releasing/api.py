@@ -154,7 +154,7 @@ def _audit(written: Table, model: Model, split: Parts, recipe: Recipe, seed: int
     train, holdout = table.view(split.train.frame), table.view(split.holdout)
     # Between classes of nearly one size, the training part alone might call another one rare.
     rare = split.classes.labels[split.classes.rare] if isinstance(split, Split) else None
-    pinned = recipe.updated(positive=rare, audit={"key": split.audit_key})
+    pinned = recipe.updated(positive=rare, audit={"key": split.audit_key(recipe)})
     synthetic = load_table(written, recipe, like=Table(train, table.layout)).frame
     found = audit(synthetic, train, holdout, pinned, derive(seed, "audit"))
     notes = [

@@ -10,7 +10,7 @@ from duosynth.core.errors import SettingError, TableError, listed, notify
 from duosynth.core.seeds import stream
 from duosynth.recipe.model import Recipe
 from duosynth.tables.classes import Classes, labelled_rows
-from duosynth.tables.io.api import TableSource, find_column, load_table
+from duosynth.tables.io.api import TableSource, load_table
 from duosynth.tables.io.layout import Table
 from duosynth.tables.kinds.owners import customer_keys, owner_codes
 from duosynth.tables.kinds.ranking import Person
@@ -29,10 +29,9 @@ class Parts:
     person: Person
     """The columns by which rows were kept together, if any."""
 
-    @property
-    def audit_key(self) -> str | Literal[False] | None:
+    def audit_key(self, recipe: Recipe) -> str | Literal[False] | None:
         """The recipe's value for this split. The audit finds several columns again itself."""
-        return None if len(self.person) > 1 else next(iter(self.person), False)
+        return recipe.audit.key if len(self.person) > 1 else next(iter(self.person), False)
 
 
 @dataclass(frozen=True)
@@ -96,10 +95,7 @@ def _held_rows(
     by_row = _held_groups(np.arange(len(frame)), labels, recipe.holdout_share, seed)
     if named is False:
         return by_row, ()
-    features = classes.features(frame)
-    keys = (
-        [(find_column(named, features, "audit.key"),)] if named else customer_keys(features, recipe)
-    )
+    keys = customer_keys(classes.features(frame), recipe)
     sizes, ideal = np.bincount(labels), np.bincount(labels, by_row)
     for key in keys:
         held = _held_groups(owner_codes(frame[list(key)]), labels, recipe.holdout_share, seed)

@@ -52,7 +52,7 @@ def run_trial(rows: SearchRows, trial: Trial) -> Trial:
     split = rows.split
     # As in a release, the audit keeps to the rare class and the customers of the split.
     rare = split.classes.labels[split.classes.rare]
-    audited = recipe.updated(positive=rare, audit={"key": split.audit_key})
+    audited = recipe.updated(positive=rare, audit={"key": split.audit_key(recipe)})
     with showing(None):
         try:
             model = fit_model(split.train, recipe, seed)

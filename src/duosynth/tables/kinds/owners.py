@@ -6,18 +6,18 @@ import pandas as pd
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.names import find_column, folded
 from duosynth.tables.kinds.detect import column_kinds
-from duosynth.tables.kinds.ranking import Person, ranked_people
+from duosynth.tables.kinds.ranking import FEWEST_PEOPLE, Person, chosen_person, ranked_people
 from duosynth.tables.kinds.traits import codes_of, find_traits
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD
 
-_FEWEST_PEOPLE = 100
-"""A key with fewer values stands for places or things, and counting by it would hide too much."""
-
 
 def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[Person]:
-    """The ways to tell people apart, likeliest first."""
-    return ranked_people(features, _keys(features, recipe), find_traits(features))
+    """The ways to tell people apart, likeliest first, or the one that the recipe names."""
+    keys = _keys(features, recipe)
+    if isinstance(named := recipe.audit.key, str):
+        return [chosen_person(features, find_column(named, features, "audit.key"), keys)]
+    return ranked_people(features, keys, find_traits(features))
 
 
 def owner_columns(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> Person:
@@ -25,10 +25,11 @@ def owner_columns(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> Pe
     wanted = recipe.audit.key
     named = [key for key in keys if wanted and folded(key) == folded(wanted)]
     if named and features[key := find_column(str(wanted), named, "audit.key")].nunique() >= CROWD:
-        return (key,)
-    many = [key for key in keys if features[key].nunique() >= _FEWEST_PEOPLE]
+        return chosen_person(features, key, keys)
+    many = [key for key in keys if features[key].nunique() >= FEWEST_PEOPLE]
     traits = () if wanted is False else find_traits(features)
-    return next(iter(ranked_people(features, many, traits)), ())
+    person = next(iter(ranked_people(features, many, traits)), traits)
+    return person if person is traits else chosen_person(features, person[0], keys)
 
 
 def find_owners(features: pd.DataFrame, recipe: Recipe) -> Codes | None:
@@ -44,18 +45,25 @@ def owner_codes(cells: pd.DataFrame) -> Codes:
     """A code for each row's owner, by the first column.
 
     Where that is missing, the most varied of the others that has been seen with it decides. Failing
-    that, the second column tells people apart, and a row without it is a person of its own.
+    that, the others tell people apart in turn, and a row with none is a person of its own.
     """
     first, *others = codes_of(cells).values()
     codes = first.astype(np.int64)
-    for line in sorted(others, key=lambda line: -line.max()):
-        owner_of = np.full(line.max() + 2, -1)
-        known = (codes >= 0) & (line >= 0)
-        owner_of[line[known]] = codes[known]
-        codes = np.where(codes < 0, owner_of[line], codes)
-    if others and (unmet := (codes < 0) & (others[0] >= 0)).any():
-        codes[unmet] = codes.max() + 1 + np.unique(others[0][unmet], return_inverse=True)[1]
+    for line in sorted(others, key=lambda line: -line.max(initial=-1)):
+        codes = _filled_by(codes, line)
+    for line in others:
+        codes = _filled_by(codes, line)
+        unmet = (codes < 0) & (line >= 0)
+        codes[unmet] = codes.max() + 1 + np.unique(line[unmet], return_inverse=True)[1]
     return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+
+
+def _filled_by(codes: Codes, line: Codes) -> Codes:
+    """A row without a code takes that of another with the same value in `line`."""
+    owner_of = np.full(line.max(initial=-1) + 2, -1)  # the last is for a missing value
+    known = (codes >= 0) & (line >= 0)
+    owner_of[line[known]] = codes[known]
+    return np.where(codes < 0, owner_of[line], codes)
 
 
 def _keys(features: pd.DataFrame, recipe: Recipe) -> list[str]:

@@ -1,16 +1,20 @@
 """Of several ways to tell a table's people apart, which is likeliest to be right.
 
-What a key does counts for more than its name. The one that fixes a birth date or an income must be
-the person, since counting by any other would let those details through.
+Names come first, because an article has a gender too, and a listing an age. What a key fixes
+decides among those whose names say as much.
 """
 
 import re
 from collections.abc import Iterator
+from enum import IntEnum, auto
 
 import pandas as pd
 
 from duosynth.tables.kinds.naming import suggests, words_of
-from duosynth.tables.kinds.traits import codes_of, fixed_by, is_detail
+from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by, is_detail, is_personal
+
+FEWEST_PEOPLE = 100
+"""A key with fewer values stands for places or things, and counting by it would hide too much."""
 
 _PERSON = re.compile("cust|client|user|member|person|patient|holder|borrower|applicant|ssn", re.I)
 _HOLDING = re.compile("account|acct|card|^cc_?n", re.I)
@@ -20,62 +24,83 @@ Person = tuple[str, ...]
 """The columns that tell whose a row is: a key and any that stand in for its blanks, or traits."""
 
 
+class _Claim(IntEnum):
+    """Why a key might be the person's, strongest first."""
+
+    NAMED = auto()
+    HOLDING_WITH_DETAILS = auto()
+    FIXES_TRAITS = auto()
+    HOLDING = auto()
+    FIXES_A_DETAIL = auto()
+    NONE = auto()
+
+
 def ranked_people(features: pd.DataFrame, keys: list[str], traits: Person) -> list[Person]:
     if len(keys) + bool(traits) < 2:
         return [traits] if traits else [(key,) for key in keys]
     ties = _Ties(features, keys, traits)
-    keys = sorted(keys, key=ties.rank)
-    people = [(key, *ties.stand_ins(key, keys)) for key in keys]
+    people = [(key, *ties.stand_ins(key)) for key in ties.ranked]
     if traits:
-        people.insert(sum(map(ties.outranks_traits, keys)), traits)
+        people.insert(sum(claim <= _Claim.FIXES_TRAITS for claim in ties.claims.values()), traits)
     return people
+
+
+def chosen_person(features: pd.DataFrame, key: str, keys: list[str]) -> Person:
+    """A key, and what stands in for its blanks."""
+    if not features[key].hasnans:
+        return (key,)
+    ties = _Ties(features, list(dict.fromkeys([key, *keys])), find_traits(features))
+    return key, *ties.stand_ins(key)
 
 
 class _Ties:
     """Which columns each key fixes."""
 
     def __init__(self, features: pd.DataFrame, keys: list[str], traits: Person) -> None:
-        self._codes, self._anchor = codes_of(features), traits[:1]
+        self._codes, self._traits, self._anchor = codes_of(features), set(traits), traits[:1]
         self._fixed = {
             name: set(fixed_by(self._codes[name], self._codes)) - {name}
             for name in (*keys, *self._anchor)
         }
-        details = set(traits) or set(filter(is_detail, features))
-        known = {key: len(({key} | self._fixed[key]) & details) for key in keys}
-        most = len(traits) or max(known.values())
-        knowing = {key for key in keys if 2 * known[key] > most and not _anothers(key)}
-        self._named = {key for key in keys if _PERSON.search(key) and not _anothers(key)}
-        # A customer's key need not fix the details on each of their loans.
-        self._theirs = knowing.union(*(self._fixed[key] & self._named for key in knowing))
+        self.claims = {key: self._claim(key) for key in keys}
+        self.ranked = sorted(keys, key=self._rank)
 
-    def rank(self, key: str) -> tuple[bool, bool, bool, bool, bool, bool, int]:
-        named = key in self._named
-        holding = bool(_HOLDING.search(key)) and not _anothers(key)
-        owned = any(self._is_finer(key, other) for other in self._theirs | self._named)
-        return (
-            not self.outranks_traits(key),
-            key not in self._theirs,
-            not (named or holding or key in self._theirs),
-            owned,
-            not named,
-            not holding,
-            -len(self._fixed[key]),
-        )
-
-    def outranks_traits(self, key: str) -> bool:
-        """One of a person's many sessions fixes their traits too, but is not the whole person."""
-        whole = not any(self._is_finer(key, anchor) for anchor in self._anchor)
-        return key in self._named or (key in self._theirs and whole)
-
-    def stand_ins(self, key: str, keys: list[str]) -> Iterator[str]:
+    def stand_ins(self, key: str) -> Iterator[str]:
         """Where a customer's key is blank, their card or their birth date still tells who it is."""
-        if (self._codes[key] < 0).any():
-            others = dict.fromkeys([*self._anchor, *keys])
-            yield from (other for other in others if key in self._fixed[other])
+        filled = self._codes[key] >= 0
+        for other in () if filled.all() else dict.fromkeys([*self._anchor, *self.ranked]):
+            personal = self.claims.get(other, _Claim.NONE) < _Claim.NONE
+            for_guests = personal and not (filled & (self._codes[other] >= 0)).any()
+            if key in self._fixed[other] or for_guests:
+                yield other
+
+    def _claim(self, key: str) -> _Claim:
+        fixed = self._fixed[key]
+        if any(suggests(hint, words_of(key)) for hint in ("other party", "other key")):
+            return _Claim.NONE
+        if _PERSON.search(key):
+            return _Claim.NAMED
+        holding = _HOLDING.search(key)
+        if holding and any(map(is_personal, fixed)):
+            return _Claim.HOLDING_WITH_DETAILS
+        # One of a person's many sessions fixes their traits too, but is not the whole person.
+        whole = not any(self._is_finer(key, anchor) for anchor in self._anchor)
+        if whole and 2 * len({key, *fixed} & self._traits) > len(self._traits):
+            return _Claim.FIXES_TRAITS
+        if holding:
+            return _Claim.HOLDING
+        # An employer's key fixes the employer's name, and nobody's details.
+        telling = not is_detail(key) and any(map(is_detail, fixed))
+        return _Claim.FIXES_A_DETAIL if telling else _Claim.NONE
+
+    def _rank(self, key: str) -> tuple[_Claim, bool, bool, int]:
+        claim, fixed = self.claims[key], self._fixed[key]
+        owned = claim < _Claim.NONE and any(
+            self._is_finer(key, other) and self._codes[other].max() + 1 >= FEWEST_PEOPLE
+            for other in self.claims
+            if self.claims[other] == claim
+        )
+        return claim, owned, claim < _Claim.NONE and not any(map(is_personal, fixed)), -len(fixed)
 
     def _is_finer(self, name: str, other: str) -> bool:
         return other in self._fixed[name] and name not in self._fixed[other]
-
-
-def _anothers(key: str) -> bool:
-    return any(suggests(hint, words_of(key)) for hint in ("other party", "other key"))

@@ -40,6 +40,10 @@ def is_detail(name: str) -> bool:
     return _trait(name, ("birth", "sex", "means", "life")) is not None
 
 
+def is_personal(name: str) -> bool:
+    return is_detail(name) or _trait(name) is not None
+
+
 def _is_a_grid(anchor: Codes, lines: list[Codes]) -> bool:
     """A value for each age and sex, as a tariff has, names a cell and not a person."""
     cells = np.prod([line.max() + 1.0 for line in lines])
