@@ -170,6 +170,46 @@ def test_an_employer_is_not_the_person(key):
     assert person_in(real.assign(employer=who // 3 * 7 % 50)) == (key,)
 
 
+@pytest.mark.parametrize(
+    ("key", "other"),
+    [
+        ("account_id", "article_id"),
+        ("card_id", "card_acceptor_id"),
+        ("bill_to_customer_id", "terminal_id"),
+        ("broker_client_id", "terminal_id"),
+    ],
+)
+def test_a_named_key_outranks_one_with_a_place_and_a_gender(key, other):
+    real, who, rng = with_who()
+    which = rng.integers(0, 300, len(real))
+    theirs = {other: keyed(which), "gender": which % 2, "city": which % 45}
+    if other == "card_acceptor_id":
+        del theirs["gender"]
+    assert person_in(real[["amount", "is_fraud"]].assign(**theirs, **{key: keyed(who)})) == (key,)
+
+
+def test_a_few_tellers_do_not_displace_the_accounts(tmp_path):
+    real, who, rng = with_who(200)
+    tellers = keyed(rng.integers(0, 40, len(real)))
+    real = real[["amount", "is_fraud"]].assign(user_code=tellers, account_id=keyed(who))
+    done = release(real, target="is_fraud", out=tmp_path / "out", seed=0, recipe=QUICK)
+    assert done.report.to_dict()["customer"] == "account_id"
+
+
+def test_an_account_that_all_guests_share_does_not_make_them_one_person():
+    real, who, _ = with_who(200)
+    guest = who % 3 == 0
+    real = real[["amount", "is_fraud"]].assign(
+        customer_id=keyed(who).mask(guest), account_id=keyed((who + 1).mask(guest, 0))
+    )
+    assert person_in(real) == ("customer_id",)
+
+
+def test_an_income_in_local_money_is_a_detail():
+    real = purchases()[["dob", "income", "amount", "is_fraud"]]
+    assert len(person_in(real.rename(columns={"income": "income_local"}))) == 2
+
+
 def test_an_account_outranks_the_figures_of_its_postcode():
     real, who, _ = with_who(400)
     area = who % 40

@@ -30,10 +30,10 @@ _PERSONAL = {
     "means": "income salary wage earnings",
     "life": "job occupation profession employer education marital nationality",
     "impersonal": "avg average mean median min minimum max maximum pct percent share ratio capita "
-    "area local regional national store shop branch terminal atm device account acct product item "
+    "area regional national store shop branch terminal atm device account acct product item "
     "vehicle car building property company",
-    "other party": "merchant merch seller vendor payee receiver recipient beneficiary manager "
-    "counterparty agent broker adviser advisor salesperson",
+    "other party": "merchant merch seller vendor payee receiver recipient beneficiary manager",
+    "middleman": "counterparty agent broker adviser advisor salesperson acceptor issuer",
     "other key": "to dest destination sales reviewer analyst officer staff ip",
 }
 """Whole words only: "age" and "long" end too many others."""

@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum, auto
 
+import numpy as np
 import pandas as pd
 
 from duosynth.tables.kinds.naming import suggests, words_of
-from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by, is_detail, is_personal
+from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by, is_detail
 
 FEWEST_PEOPLE = 100
 """A key with fewer values stands for places or things, and counting by it would hide too much."""
@@ -19,6 +20,8 @@ FEWEST_PEOPLE = 100
 _PERSON = re.compile("cust|client|user|member|person|patient|holder|borrower|applicant|ssn", re.I)
 _HOLDING = re.compile("account|acct|card|^cc_?n", re.I)
 """What one person may have several of."""
+_ASIDES = ("middleman", "other key")
+_BUSIEST_GUEST = 5  # times the rows of the busiest known person
 
 Person = tuple[str, ...]
 """The columns that tell whose a row is: a key and any that stand in for its blanks, or traits."""
@@ -28,10 +31,10 @@ class _Claim(IntEnum):
     """Why a key might be the person's, strongest first."""
 
     NAMED = auto()
-    HOLDING_WITH_DETAILS = auto()
+    """Like a person, an account or a card."""
     FIXES_TRAITS = auto()
-    HOLDING = auto()
     FIXES_A_DETAIL = auto()
+    ANOTHERS_HOLDING = auto()
     NONE = auto()
 
 
@@ -67,40 +70,64 @@ class _Ties:
 
     def stand_ins(self, key: str) -> Iterator[str]:
         """Where a customer's key is blank, their card or their birth date still tells who it is."""
-        filled = self._codes[key] >= 0
-        for other in () if filled.all() else dict.fromkeys([*self._anchor, *self.ranked]):
-            personal = self.claims.get(other, _Claim.NONE) < _Claim.NONE
-            for_guests = personal and not (filled & (self._codes[other] >= 0)).any()
-            if key in self._fixed[other] or for_guests:
+        for other in dict.fromkeys([*self._anchor, *self.ranked]):
+            apart = not ((self._codes[key] >= 0) & (self._codes[other] >= 0)).any()
+            for_guests = apart and self.claims.get(other) == _Claim.NAMED
+            if (key in self._fixed[other] or for_guests) and self._parts_guests(key, other):
                 yield other
 
+    def _parts_guests(self, key: str, other: str) -> bool:
+        """One account that all walk-in customers share would make them one person."""
+        known, line = self._codes[key], self._codes[other]
+        rows = np.bincount(line[(known < 0) & (line >= 0)], minlength=1)
+        busiest = np.bincount(known[known >= 0], minlength=1).max()
+        return bool(0 < rows.max() <= min(rows.sum() / 2, _BUSIEST_GUEST * busiest))
+
     def _claim(self, key: str) -> _Claim:
-        fixed = self._fixed[key]
-        if any(suggests(hint, words_of(key)) for hint in ("other party", "other key")):
+        if suggests("other party", words_of(key)):
             return _Claim.NONE
-        if _PERSON.search(key):
+        if _names_a_person(key) or (_HOLDING.search(key) and not _is_aside(key)):
             return _Claim.NAMED
-        holding = _HOLDING.search(key)
-        if holding and any(map(is_personal, fixed)):
-            return _Claim.HOLDING_WITH_DETAILS
         # One of a person's many sessions fixes their traits too, but is not the whole person.
-        whole = not any(self._is_finer(key, anchor) for anchor in self._anchor)
-        if whole and 2 * len({key, *fixed} & self._traits) > len(self._traits):
+        if self._fixes_traits(key) and not any(self._is_finer(key, a) for a in self._anchor):
             return _Claim.FIXES_TRAITS
-        if holding:
-            return _Claim.HOLDING
+        if _is_aside(key):
+            return _Claim.ANOTHERS_HOLDING if _HOLDING.search(key) else _Claim.NONE
         # An employer's key fixes the employer's name, and nobody's details.
-        telling = not is_detail(key) and any(map(is_detail, fixed))
+        telling = not is_detail(key) and any(map(is_detail, self._fixed[key]))
         return _Claim.FIXES_A_DETAIL if telling else _Claim.NONE
 
-    def _rank(self, key: str) -> tuple[_Claim, bool, bool, int]:
-        claim, fixed = self.claims[key], self._fixed[key]
-        owned = claim < _Claim.NONE and any(
-            self._is_finer(key, other) and self._codes[other].max() + 1 >= FEWEST_PEOPLE
-            for other in self.claims
-            if self.claims[other] == claim
-        )
-        return claim, owned, claim < _Claim.NONE and not any(map(is_personal, fixed)), -len(fixed)
+    def _rank(self, key: str) -> tuple[int, ...]:
+        claim = self.claims[key]
+        few = claim == _Claim.NAMED and not self._has_many(key)
+        doubts = self._is_owned(key), few, not self._fixes_traits(key), _is_aside(key)
+        return claim, *doubts, -len(self._fixed[key])
+
+    def _is_owned(self, key: str) -> bool:
+        """As a card is by its customer, and a session by its user or policy."""
+        peers = [other for other, claim in self.claims.items() if claim == self.claims[key]]
+        if self.claims[key] == _Claim.NAMED:
+            peers = list(filter(_names_a_person, peers))
+            if key not in peers:
+                return not self._fixed[key].isdisjoint(peers)
+        owners = filter(self._has_many, peers) if self.claims[key] < _Claim.NONE else ()
+        return any(self._is_finer(key, owner) for owner in owners)
+
+    def _has_many(self, key: str) -> bool:
+        return bool(self._codes[key].max() + 1 >= FEWEST_PEOPLE)
+
+    def _fixes_traits(self, key: str) -> bool:
+        return 2 * len({key, *self._fixed[key]} & self._traits) > len(self._traits)
 
     def _is_finer(self, name: str, other: str) -> bool:
         return other in self._fixed[name] and name not in self._fixed[other]
+
+
+def _names_a_person(key: str) -> bool:
+    """A broker's client is one, and a salesperson is not."""
+    words = [word for word in words_of(key) if not suggests("middleman", [word])]
+    return bool(_PERSON.search(" ".join(words)))
+
+
+def _is_aside(key: str) -> bool:
+    return any(suggests(hint, words_of(key)) for hint in _ASIDES)

@@ -40,10 +40,6 @@ def is_detail(name: str) -> bool:
     return _trait(name, ("birth", "sex", "means", "life")) is not None
 
 
-def is_personal(name: str) -> bool:
-    return is_detail(name) or _trait(name) is not None
-
-
 def _is_a_grid(anchor: Codes, lines: list[Codes]) -> bool:
     """A value for each age and sex, as a tariff has, names a cell and not a person."""
     cells = np.prod([line.max() + 1.0 for line in lines])
@@ -85,6 +81,6 @@ def _pairs(anchor: Codes) -> tuple[Codes, Codes]:
 
 def _trait(name: str, among: tuple[str, ...] = _TRAITS) -> str | None:
     words = words_of(name)
-    if suggests("impersonal", words) or suggests("other party", words):
+    if any(suggests(hint, words) for hint in ("impersonal", "other party", "middleman")):
         return None
     return next((trait for trait in among if suggests(trait, words)), None)
