@@ -35,10 +35,10 @@ def find_customers(
     keys = [name for name in features if kinds[name] == "key"]
     if isinstance(named, str):
         key = find_column(named, holdout.columns, "audit.key")
-        chosen = chosen_person(features.assign(**{key: train[key]}), key, keys)
+        chosen = chosen_person(features.assign(**{key: train[key]}), key, keys, recipe)
         people = [chosen, traits] if traits else [chosen]
     else:
-        people = ranked_people(features, keys, traits)
+        people = ranked_people(features, keys, traits, recipe)
     for person in people:
         cells = _in_one_coding(train, holdout, person)
         if person is traits and _known_share(cells, len(train)) > _COINCIDENCES:

@@ -13,7 +13,7 @@ from duosynth.tables.classes import Classes, labelled_rows
 from duosynth.tables.io.api import TableSource, load_table
 from duosynth.tables.io.layout import Table
 from duosynth.tables.kinds.owners import customer_keys, owner_codes
-from duosynth.tables.kinds.ranking import Person
+from duosynth.tables.kinds.ranking import FEWEST_PEOPLE, Person
 from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import CROWD
 
@@ -102,6 +102,7 @@ def _held_rows(
         taken = np.bincount(labels, held)
         on_both_sides = (sizes - taken >= CROWD) & (taken >= np.minimum(ideal, 1))
         if on_both_sides.all() and (named or (np.abs(taken - ideal) <= _SLACK * ideal).all()):
+            _notify_of_rival(frame, key, keys)
             return held, key
     if named:
         raise SettingError(
@@ -111,6 +112,18 @@ def _held_rows(
     if keys:
         notify(f"Held out single rows: a class has too few values of {listed(keys[0])} to split.")
     return by_row, ()
+
+
+def _notify_of_rival(frame: pd.DataFrame, chosen: Person, people: list[Person]) -> None:
+    """A split by a few clerks leaves each customer on both sides, where a leak cannot show."""
+    if (count := frame[chosen[0]].nunique()) >= FEWEST_PEOPLE:
+        return
+    firsts = (person[0] for person in people if person[0] not in chosen)
+    if rival := next((name for name in firsts if frame[name].nunique() >= FEWEST_PEOPLE), None):
+        notify(
+            f"Held out by {chosen[0]!r}, which has only {count} values. If {rival!r} names the "
+            "people, the audit can miss a leak: set [audit] key to the right column."
+        )
 
 
 def _held_groups(groups: Codes, labels: Codes, share: float, seed: int) -> Mask:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from pydantic import field_validator, model_validator
 
-from duosynth.core.errors import listed, notify
 from duosynth.core.progress import progress
 from duosynth.core.records import Record
 from duosynth.core.seeds import stream
@@ -18,7 +17,7 @@ from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.detect import AnyColumn, declared_columns, find_kind, learn_column
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
-from duosynth.tables.kinds.owners import owner_columns, owners_by
+from duosynth.tables.kinds.owners import notify_of_owner, owner_columns, owners_by
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.ranking import Person
@@ -213,12 +212,7 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
             profile = profiles.pop(name).owned_by(owners)
             columns[name] = learn_column(profile, finding, labels, rng)
             advance(1)
-    if len(owner) > 1 and owner[0] not in keys:
-        notify(
-            f"Rows that agree in {listed(owner)} are taken to be one person's, so values that few "
-            "such people share are replaced. If they are no people, set [audit] key to the "
-            "customer key, or to false."
-        )
+    notify_of_owner(owner, findings, recipe)
     bounded = frozenset(name for name, options in declared.items() if options.limits_values())
     rules = learn_rules(features, labels, owners, columns, recipe, bounded, stream(seed, "rules"))
     return Schema.model_validate(

@@ -35,6 +35,9 @@ _PERSONAL = {
     "other party": "merchant merch seller vendor payee receiver recipient beneficiary manager",
     "middleman": "counterparty agent broker adviser advisor salesperson acceptor issuer",
     "other key": "to dest destination sales reviewer analyst officer staff ip",
+    "far end": "to dest destination counterparty acceptor",
+    "buying": "bill billed ship sold",
+    "clerk": "user employee",
 }
 """Whole words only: "age" and "long" end too many others."""
 _WORDS = {hint: set(words.split()) for hint, words in (_HINTS | _PERSONAL).items()}

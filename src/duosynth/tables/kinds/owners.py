@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from duosynth.core.errors import listed, notify
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.names import find_column, folded
-from duosynth.tables.kinds.detect import column_kinds
+from duosynth.tables.kinds.detect import Finding, column_kinds
 from duosynth.tables.kinds.ranking import FEWEST_PEOPLE, Person, chosen_person, ranked_people
 from duosynth.tables.kinds.traits import codes_of, find_traits
 from duosynth.tables.matrix import Codes
@@ -16,8 +17,8 @@ def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[Person]:
     """The ways to tell people apart, likeliest first, or the one that the recipe names."""
     keys = _keys(features, recipe)
     if isinstance(named := recipe.audit.key, str):
-        return [chosen_person(features, find_column(named, features, "audit.key"), keys)]
-    return ranked_people(features, keys, find_traits(features))
+        return [chosen_person(features, find_column(named, features, "audit.key"), keys, recipe)]
+    return ranked_people(features, keys, find_traits(features), recipe)
 
 
 def owner_columns(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> Person:
@@ -25,11 +26,29 @@ def owner_columns(features: pd.DataFrame, keys: list[str], recipe: Recipe) -> Pe
     wanted = recipe.audit.key
     named = [key for key in keys if wanted and folded(key) == folded(wanted)]
     if named and features[key := find_column(str(wanted), named, "audit.key")].nunique() >= CROWD:
-        return chosen_person(features, key, keys)
+        return chosen_person(features, key, keys, recipe)
     many = [key for key in keys if features[key].nunique() >= FEWEST_PEOPLE]
     traits = () if wanted is False else find_traits(features)
-    person = next(iter(ranked_people(features, many, traits)), traits)
-    return person if person is traits else chosen_person(features, person[0], keys)
+    person = next(iter(ranked_people(features, many, traits, recipe)), traits)
+    return person if person is traits else chosen_person(features, person[0], keys, recipe)
+
+
+def notify_of_owner(owner: Person, findings: dict[str, Finding], recipe: Recipe) -> None:
+    """Say so if people are counted by something other than the user would expect."""
+    if len(owner) > 1 and findings[owner[0]].kind != "key":
+        notify(
+            f"Rows that agree in {listed(owner)} are taken to be one person's, so values that few "
+            "such people share are replaced. If they are no people, set [audit] key to the "
+            "customer key, or to false."
+        )
+    wanted = recipe.audit.key
+    for name, finding in findings.items():
+        if wanted and folded(name) == folded(wanted) and finding.kind in ("number", "category"):
+            notify(
+                f"[audit] key names {name!r}, which is read as a {finding.kind}: its real values "
+                "can be drawn, and people are not counted by it. If it names people, set "
+                f'kind = "key" in the recipe\'s [columns.{name}].'
+            )
 
 
 def find_owners(features: pd.DataFrame, recipe: Recipe) -> Codes | None:

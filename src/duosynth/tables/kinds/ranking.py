@@ -11,6 +11,8 @@ from enum import IntEnum, auto
 import numpy as np
 import pandas as pd
 
+from duosynth.recipe.model import Recipe
+from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.naming import suggests, words_of
 from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by, is_detail
 
@@ -33,33 +35,40 @@ class _Claim(IntEnum):
     NAMED = auto()
     """Like a person, an account or a card."""
     FIXES_TRAITS = auto()
+    FEW_USERS = auto()
     FIXES_A_DETAIL = auto()
     ANOTHERS_HOLDING = auto()
     NONE = auto()
+    DOUBTFUL_CODE = auto()
 
 
-def ranked_people(features: pd.DataFrame, keys: list[str], traits: Person) -> list[Person]:
+def ranked_people(
+    features: pd.DataFrame, keys: list[str], traits: Person, recipe: Recipe
+) -> list[Person]:
     if len(keys) + bool(traits) < 2:
         return [traits] if traits else [(key,) for key in keys]
-    ties = _Ties(features, keys, traits)
+    ties = _Ties(features, keys, traits, recipe)
     people = [(key, *ties.stand_ins(key)) for key in ties.ranked]
     if traits:
         people.insert(sum(claim <= _Claim.FIXES_TRAITS for claim in ties.claims.values()), traits)
     return people
 
 
-def chosen_person(features: pd.DataFrame, key: str, keys: list[str]) -> Person:
+def chosen_person(features: pd.DataFrame, key: str, keys: list[str], recipe: Recipe) -> Person:
     """A key, and what stands in for its blanks."""
     if not features[key].hasnans:
         return (key,)
-    ties = _Ties(features, list(dict.fromkeys([key, *keys])), find_traits(features))
+    ties = _Ties(features, list(dict.fromkeys([key, *keys])), find_traits(features), recipe)
     return key, *ties.stand_ins(key)
 
 
 class _Ties:
     """Which columns each key fixes."""
 
-    def __init__(self, features: pd.DataFrame, keys: list[str], traits: Person) -> None:
+    def __init__(
+        self, features: pd.DataFrame, keys: list[str], traits: Person, recipe: Recipe
+    ) -> None:
+        self._declared = {folded(name) for name, said in recipe.columns.items() if said.kind}
         self._codes, self._traits, self._anchor = codes_of(features), set(traits), traits[:1]
         self._fixed = {
             name: set(fixed_by(self._codes[name], self._codes)) - {name}
@@ -81,13 +90,16 @@ class _Ties:
         known, line = self._codes[key], self._codes[other]
         rows = np.bincount(line[(known < 0) & (line >= 0)], minlength=1)
         busiest = np.bincount(known[known >= 0], minlength=1).max()
-        return bool(0 < rows.max() <= min(rows.sum() / 2, _BUSIEST_GUEST * busiest))
+        shared = rows > min(rows.sum() / 2, _BUSIEST_GUEST * busiest)
+        return bool(rows[shared].sum() < rows.sum() / 2)
 
     def _claim(self, key: str) -> _Claim:
         if suggests("other party", words_of(key)):
             return _Claim.NONE
-        if _names_a_person(key) or (_HOLDING.search(key) and not _is_aside(key)):
-            return _Claim.NAMED
+        if self._is_doubtful_code(key):
+            return _Claim.DOUBTFUL_CODE
+        if _names_a_person(key) or (_HOLDING.search(key) and not _is_far_end(key)):
+            return _Claim.FEW_USERS if self._serves_the_people(key) else _Claim.NAMED
         # One of a person's many sessions fixes their traits too, but is not the whole person.
         if self._fixes_traits(key) and not any(self._is_finer(key, a) for a in self._anchor):
             return _Claim.FIXES_TRAITS
@@ -96,6 +108,18 @@ class _Ties:
         # An employer's key fixes the employer's name, and nobody's details.
         telling = not is_detail(key) and any(map(is_detail, self._fixed[key]))
         return _Claim.FIXES_A_DETAIL if telling else _Claim.NONE
+
+    def _is_doubtful_code(self, key: str) -> bool:
+        """A user's code is often a clerk's, and a few customer codes are often segments."""
+        words = words_of(key)
+        if words[-1:] != ["code"] or folded(key) in self._declared or self._fixes_traits(key):
+            return False
+        return suggests("clerk", words) or not self._has_many(key)
+
+    def _serves_the_people(self, key: str) -> bool:
+        """A few users, beside people whose traits they do not fix, are clerks."""
+        few_users = suggests("clerk", words_of(key)) and not self._has_many(key)
+        return few_users and bool(self._traits) and not self._fixes_traits(key)
 
     def _rank(self, key: str) -> tuple[int, ...]:
         claim = self.claims[key]
@@ -125,8 +149,17 @@ class _Ties:
 
 def _names_a_person(key: str) -> bool:
     """A broker's client is one, and a salesperson is not."""
-    words = [word for word in words_of(key) if not suggests("middleman", [word])]
-    return bool(_PERSON.search(" ".join(words)))
+    name = key.lower()
+    for word in words_of(key):
+        if suggests("middleman", [word]):
+            name = name.replace(word, " ")
+    return bool(_PERSON.search(name))
+
+
+def _is_far_end(key: str) -> bool:
+    """Money goes to another's account, but a bill goes to the customer's own."""
+    words = words_of(key)
+    return suggests("far end", words) and not suggests("buying", words)
 
 
 def _is_aside(key: str) -> bool:
