@@ -210,3 +210,11 @@ def test_a_named_key_that_is_read_as_a_number_gets_a_notice():
     with pytest.warns(DuosynthWarning, match="'household', which is read as a number"):
         assert person_in(real, audit=audit) == ()
     assert person_in(real, audit=audit, columns={"household": {"kind": "key"}}) == ("household",)
+
+
+def test_a_few_employees_with_a_job_do_not_take_the_holdout(tmp_path):
+    real, who, rng = with_who()
+    which = rng.integers(0, 40, len(real))
+    real = real[["amount", "is_fraud"]].assign(employee_id=keyed(which), job=which % 6)
+    real = real.assign(policy_id=keyed(who), plan=who % 5, cover=who % 7)
+    assert held_out_by(real, tmp_path) == "policy_id"

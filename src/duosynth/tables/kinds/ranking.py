@@ -107,7 +107,7 @@ class _Ties:
             return _Claim.ANOTHERS_HOLDING if _HOLDING.search(key) else _Claim.NONE
         # An employer's key fixes the employer's name, and nobody's details.
         telling = not is_detail(key) and any(map(is_detail, self._fixed[key]))
-        return _Claim.FIXES_A_DETAIL if telling else _Claim.NONE
+        return _Claim.FIXES_A_DETAIL if telling and self._has_many(key) else _Claim.NONE
 
     def _is_doubtful_code(self, key: str) -> bool:
         """A user's code is often a clerk's, and a few customer codes are often segments."""
