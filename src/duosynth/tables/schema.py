@@ -15,7 +15,13 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.conditions import Condition
 from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
-from duosynth.tables.kinds.detect import AnyColumn, declared_columns, find_kind, learn_column
+from duosynth.tables.kinds.detect import (
+    AnyColumn,
+    declared_columns,
+    find_kind,
+    learn_column,
+    profiles_of,
+)
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
 from duosynth.tables.kinds.owners import notify_of_owner, owner_columns, owners_by
 from duosynth.tables.kinds.profile import Profile
@@ -194,10 +200,7 @@ class Schema(Record):
 
 def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int) -> Schema:
     declared = declared_columns(recipe, features.columns)
-    profiles = {
-        name: Profile(cells, declared.get(name, ColumnOptions()))
-        for name, cells in features.items()
-    }
+    profiles = dict(profiles_of(features, recipe))
     findings, columns = {}, {}
     with progress("Studying the columns", 2 * len(profiles)) as advance:
         for name, profile in profiles.items():

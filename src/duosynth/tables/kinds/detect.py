@@ -1,6 +1,6 @@
 """Decide each column's kind: the first that accepts it, unless the recipe says otherwise."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -22,6 +22,7 @@ from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD, people_in
+from duosynth.tables.rules.syntax import mentions
 
 AnyColumn = Annotated[
     TimestampColumn | IdentifierColumn | KeyColumn | MoneyColumn | NumberColumn | CategoryColumn,
@@ -47,11 +48,17 @@ class Finding:
 
 def column_kinds(frame: pd.DataFrame, recipe: Recipe) -> dict[str, str]:
     """Each column's kind, without learning anything else about it."""
-    declared = declared_columns(recipe, frame.columns)
-    return {
-        name: find_kind(Profile(frame[name], declared.get(name, ColumnOptions()))).kind
-        for name in frame.columns
-    }
+    return {name: find_kind(profile).kind for name, profile in profiles_of(frame, recipe)}
+
+
+def profiles_of(frame: pd.DataFrame, recipe: Recipe) -> Iterator[tuple[str, Profile]]:
+    declared, audit = declared_columns(recipe, frame.columns), recipe.audit
+    in_rules = [name for rule in recipe.rules.add for name in mentions(rule)]
+    asked = [*recipe.prepare.label_encode, *audit.sensitive, *audit.prevalence_by, *in_rules]
+    used = set(map(folded, asked))
+    for name, cells in frame.items():
+        options = declared.get(name, ColumnOptions())
+        yield name, Profile(cells, options, used_as_category=folded(name) in used)
 
 
 def declared_columns(recipe: Recipe, names: Iterable[str]) -> dict[str, ColumnOptions]:

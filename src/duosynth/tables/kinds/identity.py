@@ -44,6 +44,8 @@ def judge_identity(profile: Profile) -> Verdict:
 
 def _codes_single_out(profile: Profile) -> bool:
     """A customer's code is a key, and so is one that hardly repeats. A postcode is neither."""
+    if profile.used_as_category:
+        return profile.distinct == profile.known
     return profile.distinct >= _NEARLY_ALL * profile.known or _codes_a_holder(profile)
 
 

@@ -21,6 +21,8 @@ class Profile:
     options: ColumnOptions
     owners: Codes | None = None
     """Each cell's person, where a key tells."""
+    used_as_category: bool = False
+    """Whether the recipe asks something of it that a key cannot do."""
 
     @property
     def name(self) -> str:

@@ -42,5 +42,10 @@ def parse_rule(text: str, columns: Collection[str]) -> Statement:
     return Statement(text, names, tuple(tokens[1::2]))
 
 
+def mentions(text: str) -> list[str]:
+    """Its names and operators, unchecked."""
+    return [token.strip().strip("`") for token in _TOKEN.split(text)]
+
+
 def quoted(name: str) -> str:
     return f"`{name}`" if re.search(_OPERATOR, f" {name} ") or name != name.strip() else name
