@@ -19,6 +19,11 @@ def with_who(people=150):
     return real, real.groupby(DETAILS).ngroup(), np.random.default_rng(1)
 
 
+def held_out_by(real, folder, **recipe):
+    done = release(real, target="is_fraud", out=folder / "out", seed=0, recipe=QUICK | recipe)
+    return done.report.to_dict()["customer"]
+
+
 @pytest.mark.parametrize("other", ["salesperson_id", "to_account", "counterparty_account"])
 def test_the_key_that_fixes_a_detail_outranks_another_partys(other):
     real, who, rng = with_who()
@@ -70,8 +75,7 @@ def test_a_few_tellers_do_not_displace_the_accounts(tmp_path):
     real, who, rng = with_who(200)
     tellers = keyed(rng.integers(0, 40, len(real)))
     real = real[["amount", "is_fraud"]].assign(user_code=tellers, account_id=keyed(who))
-    done = release(real, target="is_fraud", out=tmp_path / "out", seed=0, recipe=QUICK)
-    assert done.report.to_dict()["customer"] == "account_id"
+    assert held_out_by(real, tmp_path) == "account_id"
 
 
 def test_an_account_that_all_guests_share_does_not_make_them_one_person():
@@ -115,8 +119,7 @@ def test_a_guest_without_an_account_goes_by_their_card(audit, all_have_cards, tm
     owners = inspect_table(real, load_recipe(target="is_fraud", **recipe)).schema.owners_in(real)
     assert (pd.Series(owners).groupby(who).nunique() == 1).all()
     assert len(set(owners)) == 200
-    done = release(real, target="is_fraud", out=tmp_path / "out", seed=0, recipe=recipe)
-    assert "card_id" in done.report.to_dict()["customer"]
+    assert "card_id" in held_out_by(real, tmp_path, **recipe)
 
 
 def test_neither_a_payee_nor_a_session_displaces_their_details():
@@ -136,8 +139,7 @@ def test_other_columns_stand_in_for_a_blank_key(details, tmp_path):
     owners = inspect_table(real, load_recipe(target="is_fraud")).schema.owners_in(real)
     assert (pd.Series(owners).groupby(who).nunique() == 1).mean() > 0.98  # two share a birth date
     assert len(set(owners)) >= 147
-    done = release(real, target="is_fraud", out=tmp_path / "out", seed=0, recipe=QUICK)
-    assert done.report.to_dict()["customer"].startswith("customer_id, ")
+    assert held_out_by(real, tmp_path).startswith("customer_id, ")
 
 
 def test_tariff_cells_and_areas_are_no_people():
@@ -146,11 +148,6 @@ def test_tariff_cells_and_areas_are_no_people():
     plain = real[["amount", "is_fraud"]]
     assert person_in(plain.assign(age_band=band, sex=sex, tariff=2 * band + sex)) == ()
     assert person_in(plain.assign(zip=10_000 + area, area_income=30_000 + 37 * area)) == ()
-
-
-def held_out_by(real, folder, **recipe):
-    done = release(real, target="is_fraud", out=folder / "out", seed=0, recipe=QUICK | recipe)
-    return done.report.to_dict()["customer"]
 
 
 @pytest.mark.parametrize("clerk", ["user_code", "user_id", "customer_code"])

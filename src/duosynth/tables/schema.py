@@ -15,13 +15,7 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.conditions import Condition
 from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
-from duosynth.tables.kinds.detect import (
-    AnyColumn,
-    declared_columns,
-    find_kind,
-    learn_column,
-    profiles_of,
-)
+from duosynth.tables.kinds.detect import AnyColumn, find_kind, learn_column, profiles_of
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
 from duosynth.tables.kinds.owners import notify_of_owner, owner_columns, owners_by
 from duosynth.tables.kinds.profile import Profile
@@ -199,8 +193,8 @@ class Schema(Record):
 
 
 def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int) -> Schema:
-    declared = declared_columns(recipe, features.columns)
     profiles = dict(profiles_of(features, recipe))
+    bounded = frozenset(name for name, each in profiles.items() if each.options.limits_values())
     findings, columns = {}, {}
     with progress("Studying the columns", 2 * len(profiles)) as advance:
         for name, profile in profiles.items():
@@ -216,7 +210,6 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
             columns[name] = learn_column(profile, finding, labels, rng)
             advance(1)
     notify_of_owner(owner, findings, recipe)
-    bounded = frozenset(name for name, options in declared.items() if options.limits_values())
     rules = learn_rules(features, labels, owners, columns, recipe, bounded, stream(seed, "rules"))
     return Schema.model_validate(
         {"columns": tuple(columns.values()), "rules": rules, "owner": owner}

@@ -26,7 +26,7 @@ class Statement:
 
 
 def parse_rule(text: str, columns: Collection[str]) -> Statement:
-    tokens = [token.strip() for token in _TOKEN.split(text) if token.strip()]
+    tokens = _tokens(text)
     between = [bool(re.fullmatch(rf"{_OPERATOR}|-", token)) for token in tokens]
     outline = "".join(t if operator else "n" for t, operator in zip(tokens, between, strict=True))
     if _ONE_HOT.fullmatch(outline) and tokens[-1] == "1":
@@ -44,7 +44,11 @@ def parse_rule(text: str, columns: Collection[str]) -> Statement:
 
 def mentions(text: str) -> list[str]:
     """Its names and operators, unchecked."""
-    return [token.strip().strip("`") for token in _TOKEN.split(text)]
+    return [token.strip("`") for token in _tokens(text)]
+
+
+def _tokens(text: str) -> list[str]:
+    return [token.strip() for token in _TOKEN.split(text) if token.strip()]
 
 
 def quoted(name: str) -> str:
