@@ -45,6 +45,13 @@ def test_numbers_stay_on_a_coarse_grid_despite_an_odd_row(rng, step):
     assert (made["x"] % step == 0).all()
 
 
+@pytest.mark.parametrize("points", [300, 600, 1400])
+def test_a_grid_is_found_whichever_point_it_starts_from(points):
+    for first in range(6):
+        real = pd.DataFrame({"x": np.repeat(np.arange(first, first + points) * 25.0, 2)})
+        assert learned(real).column("x").step == 25
+
+
 @pytest.mark.parametrize(
     ("compute", "step"),
     [

@@ -26,7 +26,8 @@ def find_grid(
     if decimals is None or len(values) < 3 or np.abs(values).max() >= _EXACT / 10**decimals:
         return decimals, None
     units = np.rint(values * 10**decimals).astype(np.int64)
-    probes = units[:: len(units) // _PROBES + 1]
+    # Every second point of a full grid would lie on a coarser one, so probes are not evenly spaced.
+    probes = np.sort(np.random.default_rng(0).choice(units, min(len(units), _PROBES), False))
     groups = max(len(probes) // 8, 1)
     divisors = {int(np.gcd.reduce(probes[start::groups])) for start in range(groups)}
     for divisor in sorted(divisors - {0, 1}, reverse=True):
