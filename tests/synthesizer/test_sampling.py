@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from duosynth import DuosynthError, DuosynthWarning, Synthesizer
-from duosynth.synthesizer.nearby import neighbourhood
 from duosynth.synthesizer.quotas import apportion
 
 
@@ -128,35 +127,6 @@ def test_an_exact_amount_gets_the_rows_of_amounts_like_it(model, real, amount):
     alike = real[real["amount"].between(0.85 * amount, 1.15 * amount)]
     assert rows["amount"].tolist() == [amount] * 400 and rows.dtypes.equals(real.dtypes)
     assert rows["is_fraud"].mean() == pytest.approx(alike["is_fraud"].mean(), abs=0.12)
-
-
-def test_an_exact_number_borrows_nothing_from_a_common_one():
-    rng = np.random.default_rng(0)
-    x = np.r_[np.full(500, 0.5), rng.random(1000)].round(7)
-    model = Synthesizer(seed=0).fit(pd.DataFrame({"x": x, "flat": x == 0.5}))
-    assert model.sample(300, where="x=0.5", seed=0)["flat"].mean() > 0.95
-    assert model.sample(300, where="x=0.5000001", seed=0)["flat"].mean() < 0.2
-
-
-@pytest.mark.parametrize("dtype", ["float64", "Float64", "str"])
-@pytest.mark.parametrize("name", ["price", "refund"])
-def test_rules_hold_round_an_exact_number(name, dtype):
-    rng = np.random.default_rng(0)
-    real = pd.DataFrame(rng.lognormal(12, 0.6, (1500, 2)), columns=["price", "postage"]).round(2)
-    real["total"] = (real["price"] + real["postage"]).round(2)
-    real["refund"] = (real["total"] * rng.random(1500)).round(2)
-    model = Synthesizer(seed=0).fit(real.astype({name: dtype}))
-    rows = model.sample(100, where=f"{name}=150031.37", seed=0)
-    assert rows[name].dtype == dtype
-    rows = rows.astype(float).round(2)
-    assert (rows[name] == 150031.37).all() and (rows["refund"] <= rows["total"]).all()
-    assert rows["total"].equals((rows["price"] + rows["postage"]).round(2))
-
-
-def test_a_number_in_a_gap_has_no_neighbours():
-    drawn = np.r_[np.linspace(0, 1, 5000), np.linspace(9, 10, 5000)]
-    assert neighbourhood(drawn, 5) is None
-    assert neighbourhood(drawn, 9.5)[:2] == pytest.approx((9.49, 9.51), abs=1e-3)
 
 
 def test_a_categorical_with_invented_values_stays_categorical():

@@ -1,6 +1,6 @@
 """An exact number in a column of many, which draws would hardly ever hit."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from duosynth.synthesizer.drawing import batch_rows
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.quotas import apportion
 from duosynth.synthesizer.screening import draw
+from duosynth.synthesizer.steering import Nearby, levers_of
 from duosynth.tables.conditions import Condition
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.matrix import Codes, Floats
@@ -19,33 +20,30 @@ _COMMON_SHARE = 0.001
 _SEVERAL = 4
 
 
-@dataclass(frozen=True)
-class Nearby(Condition):
-    """Stands in for `COL=NUMBER`: a draw that comes close is given the number, and so kept."""
-
-    low: float
-    high: float
-    common: Floats
-    """Numbers with a mass of their own, such as zero or a round price, whose rows differ."""
-    kind: Numeric
-
-    def settled(self, cells: pd.Series) -> pd.Series:
-        numbers = self.kind.read(cells)
-        close = (numbers >= self.low) & (numbers <= self.high) & ~np.isin(numbers, self.common)
-        cell = self.kind.write(np.array([self.number], float)).iloc[0]
-        return self.kind.storage.restore(cells.astype(object).mask(close, cell))
+def within_reach(
+    model: Model, conditions: Sequence[Condition], mix: Codes, seed: int
+) -> tuple[Condition, ...]:
+    named = [condition.column for condition in conditions]
+    pinned = {condition.column for condition in conditions if condition.operator == "="}
+    return tuple(
+        _reachable(model, c, pinned - {c.column}, mix, seed) if named.count(c.column) == 1 else c
+        for c in conditions
+    )
 
 
-def within_reach(model: Model, condition: Condition, mix: Codes, seed: int) -> Condition:
+def _reachable(
+    model: Model, condition: Condition, pinned: set[str], mix: Codes, seed: int
+) -> Condition:
     """The condition itself, unless it asks for a rare number that lies among many others."""
     name, number, table = condition.column, condition.number, model.description
     column = table.codec.column(name)
     if condition.operator != "=" or number is None or not isinstance(column, Numeric):
         return condition
-    # A cell that a strict rule makes cannot change alone, and a label-encoded one holds a code.
-    fixed = {rule.target for rule in table.codec.rules if rule.replaces and not rule.bends}
-    fixed.update(table.preparation.keys if table.preparation else ())
-    if name in fixed or column.values or column.storage.holds != "numbers":
+    levers = tuple(sorted(levers_of(name, table.codec) - pinned))
+    maker = table.codec.makers().get(name)
+    strict = maker is not None and not maker.bends
+    coded = table.preparation is not None and name in table.preparation.keys
+    if (strict and not levers) or coded or column.values or column.storage.holds != "numbers":
         return condition
     if not column.allows(number):
         return condition
@@ -56,7 +54,7 @@ def within_reach(model: Model, condition: Condition, mix: Codes, seed: int) -> C
     ]
     window = neighbourhood(np.concatenate(drawn), column.read(cell)[0])
     if window and condition.test(column.comparable(cell)).all():
-        return Nearby(condition.text, name, "=", condition.value, *window, column)
+        return Nearby(condition.text, name, "=", condition.value, *window, column, levers)
     return condition
 
 

@@ -47,12 +47,7 @@ def plan_quotas(
     if not strata.conditions:
         return quotas
     mix = weights.sum(axis=1) if rate is None else quotas.counts.sum(axis=1)
-    named = [condition.column for condition in strata.conditions]
-    sought = (
-        within_reach(model, c, mix, seed) if named.count(c.column) == 1 else c
-        for c in strata.conditions
-    )
-    strata = replace(strata, conditions=tuple(sought))
+    strata = replace(strata, conditions=within_reach(model, strata.conditions, mix, seed))
     enough = int(np.clip(quotas.counts.sum() // 2, _FEWEST_HITS, _MOST_HITS))
     hits, reached = _survey(model, strata, mix, enough, seed, every_class=rate is not None)
     quotas = _shared_out(table, strata, weights * hits / reached.clip(1), rows, rate, conditions)

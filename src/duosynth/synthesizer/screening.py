@@ -8,9 +8,10 @@ import pandas as pd
 
 from duosynth.core.seeds import derive, stream
 from duosynth.synthesizer.model import Description, Model
+from duosynth.synthesizer.steering import steered
+from duosynth.synthesizer.ties import fields_of, part_of, tied_to
 from duosynth.tables.conditions import Condition
-from duosynth.tables.matrix import Codes, Floats, Mask
-from duosynth.tables.schema import Schema
+from duosynth.tables.matrix import Codes, Floats
 
 
 @dataclass(frozen=True)
@@ -42,22 +43,11 @@ def draw(
     values = model.engine.sample(label, rows, derive(seed, "values"))
     if time_from is not None and table.periods:
         times = model.engine.sample(time_from, len(values), derive(seed, "times"))
-        lent = _fields_of(_tied_to([table.periods.column], schema), schema)
+        lent = fields_of(tied_to([table.periods.column], schema), schema)
         values = np.where(lent, times, values[: len(times)])
-    shown = _decoded(table, _tied_to(columns, schema), values, derive(seed, "shown"), conditions)
+    values = steered(values, conditions, schema, seed)
+    shown = _decoded(table, tied_to(columns, schema), values, derive(seed, "shown"), conditions)
     return Draws(shown, table, values, seed)
-
-
-def _tied_to(columns: Collection[str], schema: Schema) -> set[str]:
-    """These columns and all that rules link to them. Such a set decodes apart from the rest."""
-    tied, links = set(columns), [rule.names() for rule in schema.rules]
-    while reached := [link for link in links if link & tied and link - tied]:
-        tied.update(*reached)
-    return tied
-
-
-def _fields_of(columns: set[str], schema: Schema) -> Mask:
-    return np.array([source in columns for source in schema.sources()])
 
 
 def _decoded(
@@ -68,11 +58,6 @@ def _decoded(
     conditions: Collection[Condition] = (),
 ) -> pd.DataFrame:
     schema = table.codec
-    own = {
-        "columns": tuple(column for column in schema.columns if column.name in columns),
-        "rules": tuple(rule for rule in schema.rules if rule.target in columns),
-    }
-    frame = schema.model_copy(update=own).decode(
-        values[:, _fields_of(columns, schema)], stream(seed), conditions
-    )
+    own = values[:, fields_of(columns, schema)]
+    frame = part_of(schema, columns).decode(own, stream(seed), conditions)
     return table.preparation.finish(frame) if table.preparation else frame

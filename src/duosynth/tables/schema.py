@@ -67,10 +67,21 @@ class Schema(Record):
         """The column behind each field."""
         return tuple(name for name, fields in self._parts() for _ in fields) or ("",)
 
+    def places(self) -> dict[str, slice]:
+        """Where each drawn column's fields lie."""
+        places, start = {}, 0
+        for name, fields in self._parts():
+            places[name] = slice(start, start := start + len(fields))
+        return places
+
+    def makers(self) -> dict[str, AnyRule]:
+        """By column, the rule that makes it."""
+        return {name: rule for rule in self.rules if rule.replaces for name in rule.targets()}
+
     def encode(self, frame: pd.DataFrame, rng: np.random.Generator) -> Matrix:
-        fields, columns, makers = self.fields(), self._by_name(), self._makers()
+        fields, columns, makers = self.fields(), self._by_name(), self.makers()
         values = np.zeros((len(frame), len(fields)))
-        for name, place in self._places().items():
+        for name, place in self.places().items():
             if name not in makers:
                 values[:, place] = columns[name].encode(frame[name], rng)
             elif name == makers[name].target:
@@ -84,7 +95,7 @@ class Schema(Record):
         self, values: Floats, rng: np.random.Generator, conditions: Iterable[Condition] = ()
     ) -> pd.DataFrame:
         """The modelled columns, with every rule holding. Rows may still be dropped after this."""
-        columns, places, made = self._by_name(), self._places(), self._makers()
+        columns, places, made = self._by_name(), self.places(), self.makers()
         cells = {
             name: columns[name].decode(values[:, place], rng)
             for name, place in places.items()
@@ -169,27 +180,18 @@ class Schema(Record):
     def _by_name(self) -> dict[str, AnyColumn]:
         return {column.name: column for column in self.columns}
 
-    def _makers(self) -> dict[str, AnyRule]:
-        return {name: rule for rule in self.rules if rule.replaces for name in rule.targets()}
-
     def _parts(self) -> list[tuple[str, tuple[Field, ...]]]:
         """Each drawn column's fields: its own, or those of the rule that makes it."""
         columns = self._by_name()
         made = {
             name: rule.fields(columns) if name == rule.target else ()
-            for name, rule in self._makers().items()
+            for name, rule in self.makers().items()
         }
         return [
             (name, made[name] if name in made else column.fields())
             for name, column in columns.items()
             if isinstance(column, ModelledColumn) or column.draws_blanks
         ]
-
-    def _places(self) -> dict[str, slice]:
-        places, start = {}, 0
-        for name, fields in self._parts():
-            places[name] = slice(start, start := start + len(fields))
-        return places
 
 
 def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int) -> Schema:
