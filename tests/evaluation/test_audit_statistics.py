@@ -8,9 +8,8 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 
-from duosynth.evaluation.bins import safe_bins
+from duosynth.evaluation.bins import ranges
 from duosynth.evaluation.fairness import group_rates
-from duosynth.evaluation.features import Feature
 from duosynth.evaluation.intervals import Auc, Rate, difference, excess
 from duosynth.evaluation.metrics import ks_distance, tpr_at_fpr
 from duosynth.evaluation.neighbours import nearest_points
@@ -102,13 +101,14 @@ def test_fpr_ratio_is_the_lower_rate_over_the_higher():
     assert one.value == other.value == 0.25 and nobody is None
 
 
-@given(seeds, st.integers(1, 600), st.floats(0, 0.95), st.floats(0.1, 4))
-def test_every_bin_edge_has_a_crowd_behind_it(seed, rows, zeros, skew):
+@given(seeds, st.integers(1, 600), st.floats(0, 0.95), st.floats(0.1, 4), st.integers(0, 200))
+def test_every_bin_edge_has_a_crowd_behind_it(seed, people, zeros, skew, repeats):
     rng = np.random.default_rng(seed)
-    values = rng.lognormal(0, skew, rows) * (rng.random(rows) >= zeros)
-    bins = safe_bins(Feature("x", "number"), values)
-    assert len(set(bins.names)) == len(bins.names) == len(bins.edges) + 2
-    for edge in bins.edges:
-        is_frequent = np.isclose(values, edge, rtol=0, atol=1e-300).sum() >= FREQUENT
-        has_crowds = min((values < edge).sum(), (values >= edge).sum()) >= CROWD
-        assert is_frequent or (has_crowds and edge not in values)
+    own = rng.lognormal(0, skew, people) * (rng.random(people) >= zeros)
+    holders = np.r_[np.arange(people), np.repeat(np.argsort(own)[-2:], repeats)]
+    names, cuts = ranges(own[holders], holders, moments=False)
+    assert len(set(names)) == len(names) == len(cuts) + 1
+    for edge in cuts:
+        is_frequent = np.isclose(own, edge, rtol=0, atol=1e-300).sum() >= FREQUENT
+        has_crowds = min((own < edge).sum(), (own >= edge).sum()) >= CROWD
+        assert is_frequent or (has_crowds and edge not in own)

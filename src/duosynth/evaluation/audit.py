@@ -9,15 +9,24 @@ from duosynth.evaluation.privacy import MOST_COLUMNS, measure_privacy
 from duosynth.evaluation.results import Evaluation, Size, Split
 from duosynth.evaluation.utility import measure_utility
 from duosynth.recipe.model import Recipe
+from duosynth.tables.matrix import Codes
 
 _ALIKE = 1.25
 
 
 def audit(
-    synthetic: pd.DataFrame, train: pd.DataFrame, holdout: pd.DataFrame, recipe: Recipe, seed: int
+    synthetic: pd.DataFrame,
+    train: pd.DataFrame,
+    holdout: pd.DataFrame,
+    recipe: Recipe,
+    seed: int,
+    holders: Codes | None = None,
 ) -> Evaluation:
-    """`train` is what the generator saw, and `holdout` a random part that it did not."""
-    tables = encode_tables(synthetic, train, holdout, recipe)
+    """`train` is what the generator saw, and `holdout` a random part that it did not.
+
+    `holders` has each training row's person, if the generator's own count of people is known.
+    """
+    tables = encode_tables(synthetic, train, holdout, recipe, holders)
     return Evaluation(
         target=tables.target,
         rare_label=None if tables.rare is None else tables.labels[tables.rare],

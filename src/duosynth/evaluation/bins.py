@@ -1,13 +1,15 @@
 """Bins that are safe to print: common categories, and round numbers with a crowd on each side."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
-from duosynth.evaluation.features import Feature
+from duosynth.evaluation.features import Tables
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import CROWD, FREQUENT
+from duosynth.tables.protection import CROWD, FREQUENT, first_crowd, people_by_value
 
 MOST_BINS = 16
 _OTHER, _MISSING = "(other)", "(missing)"
@@ -22,22 +24,33 @@ _TIME_STEPS = {86_400: "D", 60: "m", 1: "s"}
 class Bins:
     names: tuple[str, ...]
     """The last is for missing cells."""
-    edges: Floats
+    place: Callable[[Floats], Codes]
+    """The bin of each value that is not missing."""
 
     def codes(self, values: Floats) -> Codes:
-        codes = np.searchsorted(self.edges, values, side="right")
-        return np.where(np.isnan(values), len(self.names) - 1, codes)
+        return np.where(np.isnan(values), len(self.names) - 1, self.place(values))
 
 
-def safe_bins(feature: Feature, real: Floats) -> Bins:
-    if not feature.ordered:
-        shown = feature.levels[: MOST_BINS - 1]
-        return Bins((*shown, _OTHER, _MISSING), np.arange(1, len(shown) + 1, dtype=float))
-    real = np.sort(real[~np.isnan(real)])
-    moments = feature.kind == "moment"
-    edges = _edges(real, moments)
+def safe_bins(tables: Tables, position: int) -> Bins:
+    feature, train = tables.features[position], tables.train
+    if feature.ordered:
+        moments = feature.kind == "moment"
+        names, cuts = ranges(train.column(position), train.at(tables.holders), moments=moments)
+        return Bins((*names, _MISSING), lambda values: np.searchsorted(cuts, values, "right"))
+    shown = pd.Index(tables.common_codes(position)[: MOST_BINS - 1])
+    names = [*(feature.levels[code] for code in shown), _OTHER]
+    return Bins((*names, _MISSING), lambda codes: shown.get_indexer(codes) % len(names))
+
+
+def ranges(values: Floats, holders: Codes, *, moments: bool) -> tuple[list[str], Floats]:
+    """Their names, and the cuts between them."""
+    rising = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    real, holders = values[rising], holders[rising]
+    people = people_by_value(pd.Series(real), holders)
+    frequent = np.sort(people.index[people >= FREQUENT])
+    edges = _edges(real, holders, frequent, moments)
     if not len(edges):
-        return Bins(("any value", _MISSING), edges)
+        return ["any value"], edges
     texts = _spelled(edges, moments)
     under, over, onwards = _DATE_WORDS if moments else _NUMBER_WORDS
     names, cuts = [f"{under} {texts[0]}"], []
@@ -45,21 +58,21 @@ def safe_bins(feature: Feature, real: Floats) -> Bins:
         start, end = texts[i], f" to {texts[i + 1]}" if i + 1 < len(texts) else onwards
         at_edge = np.count_nonzero(inside == edges[i])
         cuts.append(edges[i])
-        if at_edge >= FREQUENT and at_edge == len(inside):
+        if edges[i] in frequent and at_edge == len(inside):
             names.append(start)
-        elif at_edge >= max(FREQUENT, _SPIKE * len(real)):
+        elif edges[i] in frequent and at_edge >= _SPIKE * len(real):
             names += [start, f"{over} {start}{end.removesuffix(onwards)}"]
             cuts.append(np.nextafter(edges[i], np.inf))
         else:
             names.append(start + end)
-    return Bins((*names, _MISSING), np.array(cuts))
+    return names, np.array(cuts)
 
 
-def _edges(real: Floats, moments: bool) -> Floats:
-    if len(real) < 3 * CROWD:
+def _edges(real: Floats, holders: Codes, frequent: Floats, moments: bool) -> Floats:
+    lowest, highest = real[first_crowd(holders)], real[::-1][first_crowd(holders[::-1])]
+    if len(real) < 3 * CROWD or len(lowest) < CROWD:
         return np.empty(0)
     values, counts = np.unique(real, return_counts=True)
-    frequent = values[counts >= FREQUENT]
     if len(values) <= MOST_BINS and len(frequent):
         return frequent
     count = min(MOST_BINS, len(real) // CROWD)
@@ -68,8 +81,7 @@ def _edges(real: Floats, moments: bool) -> Floats:
     if np.bincount(np.searchsorted(edges, real, side="right")).max() > 0.5 * len(real):
         levelled = np.minimum(counts, (len(real) - counts.max()) // count + 1)
         edges = _quantile_edges(np.repeat(values, levelled), count, frequent, moments)
-    below = np.searchsorted(real, edges)
-    crowded = (below >= CROWD) & (len(real) - below >= CROWD)
+    crowded = (edges > lowest[-1]) & (edges <= highest[-1])
     return edges[crowded | np.isin(edges, frequent)]
 
 

@@ -68,9 +68,11 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
 
 
 def _recoded(tables: Tables, position: int) -> bool:
-    common = len(tables.features[position].levels)
+    if tables.features[position].ordered:
+        return False
+    common = tables.common_codes(position)
     real, made = (rows.column(position) for rows in (tables.train, tables.synthetic))
-    return bool(common and (real < common).mean() > 0.5 and not (made < common).any())
+    return bool(np.isin(real, common).mean() > 0.5 and not np.isin(made, common).any())
 
 
 def _held_out_yet_found(tables: Tables) -> str | None:

@@ -23,6 +23,8 @@ from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.detect import column_kinds
+from duosynth.tables.kinds.owners import owner_columns, owners_by
+from duosynth.tables.matrix import Codes
 
 _INVENTED = ("identifier", "key")
 _AMOUNT_WORDS = ("amount", "amt")
@@ -39,7 +41,11 @@ class _Columns:
 
 
 def encode_tables(
-    synthetic: pd.DataFrame, train: pd.DataFrame, holdout: pd.DataFrame, recipe: Recipe
+    synthetic: pd.DataFrame,
+    train: pd.DataFrame,
+    holdout: pd.DataFrame,
+    recipe: Recipe,
+    holders: Codes | None = None,
 ) -> Tables:
     """Real rows with no label are left out. Every synthetic row is kept, in its order."""
     frames = _checked(train, holdout, synthetic)
@@ -83,6 +89,7 @@ def encode_tables(
         time=time,
         amount=_amount_column(columns, recipe),
         customer=customers.key,
+        holders=_holders(frames[0], kinds, recipe) if holders is None else holders,
         unparted=customers.unparted,
         unmatched=tuple(name for name in frames[2] if name not in frames[0]),
         notes=(*labels.notes, *notes),
@@ -98,6 +105,12 @@ def _checked(*frames: pd.DataFrame) -> list[pd.DataFrame]:
         if frame.empty:
             raise TableError(f"The {role} has no rows. Check the file.")
     return named
+
+
+def _holders(train: pd.DataFrame, kinds: dict[str, str], recipe: Recipe) -> Codes:
+    keys = [name for name, kind in kinds.items() if kind == "key"]
+    owners = owners_by(train, owner_columns(train[list(kinds)], keys, recipe))
+    return np.arange(len(train)) if owners is None else owners
 
 
 def _absent(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe) -> list[str]:

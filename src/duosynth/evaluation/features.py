@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from duosynth.evaluation.results import Scope
 from duosynth.recipe.model import Recipe
 from duosynth.tables.matrix import Codes, Floats, Mask
+from duosynth.tables.protection import CROWD, people_by_value
 
 Array = NDArray[Any]
 
@@ -21,7 +23,7 @@ class Feature:
     name: str
     kind: Literal["number", "moment", "category"]
     levels: tuple[str, ...] = ()
-    """Names of the first codes: only categories that are common enough to be shown."""
+    """Names of the first codes, which many rows have. Fewer may be shown: see `common_codes`."""
     derived: bool = False
     """An hour, a weekday or a gap: of use to a classifier, but no column of the table."""
 
@@ -106,6 +108,8 @@ class Tables:
     time: str | None
     amount: str | None
     customer: str | None
+    holders: Codes
+    """For each row of the whole training table, its person as a model's protection counts them."""
     unparted: tuple[str, ...]
     """Columns of personal details, if the same people are in both real tables."""
     unmatched: tuple[str, ...]
@@ -129,6 +133,13 @@ class Tables:
         parts = {"synthetic": self.synthetic, "train": self.train, "holdout": self.holdout}
         rare: dict[str, Any] = {name: rows.of_class(self.rare) for name, rows in parts.items()}
         return replace(self, **rare)
+
+    def common_codes(self, position: int) -> Codes:
+        """A category's codes that enough people hold to be released, commonest first."""
+        codes = pd.Series(self.train.column(position))
+        people = people_by_value(codes, self.train.at(self.holders))
+        named = people.reindex(range(len(self.features[position].levels)))
+        return np.flatnonzero(named >= CROWD)
 
     def position(self, name: str) -> int:
         return [feature.name for feature in self.features].index(name)

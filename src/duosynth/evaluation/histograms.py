@@ -43,7 +43,7 @@ def prevalence(tables: Tables, position: int) -> Prevalence:
 
 def _counted(tables: Tables, position: int) -> tuple[tuple[str, ...], Array, Array]:
     """The names of the bins in use, and the real and synthetic counts by class and bin."""
-    bins = safe_bins(tables.features[position], tables.train.column(position))
+    bins = safe_bins(tables, position)
     classes = max(len(tables.labels), 1)
     real, synthetic = (
         _counts(t, position, bins, classes) for t in (tables.train, tables.synthetic)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from duosynth.core.cluster import on_cluster
@@ -31,6 +32,7 @@ from duosynth.synthesizer.storage import save_model
 from duosynth.tables.io.api import TableSource, load_table, read_back, source_file, write_batches
 from duosynth.tables.io.layout import Table
 from duosynth.tables.io.limits import check_excel_rows
+from duosynth.tables.kinds.owners import find_owners
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,10 @@ def _audit(written: Table, model: Model, split: Parts, recipe: Recipe, seed: int
     rare = split.classes.labels[split.classes.rare] if isinstance(split, Split) else None
     pinned = recipe.updated(positive=rare, audit={"key": split.audit_key(recipe)})
     synthetic = load_table(written, recipe, like=Table(train, table.layout)).frame
-    found = audit(synthetic, train, holdout, pinned, derive(seed, "audit"))
+    # The split's key need not be the one by which the model's values were protected.
+    owners = find_owners(table.classes.features(split.train.frame), recipe)
+    holders = np.arange(len(train)) if owners is None else owners
+    found = audit(synthetic, train, holdout, pinned, derive(seed, "audit"), holders)
     notes = [
         f"Of the {name} table's {whole.source_rows:,} rows, {len(whole.frame):,} were used: its "
         "large classes were sampled. Precision and prevalence are those of the sample."
