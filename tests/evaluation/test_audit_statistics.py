@@ -8,10 +8,11 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 
+from duosynth.core.recall import tpr_at_fpr
 from duosynth.evaluation.bins import ranges
 from duosynth.evaluation.fairness import group_rates
 from duosynth.evaluation.intervals import Auc, Rate, difference, excess
-from duosynth.evaluation.metrics import ks_distance, tpr_at_fpr
+from duosynth.evaluation.metrics import ks_distance
 from duosynth.evaluation.neighbours import nearest_points
 from duosynth.evaluation.scores import Predictions, score_predictions
 from duosynth.tables.protection import CROWD, FREQUENT

@@ -3,25 +3,14 @@
 import numpy as np
 
 from duosynth.evaluation.features import Array
-from duosynth.tables.matrix import Floats, Mask
-
-
-def roc(truth: Mask, scores: Array) -> tuple[Floats, Floats]:
-    """False- and true-positive rates at every threshold, from (0, 0) up."""
-    _, level = np.unique(-np.asarray(scores), return_inverse=True)
-    truth = np.asarray(truth, bool)
-    flagged = [np.r_[0, np.bincount(level, side).cumsum()] for side in (~truth, truth)]
-    return flagged[0] / max(flagged[0][-1], 1), flagged[1] / max(flagged[1][-1], 1)
-
-
-def tpr_at_fpr(truth: Mask, scores: Array, fpr: float = 0.05) -> float:
-    """The best recall of any threshold that flags at most `fpr` of the negatives."""
-    false_rates, true_rates = roc(truth, scores)
-    return float(true_rates[false_rates <= fpr].max())
+from duosynth.tables.matrix import Floats
 
 
 def ks_distance(first: Floats, second: Floats) -> float:
-    """The largest gap between two cumulative distributions, missing cells aside."""
+    """The largest gap between two cumulative distributions, missing cells aside.
+
+    SciPy's test takes several times as long on large columns.
+    """
     a, b = (np.sort(values[~np.isnan(values)]) for values in (first, second))
     if not len(a) or not len(b):
         return np.nan

@@ -10,13 +10,13 @@ from statistics import NormalDist
 
 import numpy as np
 from scipy.stats import binom, rankdata
+from sklearn.metrics import roc_curve
 
 from duosynth.evaluation.attacks.reappearing import occurrences
 from duosynth.evaluation.attacks.trial import Findings, Trial
 from duosynth.evaluation.boosting import predict, tell_apart
 from duosynth.evaluation.features import Array, Rows
 from duosynth.evaluation.intervals import Auc, Rate, curve, estimate
-from duosynth.evaluation.metrics import roc
 from duosynth.evaluation.neighbours import Space, nearest_points
 from duosynth.evaluation.results import Estimate, Membership, MembershipAttack
 from duosynth.tables.matrix import Floats, Mask
@@ -179,7 +179,7 @@ def _class_by_class(
 
 
 def _described(separation: _Separation, scores: Floats, is_member: Mask) -> MembershipAttack:
-    fpr, tpr = roc(is_member, scores)
+    fpr, tpr, _ = roc_curve(is_member, scores, drop_intermediate=False)
 
     def caught(rate: float) -> float:
         return tpr[max(int(np.searchsorted(fpr, rate, side="right")) - 1, 0)]

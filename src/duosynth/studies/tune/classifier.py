@@ -7,9 +7,9 @@ import numpy as np
 
 from duosynth.core.executor import run_tasks
 from duosynth.core.progress import progress
+from duosynth.core.recall import tpr_at_fpr
 from duosynth.core.records import Record
 from duosynth.core.seeds import derive, stream
-from duosynth.evaluation.metrics import tpr_at_fpr
 from duosynth.studies.tune.proposals import Values, propose
 from duosynth.studies.tune.rows import Encoded, SearchRows
 from duosynth.synthesizer.preparation.boosters import LIGHTGBM_SPACE, fit_booster, validation_rows

@@ -8,9 +8,9 @@ import numpy as np
 
 from duosynth.core.executor import run_tasks
 from duosynth.core.progress import collected
+from duosynth.core.recall import tpr_at_fpr
 from duosynth.core.records import Record
 from duosynth.core.seeds import derive, stream
-from duosynth.evaluation.metrics import tpr_at_fpr
 from duosynth.recipe.prepare import PrepareOptions
 from duosynth.studies.tune.rows import Encoded, SearchRows
 from duosynth.synthesizer.preparation.boosters import fit_booster, validation_rows

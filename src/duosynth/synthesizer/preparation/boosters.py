@@ -6,7 +6,7 @@ import lightgbm
 import numpy as np
 
 from duosynth.engines.search import Choice, Range
-from duosynth.tables.matrix import Floats, Mask, Matrix
+from duosynth.tables.matrix import Mask, Matrix
 
 LIGHTGBM_SPACE: dict[str, Range | Choice] = {
     "n_estimators": Range(20, 10_000, log=True),
@@ -56,10 +56,6 @@ def fit_booster(
         valid_sets=[train.create_valid(table.values[held], rare[held])],
         callbacks=[lightgbm.early_stopping(_STALE_ROUNDS, verbose=False)],
     )
-
-
-def recall_at_5pct(rare: Mask, scores: Floats) -> float:
-    return float(np.mean(scores[rare] > np.quantile(scores[~rare], 0.95, method="higher")))
 
 
 def _random_value(dimension: Range | Choice, rng: np.random.Generator) -> Any:

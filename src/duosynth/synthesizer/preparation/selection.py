@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from duosynth.core.executor import run_tasks
 from duosynth.core.progress import collected
+from duosynth.core.recall import tpr_at_fpr
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.search import Choice, Range
 from duosynth.recipe.prepare import SelectOptions
@@ -93,7 +94,7 @@ def _pick(
 def _trial(task: _Task, family: str, seed: int) -> tuple[float, Floats]:
     fit, space = _FAMILIES[family]
     scores, importances = fit(task, boosters.random_point(space, stream(seed)), seed % 2**31)
-    return boosters.recall_at_5pct(task.rare[task.held], scores), importances
+    return tpr_at_fpr(task.rare[task.held], scores), importances
 
 
 def _lightgbm(task: _Task, parameters: dict[str, Any], seed: int) -> tuple[Floats, Floats]:
