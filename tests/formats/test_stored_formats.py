@@ -69,6 +69,12 @@ def test_stored_derived_columns_agree_with_their_sources():
     assert (rows.filter(like="shop").sum(axis=1) == 1).all()
 
 
+def test_stored_shares_add_up_and_a_stored_gap_keeps_its_decimals():
+    rows = Synthesizer.load(HERE / "v10" / "kde-shift.duosynth").sample(500, seed=0)
+    assert (rows.filter(like="percent").sum(axis=1) == 100).all()
+    assert (rows["end"] % 1 == 0).mean() == pytest.approx(0.5, abs=0.1)
+
+
 def test_a_stored_key_is_blank_where_the_real_one_was():
     rows = Synthesizer.load(HERE / "v9" / "trees.duosynth").sample(500, seed=0)
     assert (rows["terminal_id"].isna() == (rows["channel"] == "online")).mean() > 0.98

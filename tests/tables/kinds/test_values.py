@@ -312,6 +312,17 @@ def test_a_few_long_decimals_do_not_cost_the_other_rows_their_cents():
     assert in_cents[True] < 0.1
 
 
+def test_a_number_that_is_a_gap_keeps_its_rows_decimals():
+    rng = np.random.default_rng(0)
+    manual, start = rng.random(3000) < 0.5, rng.uniform(100, 9000, 3000)
+    real = pd.DataFrame({"start": start, "end": start + 1 + rng.exponential(30, 3000)})
+    real = real.round(4).mask(pd.Series(manual), real.round(), axis=0).assign(manual=manual)
+    assert [rule.rule for rule in learned(real).rules] == ["gap"]
+    rows = Synthesizer(seed=0).fit(real).sample(seed=0)
+    assert ((rows["end"] % 1 == 0) == rows["manual"]).mean() > 0.99
+    assert (rows["end"] > rows["start"]).all()
+
+
 def test_an_imputed_mean_does_not_give_other_ages_decimals():
     rng = np.random.default_rng(0)
     ages = np.where(rng.random(800) < 0.2, 41.699118, rng.integers(18, 90, 800))

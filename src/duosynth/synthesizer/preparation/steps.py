@@ -105,7 +105,7 @@ def _selection(
 
     kept = kept + _found(options.keep, features, "prepare.select.keep") + _in_use(features, recipe)
     schema = learn_schema(features, labels, recipe, derive(seed, "schema"))
-    # Each flag of a one-hot group is judged by itself.
+    # Each flag of a one-hot group, and each share of a whole, is judged by itself.
     alone = tuple(rule for rule in schema.rules if len(rule.targets()) == 1)
     schema = schema.model_copy(update={"rules": alone})
     # Protection and the audit need these to tell customers apart.

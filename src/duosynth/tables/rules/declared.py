@@ -38,6 +38,7 @@ from duosynth.tables.rules.match import Match, can_match
 from duosynth.tables.rules.one_hot import MAX_FLAGS, OneHot, is_flag, raised
 from duosynth.tables.rules.orders import add_closeness, add_order, scale_of
 from duosynth.tables.rules.plan import Plan
+from duosynth.tables.rules.shares import Shares, is_a_part
 from duosynth.tables.rules.sums import MAX_TERMS, Sum
 from duosynth.tables.rules.syntax import Statement, parse_rule
 from duosynth.tables.rules.working import leeway
@@ -68,8 +69,8 @@ def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, p
             broken = _add_order(statement, frame, columns, plan)
         elif frame is None:
             raise statement.refused("it would have to be learned from the rows")
-        elif operator == "+":
-            broken = _add_one_hot(statement, frame, columns, plan)
+        elif statement.whole is not None:
+            broken = _add_parts(statement, statement.whole, frame, columns, plan)
         elif statement.operators[:2] == ("~", ","):
             broken = _add_formula(statement, frame, columns, plan)
         elif operator == "~":
@@ -144,6 +145,21 @@ def _add_formula(statement: Statement, frame: pd.DataFrame, columns: Columns, pl
         raise statement.refused(f"too few rows get {target!r} by arithmetic on two of the others")
     _take(rule.with_slips(frame, columns, plan.owners), statement, plan)
     return False
+
+
+def _add_parts(
+    statement: Statement, whole: int, frame: pd.DataFrame, columns: Columns, plan: Plan
+) -> bool:
+    names, equal = statement.names, statement.operators[-1] == "="
+    if whole == 1 and (not equal or any(is_flag(columns[name]) for name in names)):
+        return _add_one_hot(statement, frame, columns, plan)
+    if not (equal and all(is_a_part(columns[n], whole) for n in names)) or len(names) > MAX_TERMS:
+        raise statement.refused(
+            f"it takes '=', and up to {MAX_TERMS} columns of varied numbers from 0 to {whole}"
+        )
+    rule = Shares.learn(names, whole, frame, columns, plan.owners)
+    _take(rule, statement, plan)
+    return rule.broken_in(frame, columns) > 0
 
 
 def _add_one_hot(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:

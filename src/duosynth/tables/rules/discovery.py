@@ -27,12 +27,13 @@ from duosynth.tables.rules.one_hot import OneHot, find_one_hots
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.orders import find_orders
 from duosynth.tables.rules.plan import Plan
+from duosynth.tables.rules.shares import Shares, find_shares
 from duosynth.tables.rules.sums import Sum, find_sums
 from duosynth.tables.rules.syntax import parse_rule
 from duosynth.tables.rules.yielding import with_yielding_sources
 
 AnyRule = Annotated[
-    Order | Gap | Sum | Clock | Lookup | Bands | Curve | OneHot | Match | Formula,
+    Order | Gap | Sum | Clock | Lookup | Bands | Curve | OneHot | Shares | Match | Formula,
     Field(discriminator="rule"),
 ]
 
@@ -56,7 +57,7 @@ def learn_rules(
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
         matches, formulas = partial(find_matches, labels), partial(find_formulas, labels)
         exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
-        for find in (*exact, matches, find_instalments, formulas, find_orders):
+        for find in (*exact, matches, find_instalments, formulas, find_shares, find_orders):
             find(frame, modelled, plan, rng)
         for names, text in dropped.items():
             if names not in plan.met:

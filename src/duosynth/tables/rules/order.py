@@ -62,6 +62,8 @@ class Gap(Order):
     own_clock: bool = False
     """Whether a gap of a day or more counts calendar days, and the time of day has a field."""
     own_weekday: bool = False
+    own_decimals: bool = False
+    """Whether a last field says how many decimals the target has."""
     short_of_term: Shortfall | None = None
     """Where times end a term of whole months: by how many seconds they precede the anniversary."""
     replaces: ClassVar[bool] = True
@@ -102,6 +104,7 @@ class Gap(Order):
             gap=hidden_column(order.target, "gap", _gaps(start, end, own_clock), options, owners),
             own_clock=own_clock,
             own_weekday=own_weekday,
+            own_decimals=isinstance(column, NumberColumn) and bool(column.shorter),
             short_of_term=short_of_term,
         )
 
@@ -118,6 +121,8 @@ class Gap(Order):
         return f"{self.target} is modelled as its gap from {self.other}"
 
     def fields(self, columns: Columns) -> tuple[Field, ...]:
+        if self.own_decimals:
+            return (*self.gap.fields(), of_kind(columns, self.target, NumberColumn).fields()[1])
         if not self._calendar:
             return self.gap.fields()
         calendar = of_kind(columns, self.target, TimestampColumn).calendar_fields()
@@ -126,6 +131,9 @@ class Gap(Order):
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         end, start = (quantity(columns, n).read(frame[n]) for n in (self.target, self.other))
         gaps = self.gap.protect(_gaps(start, end, self.own_clock))
+        if self.own_decimals:
+            decimals = quantity(columns, self.target).encode(frame[self.target], rng)[:, 1]
+            return np.column_stack([gaps, decimals])
         if not self._calendar:
             return gaps[:, None]
         column = of_kind(columns, self.target, TimestampColumn)
@@ -144,6 +152,9 @@ class Gap(Order):
         if self.short_of_term is not None:
             due = term_ends(start, gaps, self.short_of_term)
             end = np.where((due >= column.low) & (due <= column.high), due, end)
+        if self.own_decimals:
+            rounded = column.read(column.decode(np.column_stack([end, own[:, 1]]), rng))
+            end = np.where(rounded > start, rounded, end)
         end = column.snap(end)
         if not column.nullable:
             end = np.where(np.isnan(end), column.low, end)

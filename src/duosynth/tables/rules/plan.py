@@ -53,13 +53,11 @@ class Plan:
 
     def add_instead(self, rule: Rule) -> bool:
         """Take the rule in place of a tentative one, if that makes room."""
-        for other in reversed(self._tentative):
-            self._by_target[other.target].remove(other)
-            if self.add(rule):
-                self._tentative.remove(other)
-                return True
-            self._by_target[other.target].append(other)
-        return False
+        return any(self._add_without(rule, [other]) for other in self._tentative[::-1])
+
+    def add_overruling(self, rule: Rule) -> bool:
+        """Take the rule in place of the tentative ones among its own columns."""
+        return self._add_without(rule, [r for r in self._tentative if r.names() <= rule.names()])
 
     def settles(self, names: frozenset[str]) -> bool:
         """Whether the recipe drops these columns' rule, or one already ties them all together."""
@@ -91,6 +89,17 @@ class Plan:
             for rule in sorted(self._by_target[name], key=lambda rule: not rule.replaces)
         )
         return tuple(dict.fromkeys(in_turn))
+
+    def _add_without(self, rule: Rule, tentative: list[Rule]) -> bool:
+        for other in tentative:
+            self._by_target[other.target].remove(other)
+        taken = self.add(rule)
+        for other in tentative:
+            if taken:
+                self._tentative.remove(other)
+            else:
+                self._by_target[other.target].append(other)
+        return taken
 
     def _drops(self, names: frozenset[str]) -> bool:
         self.met |= self._dropped & {names}

@@ -10,7 +10,8 @@ from duosynth.tables.io.api import find_column
 _OPERATOR = r"<=|>=|->|[<>=+~,]|(?<=\s)-(?=\s)"
 _TOKEN = re.compile(rf"(`[^`]+`|{_OPERATOR})")
 _FORMS = re.compile(r"n(<=|<|>=|>)n|n~n(,n)*|n(,n)?->n|n=n([+-]n)*")
-_ONE_HOT = re.compile(r"n(\+n)+<?=n")
+_PARTS = re.compile(r"n(\+n)+<?=n")
+_WHOLE = re.compile(r"[1-9]\d{0,8}")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Statement:
     text: str
     names: tuple[str, ...]
     operators: tuple[str, ...]
+    whole: int | None = None
+    """What they add up to, if the rule ends in a number."""
 
     def refused(self, why: str) -> SettingError:
         return SettingError(f"The rule {self.text!r} cannot be kept: {why}. Change [rules] add.")
@@ -29,8 +32,9 @@ def parse_rule(text: str, columns: Collection[str]) -> Statement:
     tokens = _tokens(text)
     between = [bool(re.fullmatch(rf"{_OPERATOR}|-", token)) for token in tokens]
     outline = "".join(t if operator else "n" for t, operator in zip(tokens, between, strict=True))
-    if _ONE_HOT.fullmatch(outline) and tokens[-1] == "1":
-        tokens.pop()
+    whole = None
+    if _PARTS.fullmatch(outline) and _WHOLE.fullmatch(tokens[-1]):
+        whole = int(tokens.pop())
     elif not _FORMS.fullmatch(outline):
         raise SettingError(
             f"The rule {text!r} is not understood. Write it like 'start <= end', 'city -> country' "
@@ -39,7 +43,7 @@ def parse_rule(text: str, columns: Collection[str]) -> Statement:
     names = tuple(find_column(n.strip("`"), columns, f"the rule {text!r}") for n in tokens[::2])
     if len(set(names)) < len(names):
         raise SettingError(f"The rule {text!r} names a column twice. Name each once.")
-    return Statement(text, names, tuple(tokens[1::2]))
+    return Statement(text, names, tuple(tokens[1::2]), whole)
 
 
 def mentions(text: str) -> list[str]:
