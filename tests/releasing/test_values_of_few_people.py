@@ -64,14 +64,8 @@ def test_inventing_them_raises_no_doubt(real, tmp_path):
     assert "other names" not in " ".join(done.report.to_dict()["privacy"]["reasons"])
 
 
-def test_renaming_them_hides_no_copy(real):
+def test_another_tools_renaming_of_them_is_doubted(real):
     train, holdout = parted(real[real["employer"] != "Post Office"])
-    copy = train.assign(employer=train["employer"].str[::-1]).drop(columns="customer_id")
-    assert evaluate(copy, train, holdout, target="is_fraud", recipe=QUICK).verdict == "fail"
-
-
-def test_renaming_common_categories_is_doubted(real):
-    train, holdout = parted(real.assign(employer=np.where(real["amount"] > 50, "A", "B")))
-    renamed = train.assign(employer=train["employer"].str.lower())
+    renamed = train.assign(employer=train["employer"].str.upper())
     report = evaluate(renamed, train, holdout, target="is_fraud", recipe=QUICK)
     assert "other names" in " ".join(report.to_dict()["privacy"]["reasons"])

@@ -110,3 +110,30 @@ def test_an_exact_total_of_unrounded_terms_moves_the_largest():
     rows = asked(real.assign(total=real["a"] + real["b"]), "total=500.3")
     assert np.allclose(rows["a"] + rows["b"], 500.3)
     assert rows["b"].std() == pytest.approx(real["b"].std(), rel=0.2)
+
+
+def fraud_shares(real, name, number):
+    """Under the exact number, and in the real rows around it."""
+    model = Synthesizer(target="fraud", seed=0).fit(real)
+    rows = model.sample(400, where=f"{name}={number}", seed=0)
+    assert (rows[name] == number).all()
+    return rows["fraud"].mean(), real["fraud"][(real[name] / number).between(0.85, 1.15)].mean()
+
+
+def test_rows_whose_gap_starts_from_zero_are_not_lost():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"fraud": rng.random(ROWS) < 0.04})
+    real["before"] = rng.uniform(0, 20_000, ROWS).round(2) * ~real["fraud"]
+    real["after"] = (real["before"] + rng.uniform(500, 2000, ROWS)).round(2)
+    made, wanted = fraud_shares(real, "after", 1500.37)
+    assert wanted > 0.25 and made == pytest.approx(wanted, abs=0.2)
+
+
+def test_rows_of_small_whole_terms_are_not_lost():
+    rng = np.random.default_rng(0)
+    fraud = rng.random(ROWS) < 0.03
+    honest = np.c_[rng.integers(100, 4000, ROWS), rng.integers(0, 9, (ROWS, 7))]
+    real = pd.DataFrame(np.where(fraud[:, None], rng.integers(20, 50, (ROWS, 8)), honest))
+    real = real.add_prefix("n").assign(total=real.sum(axis=1), fraud=fraud)
+    made, wanted = fraud_shares(real, "total", 280)
+    assert wanted > 0.4 and made == pytest.approx(wanted, abs=0.2)

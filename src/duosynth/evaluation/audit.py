@@ -3,13 +3,12 @@
 import pandas as pd
 
 from duosynth.evaluation.encoding import encode_tables
-from duosynth.evaluation.features import Rows, Tables
+from duosynth.evaluation.features import Provenance, Rows, Tables
 from duosynth.evaluation.fidelity import measure_fidelity
 from duosynth.evaluation.privacy import MOST_COLUMNS, measure_privacy
 from duosynth.evaluation.results import Evaluation, Size, Split
 from duosynth.evaluation.utility import measure_utility
 from duosynth.recipe.model import Recipe
-from duosynth.tables.matrix import Codes
 
 _ALIKE = 1.25
 
@@ -20,13 +19,10 @@ def audit(
     holdout: pd.DataFrame,
     recipe: Recipe,
     seed: int,
-    holders: Codes | None = None,
+    known: Provenance | None = None,
 ) -> Evaluation:
-    """`train` is what the generator saw, and `holdout` a random part that it did not.
-
-    `holders` has each training row's person, if the generator's own count of people is known.
-    """
-    tables = encode_tables(synthetic, train, holdout, recipe, holders)
+    """`train` is what the generator saw, and `holdout` a random part that it did not."""
+    tables = encode_tables(synthetic, train, holdout, recipe, known)
     return Evaluation(
         target=tables.target,
         rare_label=None if tables.rare is None else tables.labels[tables.rare],

@@ -39,6 +39,7 @@ def safe_bins(tables: Tables, position: int) -> Bins:
         return Bins((*names, _MISSING), lambda values: np.searchsorted(cuts, values, "right"))
     shown = pd.Index(tables.common_codes(position)[: MOST_BINS - 1])
     names = [*(feature.levels[code] for code in shown), _OTHER]
+    # A code that is not shown gets -1, which wraps round to the last name.
     return Bins((*names, _MISSING), lambda codes: shown.get_indexer(codes) % len(names))
 
 

@@ -68,11 +68,10 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
 
 
 def _recoded(tables: Tables, position: int) -> bool:
-    if tables.features[position].ordered:
-        return False
-    common = tables.common_codes(position)
+    feature = tables.features[position]
+    common = 0 if feature.name in tables.invented else len(feature.levels)
     real, made = (rows.column(position) for rows in (tables.train, tables.synthetic))
-    return bool(np.isin(real, common).mean() > 0.5 and not np.isin(made, common).any())
+    return bool(common and (real < common).mean() > 0.5 and not (made < common).any())
 
 
 def _held_out_yet_found(tables: Tables) -> str | None:

@@ -16,7 +16,7 @@ from duosynth.evaluation.cells import (
     time_features,
 )
 from duosynth.evaluation.customers import find_customers
-from duosynth.evaluation.features import Array, Feature, Rows, Tables
+from duosynth.evaluation.features import Array, Feature, Provenance, Rows, Tables
 from duosynth.evaluation.labels import Labels, read_labels
 from duosynth.recipe.model import Recipe
 from duosynth.tables.conditions import parse_condition
@@ -45,7 +45,7 @@ def encode_tables(
     train: pd.DataFrame,
     holdout: pd.DataFrame,
     recipe: Recipe,
-    holders: Codes | None = None,
+    known: Provenance | None = None,
 ) -> Tables:
     """Real rows with no label are left out. Every synthetic row is kept, in its order."""
     frames = _checked(train, holdout, synthetic)
@@ -56,6 +56,7 @@ def encode_tables(
     columns = _coded(frames, {k: v for k, v in kinds.items() if k not in absent}, recipe)
     time = _time_column(columns, recipe)
     customers = find_customers(frames[0], frames[1], kinds, recipe)
+    known = known or Provenance(_likely_owners(frames[0], kinds, recipe))
     owners = [*customers.owners, None]
     times = _times(frames, columns, time)
     groups = [parse_condition(text).on(frames[0].columns) for text in recipe.audit.groups]
@@ -89,7 +90,8 @@ def encode_tables(
         time=time,
         amount=_amount_column(columns, recipe),
         customer=customers.key,
-        holders=_holders(frames[0], kinds, recipe) if holders is None else holders,
+        holders=np.arange(len(train)) if known.owners is None else known.owners,
+        invented=known.invented,
         unparted=customers.unparted,
         unmatched=tuple(name for name in frames[2] if name not in frames[0]),
         notes=(*labels.notes, *notes),
@@ -107,10 +109,9 @@ def _checked(*frames: pd.DataFrame) -> list[pd.DataFrame]:
     return named
 
 
-def _holders(train: pd.DataFrame, kinds: dict[str, str], recipe: Recipe) -> Codes:
+def _likely_owners(train: pd.DataFrame, kinds: dict[str, str], recipe: Recipe) -> Codes | None:
     keys = [name for name, kind in kinds.items() if kind == "key"]
-    owners = owners_by(train, owner_columns(train[list(kinds)], keys, recipe))
-    return np.arange(len(train)) if owners is None else owners
+    return owners_by(train, owner_columns(train[list(kinds)], keys, recipe))
 
 
 def _absent(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe) -> list[str]:

@@ -96,6 +96,16 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class Provenance:
+    """What is known of a synthetic table that duosynth has just made."""
+
+    owners: Codes | None
+    """Each training row's person, as the model's values were protected."""
+    invented: tuple[str, ...] = ()
+    """The columns in which it made up categories, in place of those that few people hold."""
+
+
+@dataclass(frozen=True)
 class Tables:
     synthetic: Rows
     train: Rows
@@ -110,6 +120,8 @@ class Tables:
     customer: str | None
     holders: Codes
     """For each row of the whole training table, its person as a model's protection counts them."""
+    invented: tuple[str, ...]
+    """Columns whose strange categories are known to be made up, not real ones renamed."""
     unparted: tuple[str, ...]
     """Columns of personal details, if the same people are in both real tables."""
     unmatched: tuple[str, ...]

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from duosynth.core.cluster import on_cluster
@@ -15,6 +14,7 @@ from duosynth.core.errors import notify
 from duosynth.core.files import PathLike, user_path
 from duosynth.core.seeds import derive, fresh_seed
 from duosynth.evaluation.audit import audit
+from duosynth.evaluation.features import Provenance
 from duosynth.evaluation.results import Evaluation, Verdict
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.releasing import bundle
@@ -160,8 +160,9 @@ def _audit(written: Table, model: Model, split: Parts, recipe: Recipe, seed: int
     synthetic = load_table(written, recipe, like=Table(train, table.layout)).frame
     # The split's key need not be the one by which the model's values were protected.
     owners = find_owners(table.classes.features(split.train.frame), recipe)
-    holders = np.arange(len(train)) if owners is None else owners
-    found = audit(synthetic, train, holdout, pinned, derive(seed, "audit"), holders)
+    invented = tuple(column.name for column in table.codec.columns if column.invents)
+    known = Provenance(owners, invented)
+    found = audit(synthetic, train, holdout, pinned, derive(seed, "audit"), known)
     notes = [
         f"Of the {name} table's {whole.source_rows:,} rows, {len(whole.frame):,} were used: its "
         "large classes were sampled. Precision and prevalence are those of the sample."

@@ -1,16 +1,18 @@
 """An exact number in a column of many, which draws would hardly ever hit."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from duosynth.core.seeds import derive
 from duosynth.synthesizer.drawing import batch_rows
+from duosynth.synthesizer.levers import levers_of
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.quotas import apportion
 from duosynth.synthesizer.screening import draw
-from duosynth.synthesizer.steering import Nearby, levers_of
+from duosynth.synthesizer.steering import Nearby
 from duosynth.tables.conditions import Condition
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.matrix import Codes, Floats
@@ -18,6 +20,8 @@ from duosynth.tables.matrix import Codes, Floats
 _SHARE_EACH_SIDE = 0.005
 _COMMON_SHARE = 0.001
 _SEVERAL = 4
+_BEARABLE_DRAWS = 5_000  # for each row
+_LEAST_STEERED = 0.9
 
 
 def within_reach(
@@ -39,23 +43,42 @@ def _reachable(
     column = table.codec.column(name)
     if condition.operator != "=" or number is None or not isinstance(column, Numeric):
         return condition
-    levers = tuple(sorted(levers_of(name, table.codec) - pinned))
-    maker = table.codec.makers().get(name)
-    strict = maker is not None and not maker.bends
     coded = table.preparation is not None and name in table.preparation.keys
-    if (strict and not levers) or coded or column.values or column.storage.holds != "numbers":
-        return condition
-    if not column.allows(number):
+    if coded or column.values or column.storage.holds != "numbers" or not column.allows(number):
         return condition
     cell = column.write(np.array([number], float))
-    drawn = [
-        column.read(draw(model, label, rows, derive(seed, "nearby", label), [name]).shown[name])
+    trials = [
+        draw(model, label, rows, derive(seed, "nearby", label), [name])
         for label, rows in enumerate(apportion(batch_rows(model), mix.tolist()))
     ]
-    window = neighbourhood(np.concatenate(drawn), column.read(cell)[0])
-    if window and condition.test(column.comparable(cell)).all():
-        return Nearby(condition.text, name, "=", condition.value, *window, column, levers)
-    return condition
+    drawn = np.concatenate([column.read(trial.shown[name]) for trial in trials])
+    window = neighbourhood(drawn, column.read(cell)[0])
+    if not (window and condition.test(column.comparable(cell)).all()):
+        return condition
+    levers = levers_of(name, table.codec, np.vstack([trial.values for trial in trials]), pinned)
+    nearby = Nearby(condition.text, name, "=", condition.value, *window, column, tuple(levers))
+    maker = table.codec.makers().get(name)
+    if maker is None or maker.bends:
+        return nearby
+    steered = _is_seldom_hit(nearby, drawn) and _steers_each_class(model, nearby, mix, seed)
+    return nearby if steered else condition
+
+
+def _is_seldom_hit(goal: Nearby, drawn: Floats) -> bool:
+    """Otherwise it is better to wait for hits, in which no column has been moved."""
+    step = goal.kind.spacing or 0
+    return bool(goal.is_close(drawn).mean() * step * _BEARABLE_DRAWS < goal.high - goal.low)
+
+
+def _steers_each_class(model: Model, goal: Nearby, mix: Codes, seed: int) -> bool:
+    """A close draw that cannot be steered is dropped, and dropping many would skew the sample."""
+    wanted = goal.kind.read(goal.cell)[0]
+    for label in np.flatnonzero(mix).tolist():
+        trial = partial(draw, model, label, batch_rows(model), derive(seed, "steer"), [goal.column])
+        free, steered = (goal.kind.read(trial(goals).shown[goal.column]) for goals in ([], [goal]))
+        if np.sum(steered == wanted) < _LEAST_STEERED * goal.is_close(free).sum():
+            return False
+    return True
 
 
 def neighbourhood(drawn: Floats, number: float) -> tuple[float, float, Floats] | None:

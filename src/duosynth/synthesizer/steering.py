@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 
 from duosynth.core.seeds import stream
+from duosynth.synthesizer.levers import Lever
 from duosynth.synthesizer.ties import fields_of, part_of, tied_to
 from duosynth.tables.conditions import Condition
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.matrix import Floats, Mask
-from duosynth.tables.rules.formula import Formula
 from duosynth.tables.schema import Schema
 
 _TRIAL_MOVE = 0.01  # of the lever's value
+_MOVES = 2  # the second makes up for rounding in the trial
 _RESTYLING = 0.5  # the relative move that does as much harm as the loss of a round ending
 
 
@@ -31,26 +32,19 @@ class Nearby(Condition):
     common: Floats
     """Numbers with a mass of their own, such as zero or a round price, whose rows differ."""
     kind: Numeric
-    levers: tuple[str, ...]
+    levers: tuple[Lever, ...]
+
+    @property
+    def cell(self) -> pd.Series:
+        return self.kind.write(np.array([self.number], float))
 
     def is_close(self, numbers: Floats) -> Mask:
         return (numbers >= self.low) & (numbers <= self.high) & ~np.isin(numbers, self.common)
 
     def settled(self, cells: pd.Series) -> pd.Series:
         """For the close rows that no lever could bring all the way."""
-        cell = self.kind.write(np.array([self.number], float)).iloc[0]
         close = self.is_close(self.kind.read(cells))
-        return self.kind.storage.restore(cells.astype(object).mask(close, cell))
-
-
-def levers_of(name: str, schema: Schema) -> set[str]:
-    """The drawn numbers that give this column, or the column itself if it is one."""
-    drawn, found, pending = _drawn_numbers(schema), set(), [name]
-    makers = schema.makers()
-    while pending:
-        found.add(column := pending.pop())
-        pending += set(makers[column].sources() if column in makers else ()) - found
-    return {column for column in found & drawn.keys() if not drawn[column].values}
+        return self.kind.storage.restore(cells.astype(object).mask(close, self.cell.iloc[0]))
 
 
 def steered(values: Floats, conditions: Iterable[Condition], schema: Schema, seed: int) -> Floats:
@@ -67,8 +61,6 @@ class _Steering:
         self._goal, self._rng = goal, rng
         tied = tied_to([goal.column], schema)
         self._part, self._fields = part_of(schema, tied), fields_of(tied, schema)
-        self._drawn = _drawn_numbers(schema)
-        self._starts = {name: place.start for name, place in schema.places().items()}
 
     def steered(self, values: Floats) -> Floats:
         """Each close row takes the move that ends nearest, then the least."""
@@ -86,47 +78,29 @@ class _Steering:
         return values
 
     def _tried(
-        self, lever: str, rows: Floats, cells: pd.DataFrame
+        self, lever: Lever, rows: Floats, cells: pd.DataFrame
     ) -> tuple[Floats, Floats, Floats]:
         """The rows as this lever moves them, by how much they then miss, and the harm done."""
-        column, short = self._drawn[lever], self._short(cells)
-        old = column.read(cells[lever])
-        trial = column.protect(old + np.sign(short) * np.abs(old) * _TRIAL_MOVE)
-        gained = short - self._short(self._decoded(self._with(lever, trial, rows)))
-        with np.errstate(all="ignore"):
-            move = short * (trial - old) / gained
-            harm = np.abs(move / old)
-        usable = harm < 1  # and so not NaN
-        moved = self._with(lever, np.where(usable, old + move, old), rows)
-        miss = np.abs(self._short(self._decoded(moved)))
-        styles = slice(self._starts[lever] + 1, self._starts[lever] + len(column.fields()))
-        harm += _RESTYLING * (moved != rows)[:, styles].any(axis=1)
-        return moved, np.where(usable, miss, np.inf), harm
-
-    def _with(self, lever: str, numbers: Floats, rows: Floats) -> Floats:
-        """The lever set to these numbers, and so too any column that was drawn as its copy."""
-        moved = rows.copy()
-        for name, column in self._drawn.items():
-            start = self._starts[name]
-            copies = rows[:, start] == rows[:, self._starts[lever]]
-            if copies.any():
-                fields = column.encode(column.write(column.protect(numbers[copies])), self._rng)
-                moved[copies, start : start + fields.shape[1]] = fields
-        return moved
+        column, short = lever.column, self._short(cells)
+        hidden = column.name not in cells
+        old = column.protect(rows[:, lever.start]) if hidden else column.read(cells[column.name])
+        stride = np.maximum(np.abs(old) * _TRIAL_MOVE, column.spacing or 0) * np.sign(short)
+        forth, back = column.protect(old + stride), column.protect(old - stride)
+        trial = np.where(forth != old, forth, back)
+        gained = short - self._short(self._decoded(lever.pulled(rows, trial, self._rng)))
+        rate = np.divide(trial - old, gained, out=np.zeros(len(old)), where=gained != 0)
+        new = old
+        for _ in range(_MOVES):
+            new = column.protect(new + np.where(old == 0, 0, np.nan_to_num(short * rate)))
+            moved = lever.pulled(rows, new, self._rng)
+            short = self._short(self._decoded(moved))
+        restyled = (moved != rows)[:, lever.fields][:, 1:].any(axis=1)
+        harm = np.abs(new - old) / np.where(old == 0, 1, np.abs(old)) + _RESTYLING * restyled
+        return moved, np.abs(short), harm
 
     def _decoded(self, values: Floats) -> pd.DataFrame:
         return self._part.decode(values[:, self._fields], self._rng)
 
     def _short(self, cells: pd.DataFrame) -> Floats:
         goal = self._goal
-        return np.array(goal.number, float) - goal.kind.read(cells[goal.column])
-
-
-def _drawn_numbers(schema: Schema) -> dict[str, Numeric]:
-    """The columns whose fields start with their own, as those of a formula's target do."""
-    made = {name for name, rule in schema.makers().items() if not isinstance(rule, Formula)}
-    return {
-        column.name: column
-        for column in schema.columns
-        if isinstance(column, Numeric) and column.name not in made
-    }
+        return goal.kind.read(goal.cell) - goal.kind.read(cells[goal.column])

@@ -106,8 +106,8 @@ class Schema(Record):
             cells[name] = settlers[name](cells[name])
         for rule in self.rules:
             rule.apply(cells, columns, values[:, places[rule.target]], rng)
-            for name in settlers.keys() & rule.targets() if rule.bends else ():
-                cells[name] = settlers[name](cells[name])
+            if rule.bends and rule.target in settlers:
+                cells[rule.target] = settlers[rule.target](cells[rule.target])
         return pd.DataFrame({name: cells[name] for name in places}, pd.RangeIndex(len(values)))
 
     def invented(self) -> tuple[str, ...]:

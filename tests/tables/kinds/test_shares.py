@@ -90,8 +90,41 @@ def test_shares_still_follow_from_their_amounts():
 
 
 def test_a_share_can_be_asked_for():
-    rows = Synthesizer(seed=0).fit(shares().round(6)).sample(50, where="shop=0.312345", seed=0)
-    assert (rows["shop"] == 0.312345).all() and np.allclose(rows.sum(axis=1), 1, atol=0.02)
+    model = Synthesizer(seed=0).fit(shares().round(6))
+    for name, share in ("shop", 0.112345), ("online", 0.812345):
+        rows = model.sample(50, where=f"{name}={share}", seed=0)
+        assert (rows[name] == share).all() and np.allclose(rows.sum(axis=1), 1, atol=2e-6)
+
+
+def test_round_shares_stay_round_and_within_their_bounds():
+    rng = np.random.default_rng(0)
+    rounded = rng.random((3000, 1)) < 0.7
+    parts = rng.integers([0, 20], [21, 61], (3000, 2))
+    real = pd.DataFrame(np.where(rounded, parts.round(-1), parts), columns=["cash", "bonds"])
+    real["equity"] = 100 - real.sum(axis=1)
+    made = Synthesizer(seed=0, recipe={"rules": {"drop": ["cash <= bonds", "cash <= equity"]}})
+    made = made.fit(real).sample(seed=0)
+    assert (made.sum(axis=1) == 100).all()
+    assert made["cash"].max() <= 20 and made["bonds"].between(20, 60).all()
+    assert np.allclose((made % 10 == 0).mean(), (real % 10 == 0).mean(), atol=0.06)
+
+
+def test_blanks_that_stand_for_zeros_add_up_too():
+    real = whole_numbers(shares(), 100).replace(0, np.nan)
+    made = scrambled_trip(real)[1]
+    assert (made.sum(axis=1) == 100).all()
+    assert made["shop"].isna().mean() == pytest.approx(real["shop"].isna().mean(), abs=0.03)
+
+
+def test_an_order_among_them_is_not_given_up():
+    real = pd.DataFrame(-np.sort(-shares().round(3), axis=1), columns=PARTS)
+    assert scrambled_trip(real)[1].eval("online >= shop >= atm").all()
+
+
+def test_a_dropped_rule_does_not_come_back_with_a_tiny_neighbour():
+    real = shares().round(2).assign(fee=np.random.default_rng(1).uniform(0, 0.003, 2000).round(5))
+    rules = learned(real, rules={"drop": ["online + shop + atm = 1"]}).rules
+    assert "shares" not in {rule.rule for rule in rules}
 
 
 def test_shares_can_be_dropped_or_added():

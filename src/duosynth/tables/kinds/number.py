@@ -132,9 +132,11 @@ class NumberColumn(Numeric):
         shorter = shorter_decimals(plain.snap(distinct), counts, plain.decimals)
         return plain.model_copy(update={"shorter": shorter})
 
+    def decimals_field(self) -> Field:
+        return Field(name=f"{self.name} (decimals)", levels=len(self.shorter) + 1)
+
     def _scale_fields(self) -> tuple[Field, ...]:
-        style = Field(name=f"{self.name} (decimals)", levels=len(self.shorter) + 1)
-        return (*super()._scale_fields(), *([style] if self.shorter else []))
+        return (*super()._scale_fields(), *([self.decimals_field()] if self.shorter else []))
 
     def _split(self, values: Floats, rng: np.random.Generator) -> list[Floats]:
         return (

@@ -68,6 +68,10 @@ class Rule(Record, ABC):
     def fields(self, columns: Columns) -> tuple[Field, ...]:
         return ()
 
+    def leading_numbers(self, columns: Columns) -> tuple[Numeric, ...]:
+        """The numbers whose fields come first among the rule's, in turn."""
+        return ()
+
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         return np.empty((len(frame), 0))
 
@@ -114,6 +118,10 @@ def of_kind(columns: Columns, name: str, kind: type[_Kind]) -> _Kind:
 
 def quantity(columns: Columns, name: str) -> Quantity:
     return of_kind(columns, name, Quantity)  # type: ignore[type-abstract]
+
+
+def numeric(columns: Columns, name: str) -> Numeric:
+    return of_kind(columns, name, Numeric)  # type: ignore[type-abstract]
 
 
 def numbers(column: Column, cells: pd.Series) -> Floats:

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import FREQUENT, people_in
 from duosynth.tables.rules.base import (
@@ -16,7 +15,7 @@ from duosynth.tables.rules.base import (
     holds,
     is_plain_number,
     misses,
-    of_kind,
+    numeric,
     quantity,
     some_rows,
 )
@@ -57,7 +56,7 @@ class Curve(OneSourceRule):
         return f"{self.target} is computed from {self.shape.replace('x', self.source)}"
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
-        column = of_kind(columns, self.target, Numeric)  # type: ignore[type-abstract]
+        column = numeric(columns, self.target)
         values = self.compute(quantity(columns, self.source).read(cells[self.source]))
         # A rare source may give a number that is not in the column's list.
         values = column.model_copy(update={"values": ()}).snap(values)

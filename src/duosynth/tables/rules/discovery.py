@@ -57,7 +57,7 @@ def learn_rules(
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
         matches, formulas = partial(find_matches, labels), partial(find_formulas, labels)
         exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
-        for find in (*exact, matches, find_instalments, formulas, find_shares, find_orders):
+        for find in (*exact, matches, find_instalments, formulas, find_orders, find_shares):
             find(frame, modelled, plan, rng)
         for names, text in dropped.items():
             if names not in plan.met:

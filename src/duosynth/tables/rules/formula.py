@@ -13,7 +13,7 @@ import pandas as pd
 from pydantic import Field as Constraint
 
 from duosynth.recipe.columns import ColumnOptions
-from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.kinds.number import NumberColumn, Numeric
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Field, Floats
 from duosynth.tables.protection import FREQUENT, people_in
@@ -24,6 +24,7 @@ from duosynth.tables.rules.base import (
     Rule,
     hidden_column,
     numbers,
+    numeric,
     quantity,
 )
 from duosynth.tables.rules.syntax import quoted
@@ -73,6 +74,9 @@ class Formula(Rule):
         working = Field(name=f"{self.target} (working)", levels=len(self.workings) + 1)
         slip = self.slip.fields() if self.slip else ()
         return (*quantity(columns, self.target).fields(), *slip, working)
+
+    def leading_numbers(self, columns: Columns) -> tuple[Numeric, ...]:
+        return (numeric(columns, self.target),)
 
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         column, values = quantity(columns, self.target), self._values(frame, columns)

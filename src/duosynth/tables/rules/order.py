@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from duosynth.recipe.columns import ColumnOptions
-from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.kinds.grid import needed_decimals
+from duosynth.tables.kinds.number import NumberColumn, Numeric
 from duosynth.tables.kinds.time_numbers import DAY, WEEK
 from duosynth.tables.kinds.timestamp import TimestampColumn, weekday
 from duosynth.tables.matrix import Codes, Field, Floats
@@ -122,18 +123,22 @@ class Gap(Order):
 
     def fields(self, columns: Columns) -> tuple[Field, ...]:
         if self.own_decimals:
-            return (*self.gap.fields(), of_kind(columns, self.target, NumberColumn).fields()[1])
+            decimals = of_kind(columns, self.target, NumberColumn).decimals_field()
+            return (*self.gap.fields(), decimals)
         if not self._calendar:
             return self.gap.fields()
         calendar = of_kind(columns, self.target, TimestampColumn).calendar_fields()
         return (*self.gap.fields(), *(calendar[at] for at in self._calendar))
 
+    def leading_numbers(self, columns: Columns) -> tuple[Numeric, ...]:
+        return (self.gap,) if isinstance(columns[self.target], Numeric) else ()
+
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         end, start = (quantity(columns, n).read(frame[n]) for n in (self.target, self.other))
         gaps = self.gap.protect(_gaps(start, end, self.own_clock))
         if self.own_decimals:
-            decimals = quantity(columns, self.target).encode(frame[self.target], rng)[:, 1]
-            return np.column_stack([gaps, decimals])
+            shorter = of_kind(columns, self.target, NumberColumn).shorter
+            return np.column_stack([gaps, needed_decimals(end, shorter)])
         if not self._calendar:
             return gaps[:, None]
         column = of_kind(columns, self.target, TimestampColumn)

@@ -20,7 +20,7 @@ from duosynth.tables.rules.base import (
     is_numeric,
     is_plain_number,
     numbers,
-    of_kind,
+    numeric,
     quantity,
     some_rows,
 )
@@ -53,7 +53,7 @@ class Sum(Rule):
         return f"{self.target} is computed"
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
-        column = of_kind(columns, self.target, Numeric)  # type: ignore[type-abstract]
+        column = numeric(columns, self.target)
         if self.cushion is not None:
             term = quantity(columns, self.cushion)
             values = term.read(cells[self.cushion])
