@@ -56,10 +56,21 @@ def test_a_rule_gains_few_exceptions_unless_redrawing_is_off(seed):
 
 
 def test_real_exceptions_to_a_rule_are_kept():
-    real = payments()
-    label = suspect(real) & (real.index % 5 > 0)
-    judged, unjudged = (share_let_through(fit(real, label, critic=on)) for on in (True, False))
-    assert 1 - label[suspect(real)].mean() < judged < unjudged - 0.04
+    """Over several tables, since one model's share varies by about 0.06."""
+    shares = []
+    for real in map(payments, range(4)):
+        label = suspect(real) & (real.index % 5 > 0)
+        made = (share_let_through(fit(real, label, critic=on)) for on in (True, False))
+        shares.append([1 - label[suspect(real)].mean(), *made])
+    true, judged, unjudged = np.mean(shares, axis=0)
+    assert true < judged < unjudged - 0.04
+
+
+def test_a_line_across_many_columns_gains_few_exceptions():
+    real = pd.DataFrame(np.random.default_rng(0).normal(size=(6000, 10))).add_prefix("x")
+    rows = fit(real, real.sum(axis=1) > 5).sample(40_000, seed=0)
+    strays = (rows[real.columns].sum(axis=1) > 5) != rows["label"]
+    assert strays.sum() < 0.37 * rows["label"].sum()  # 0.45 if only trees advise the judge
 
 
 def test_each_large_class_is_kept_off_the_small_ones_ground():

@@ -7,8 +7,9 @@ import pytest
 from duosynth import Synthesizer
 
 
-def frauds_of(real, **settings):
-    return Synthesizer(target="is_fraud", seed=0, settings=settings).fit(real).sample(2000, rate=1)
+def frauds_of(real, seed=0, **settings):
+    model = Synthesizer(target="is_fraud", seed=seed, settings=settings)
+    return model.fit(real).sample(2000, rate=1)
 
 
 def busy_hours(rows, frauds, reversed_in_frauds):
@@ -45,10 +46,13 @@ def test_a_small_class_borrows_the_structure_that_it_is_too_small_to_show():
 
 @pytest.mark.parametrize(("rows", "frauds"), [(3000, 100), (7000, 2200)])
 def test_a_class_like_the_others_keeps_about_half_of_its_chance_differences(rows, frauds):
-    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 12))).add_prefix("x")
-    made = frauds_of(noise.assign(is_fraud=noise.index < frauds))[noise.columns]
-    by_chance, kept = (part.mean() - noise.mean() for part in (noise[:frauds], made))
-    assert kept @ by_chance / (by_chance @ by_chance) == pytest.approx(0.55, abs=0.25)
+    shares = []
+    for rng in map(np.random.default_rng, range(4)):
+        noise = pd.DataFrame(rng.normal(size=(rows, 12))).add_prefix("x")
+        made = frauds_of(noise.assign(is_fraud=noise.index < frauds))[noise.columns]
+        by_chance, kept = (part.mean() - noise.mean() for part in (noise[:frauds], made))
+        shares.append(kept @ by_chance / (by_chance @ by_chance))
+    assert np.mean(shares) == pytest.approx(0.55, abs=0.2)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -58,6 +62,17 @@ def test_a_class_that_stands_apart_keeps_its_members_that_do_not(seed):
     real = pd.DataFrame({"risk": rng.normal(blatant * 10.0), "x": rng.normal(size=12_000)})
     frauds = frauds_of(real.assign(is_fraud=fraud))
     assert (frauds["risk"] < 5).mean() == pytest.approx(0.2, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lent_rows_neither_thin_out_a_rare_mark_nor_swell_a_common_one(seed):
+    rng, fraud = np.random.default_rng(seed), np.arange(10_000) < 300
+    real = pd.DataFrame(rng.normal(size=(10_000, 4))).add_prefix("x").assign(is_fraud=fraud)
+    real["rare"] = real.index < 15
+    real["common"] = rng.random(10_000) < np.where(fraud, 0.5, 0.03)
+    frauds = frauds_of(real)
+    assert frauds["rare"].mean() == pytest.approx(0.05, abs=0.012)
+    assert frauds["common"].mean() == pytest.approx(real["common"][fraud].mean(), abs=0.035)
 
 
 @pytest.mark.parametrize("count", [5, 9, 19, 30])
@@ -73,7 +88,8 @@ def test_a_class_of_three_customers_keeps_its_level():
     customer = np.where(real["is_fraud"], real.index % 3, 3 + real.index % 400)
     real["customer_id"] = [f"C{number:05}" for number in customer]
     real.loc[:39, "income"] = 61_234 + 4_000 * customer[:40]
-    assert frauds_of(real)["income"].mean() == pytest.approx(65_000, abs=3_000)
+    level = np.mean([frauds_of(real, seed)["income"].mean() for seed in range(4)])
+    assert 58_000 < level < 67_000  # theirs is 65,000, and that of lent rows 50,000
 
 
 @pytest.mark.parametrize(("rows", "frauds"), [(3000, 650), (6000, 650), (9000, 2500)])

@@ -46,9 +46,10 @@ class Question:
     def part(self, chosen: Mask | Rows) -> "Question":
         return Question(*(column[chosen] for column in vars(self).values()))
 
-    def loss(self) -> float:
-        """The log-loss of `start`, summed over the rows."""
-        against = np.where(self.answers, -self.start, self.start)
+    def loss(self, added: Floats | float = 0) -> float:
+        """The log-loss once this is `added` to `start`, summed over the rows."""
+        odds = self.start + added
+        against = np.where(self.answers, -odds, odds)
         return float(np.sum(self.weights * np.logaddexp(0, against)))
 
 

@@ -1,54 +1,71 @@
 """Tell a small class from the rest. Lending and the judge both rest on this; no file holds it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
+from scipy.optimize import minimize
 
-from duosynth.core.executor import run_tasks
+from duosynth.core.executor import run_tasks, serial_blas
 from duosynth.engines.trees.boosting import Learner, Question, Rows
 from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
+from duosynth.engines.trees.network import Inputs, Network, fit_network
 from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Codes, Floats, Mask, Matrix, unordered_fields
 from duosynth.tables.protection import people_in
 
+Panel = tuple[Ensemble | Network, ...]
+"""Models that were fitted without the same people, and stopped early on them."""
+Fold = tuple[Mask, np.random.Generator]
+
+PEOPLE_TO_STAND_ALONE = 100
 _OTHER_ROWS = 30_000
 _FOLDS = 4
-_CLEAR_GAIN = 6.0  # in log-likelihood, summed over held rows
-_LIMITS = Limits(leaves=8, leaf_rows=30.0, l2=5.0, least_gain=0.0, rate=0.15)
+_SMALL = Limits(leaves=8, leaf_rows=30.0, l2=5.0, least_gain=0.0, rate=0.15)
+_LARGE = Limits(leaves=MAX_LEAVES, leaf_rows=5.0, l2=2.0, least_gain=0.0, rate=0.2)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A blend of each panel's models, averaged over the panels."""
+
+    cells: list[Cells]
+    panels: list[Panel]
+    blend: Floats
+    """A constant, then each model's factor."""
+
+    def score(self, values: Floats) -> Floats:
+        codes = encode_rows(self.cells, values)
+        with serial_blas():
+            return _blended(self.blend, np.mean([_scores(each, codes) for each in self.panels], 0))
+
+    def reversed(self) -> Self:
+        return replace(self, blend=-self.blend)
 
 
 @dataclass(frozen=True)
 class Classifier:
-    """The mean of several fits, each stopped early on people that it did not see."""
-
-    cells: list[Cells]
-    trees: Ensemble
-    """What they add to the log-odds of the class."""
+    scorer: Scorer
+    """Gives the log-odds of the class."""
     rows: Rows
     """The class's, and a sample of the others. The arrays below have an entry for each."""
+    codes: Bytes
     member: Mask
     odds: Floats
-    """The log-odds of the class."""
-    start: float
-    """The log-odds before any tree."""
-    unseen: Floats
-    """What the trees of the one fit that did not see the row add."""
+    """The log-odds of the class: by the panel that did not see the row, unless it is of few."""
     people: int
     """In the class."""
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Trees whose score rises with a row's likeness to one class."""
+    """A score that rises with a row's likeness to one class."""
 
-    cells: list[Cells]
-    trees: Ensemble
+    scorer: Scorer
     real: Floats
-    """The scores of the class's own rows, each by trees that did not see it."""
-
-    def score(self, values: Floats) -> Floats:
-        return self.trees.score(encode_rows(self.cells, values))
+    """The scores of the class's own rows, each by a panel that did not see it."""
 
 
 def fit_classifier(
@@ -59,42 +76,66 @@ def fit_classifier(
     member, owners, ones = member[rows], table.people()[rows], np.ones(len(rows))
     columns = zip((values := table.values[rows]).T, table.fields, shared, strict=True)
     cells = [Cells.learn(line, ones, owners, field, known) for line, field, known in columns]
-    codes = encode_rows(cells, values)
+    codes, unordered = encode_rows(cells, values), unordered_fields(table.fields)
     start = float(np.log(member.sum() / (~member).sum()))
     question = Question(np.arange(len(rows)), member, start * ones, ones)
-
-    def fit_without(task: tuple[Mask, np.random.Generator]) -> Ensemble:
-        return _fit(codes, unordered_fields(table.fields), question, *task)
-
-    helds = _folds(owners, rng)
-    fits = list(run_tasks(fit_without, zip(helds, rng.spawn(len(helds)), strict=True), local=True))
-    odds, unseen = start * ones, np.zeros(len(rows))
-    for held, fit in zip(helds, fits, strict=True):
-        added = fit.score(codes)
-        odds, unseen[held] = odds + added / len(fits), added[held]
-    trees = Ensemble.joined([fit.scaled(1 / len(fits)) for fit in fits])
-    people = people_in(member, owners)
-    return Classifier(cells, trees, rows, member, odds, start, unseen, people)
+    helds, people = _folds(owners, rng), people_in(member, owners)
+    tasks = list(zip(helds, rng.spawn(len(helds)), strict=True))
+    if people < PEOPLE_TO_STAND_ALONE:
+        # A blunt classifier, since a sharp one would leave them no rows to hide among.
+        blunt = run_tasks(partial(_fit_small, codes, unordered, question), tasks, local=True)
+        scorer = Scorer(cells, [(trees,) for trees in blunt], np.array([start, 1]))
+        return Classifier(scorer, rows, codes, member, scorer.score(values), people)
+    fit = partial(_fit_panel, codes, unordered, question, Inputs.of(cells, codes, unordered))
+    panels = list(run_tasks(fit, tasks, local=True))
+    blend, odds = _blend_unseen(panels, helds, codes, question)
+    return Classifier(Scorer(cells, panels, blend), rows, codes, member, odds, people)
 
 
 def _folds(owners: Codes, rng: np.random.Generator) -> list[Mask]:
-    fold = rng.integers(_FOLDS, size=owners.max() + 1)[owners]
-    folds = (fold == number for number in range(_FOLDS))
-    return [held for held in folds if held.any() and not held.all()]
+    people, person = np.unique(owners, return_inverse=True)
+    fold = rng.permutation(len(people))[person] % _FOLDS
+    return [fold == number for number in np.unique(fold)]
 
 
-def _fit(
-    codes: Bytes, unordered: list[int], question: Question, held: Mask, rng: np.random.Generator
-) -> Ensemble:
-    """Small trees find a weak signal best, but miss one that takes several columns at once.
+def _fit_small(codes: Bytes, unordered: list[int], question: Question, fold: Fold) -> Ensemble:
+    held, rng = fold
+    learner = Learner(codes, unordered, rng, halved=True)
+    return learner.fit_until_stale(question, held, _SMALL, most=200, patience=10)[0]
 
-    Large trees then look for that, and count only if the `held` rows clearly bear them out.
-    """
-    cautious = Learner(codes, unordered, rng, halved=True)
-    small, _ = cautious.fit_until_stale(question, held, _LIMITS, most=200, patience=10)
-    first = replace(question, start=question.start + small.score(codes))
-    roomy, thorough = _LIMITS._replace(leaves=MAX_LEAVES), Learner(codes, unordered, rng)
-    large, _ = thorough.fit_until_stale(first, held, roomy, most=50, patience=3)
-    second = replace(first, start=first.start + large.score(codes))
-    borne_out = first.part(held).loss() - second.part(held).loss() > _CLEAR_GAIN
-    return Ensemble.joined([small, large]) if borne_out else small
+
+def _fit_panel(
+    codes: Bytes, unordered: list[int], question: Question, inputs: Inputs, fold: Fold
+) -> Panel:
+    """Small trees find a weak signal best, large ones a sharp rule, and a network a smooth line."""
+    held, rng = fold
+    small, learner = _fit_small(codes, unordered, question, fold), Learner(codes, unordered, rng)
+    large, _ = learner.fit_until_stale(question, held, _LARGE, most=100, patience=5)
+    return small, large, fit_network(inputs, codes, question, held, rng)
+
+
+def _scores(panel: Panel, codes: Bytes) -> Floats:
+    return np.array([model.score(codes) for model in panel])
+
+
+def _blended(blend: Floats, scores: Floats) -> Floats:
+    return blend[0] + blend[1:] @ scores
+
+
+def _blend_unseen(
+    panels: list[Panel], helds: list[Mask], codes: Bytes, question: Question
+) -> tuple[Floats, Floats]:
+    """The blend that does best on rows which the models did not see, and those rows' log-odds."""
+    unseen = np.zeros((len(panels[0]), codes.shape[1]))
+    equal = np.full(len(unseen), 1 / len(unseen))
+
+    def loss(blend: Floats) -> float:
+        return question.loss(_blended(blend, unseen)) + np.sum((blend[1:] - equal) ** 2)
+
+    with serial_blas():
+        for held, panel in zip(helds, panels, strict=True):
+            unseen[:, held] = _scores(panel, np.ascontiguousarray(codes[:, held]))
+        bounds = [(None, None), *[(0, None)] * len(equal)]
+        blend = minimize(loss, np.append(0, equal), bounds=bounds).x
+        blend[0] += question.start[0]
+        return blend, _blended(blend, unseen)

@@ -71,11 +71,12 @@ def fit_judge(
     """None unless clearly more of the rows from `draw` look like another class than real ones."""
     most = min(_TRIAL_ROWS, _TRIAL_CELLS // len(chain.fields))
     trial = draw(min(_TRIALS_FOR_EACH_ROW * len(evidence[0].real), most), rng)
-    bars = [(each, bar) for each in evidence if (bar := _set_bar(each.real, each.score(trial)))]
+    tried = ((each.scorer, _set_bar(each.real, each.scorer.score(trial))) for each in evidence)
+    bars = [(scorer, bar) for scorer, bar in tried if bar]
     if not bars:
         return None
     drawn = draw(_LESSON_TRIALS * len(trial), rng)
-    chance = np.exp(sum(bar.log_chance(each.score(drawn)) for each, bar in bars))
+    chance = np.exp(sum(bar.log_chance(scorer.score(drawn)) for scorer, bar in bars))
     kept = rng.random(len(drawn)) < chance
     return _learn_verdicts(chain.encode(drawn), unordered_fields(chain.fields), kept, rng)
 

@@ -13,16 +13,16 @@ import numpy as np
 from scipy.special import expit
 
 from duosynth.engines.trees.boosting import Rows
-from duosynth.engines.trees.classifier import Classifier
+from duosynth.engines.trees.classifier import PEOPLE_TO_STAND_ALONE, Classifier
+from duosynth.engines.trees.raking import raked
 from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.protection import people_in
 
-PEOPLE_TO_STAND_ALONE = 100
 _LEAST_LOOK_ALIKES = 30
 _MISSED_ODDS = -2.0  # members nearer the line are the class's own fringe, which a loan would blur
 _OWN_SHARE = 0.5
 _LEAST_OVERLAP = 0.5  # of the summed chances, the share that other classes' rows must hold
-_SHARPNESS = 1.3  # a cautious classifier's chances are flatter than the true ones
+_SHARPNESS = 1.3  # chains blur a signal; raking undoes what this overstates in one column
 _LOAN_ROWS = 5_000
 
 
@@ -39,7 +39,10 @@ def lend(classifier: Classifier, rng: np.random.Generator) -> Loan:
     if _stands_alone(classifier):
         return Loan(rows[member], np.ones(member.sum()))
     chance = _chances(classifier)
-    weights = (1 - _OWN_SHARE) * chance * member.sum() / chance.sum() + _OWN_SHARE * member
+    shares = chance / chance.sum()
+    if classifier.people >= PEOPLE_TO_STAND_ALONE:
+        shares = raked(shares, classifier)
+    weights = (1 - _OWN_SHARE) * shares * member.sum() + _OWN_SHARE * member
     # Light rows are thinned at random and the survivors made heavier, which keeps the average.
     lightest = member.sum() / max(_LOAN_ROWS, 2 * member.sum())
     kept = rng.random(len(rows)) * lightest < weights
@@ -54,7 +57,7 @@ def find_look_alikes(classifier: Classifier, owners: Codes) -> Mask | None:
     None unless the class stands apart, and both they and the rest are enough people for a chain.
     """
     member = classifier.member
-    missed = member & (classifier.start + classifier.unseen < _MISSED_ODDS)
+    missed = member & (classifier.odds < _MISSED_ODDS)
     few, rest = (people_in(at, owners[classifier.rows]) for at in (missed, member & ~missed))
     enough = few >= _LEAST_LOOK_ALIKES and rest >= PEOPLE_TO_STAND_ALONE
     return missed if enough and _stands_alone(classifier) else None

@@ -12,8 +12,13 @@ import numpy as np
 
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.trees.cells import Shared
-from duosynth.engines.trees.classifier import Classifier, Evidence, fit_classifier
-from duosynth.engines.trees.lending import PEOPLE_TO_STAND_ALONE, Loan, find_look_alikes, lend
+from duosynth.engines.trees.classifier import (
+    PEOPLE_TO_STAND_ALONE,
+    Classifier,
+    Evidence,
+    fit_classifier,
+)
+from duosynth.engines.trees.lending import Loan, find_look_alikes, lend
 from duosynth.engines.trees.planning import SCANT_ROWS
 from duosynth.tables.matrix import Codes, Floats, Mask, Matrix
 
@@ -75,9 +80,8 @@ def _evidence(
     """
     if found.people < PEOPLE_TO_STAND_ALONE:
         return {}  # a few people must stay among their lent rows, which a judge would redraw
-    against = found.trees.scaled(-1)
-    return {own: Evidence(found.cells, found.trees, found.unseen[members])} | {
-        label: Evidence(found.cells, against, -found.unseen[labels == label])
+    return {own: Evidence(found.scorer, found.odds[members])} | {
+        label: Evidence(found.scorer.reversed(), -found.odds[labels == label])
         for label in np.setdiff1d(labels, small).tolist()
     }
 
