@@ -14,7 +14,7 @@ from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.network import Inputs, Network, fit_network
 from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Codes, Floats, Mask, Matrix, unordered_fields
-from duosynth.tables.protection import people_in
+from duosynth.tables.protection import first_holdings
 
 Panel = tuple[Ensemble | Network, ...]
 """Models that were fitted without the same people, and stopped early on them."""
@@ -55,8 +55,12 @@ class Classifier:
     member: Mask
     odds: Floats
     """The log-odds of the class: by the panel that did not see the row, unless it is of few."""
-    people: int
-    """In the class."""
+    firsts: Mask
+    """One row of each person in the class."""
+
+    @property
+    def people(self) -> int:
+        return int(self.firsts.sum())
 
 
 @dataclass(frozen=True)
@@ -79,17 +83,17 @@ def fit_classifier(
     codes, unordered = encode_rows(cells, values), unordered_fields(table.fields)
     start = float(np.log(member.sum() / (~member).sum()))
     question = Question(np.arange(len(rows)), member, start * ones, ones)
-    helds, people = _folds(owners, rng), people_in(member, owners)
+    helds, firsts = _folds(owners, rng), member & first_holdings(member * 1.0, owners)
     tasks = list(zip(helds, rng.spawn(len(helds)), strict=True))
-    if people < PEOPLE_TO_STAND_ALONE:
+    if firsts.sum() < PEOPLE_TO_STAND_ALONE:
         # A blunt classifier, since a sharp one would leave them no rows to hide among.
         blunt = run_tasks(partial(_fit_small, codes, unordered, question), tasks, local=True)
         scorer = Scorer(cells, [(trees,) for trees in blunt], np.array([start, 1]))
-        return Classifier(scorer, rows, codes, member, scorer.score(values), people)
+        return Classifier(scorer, rows, codes, member, scorer.score(values), firsts)
     fit = partial(_fit_panel, codes, unordered, question, Inputs.of(cells, codes, unordered))
     panels = list(run_tasks(fit, tasks, local=True))
     blend, odds = _blend_unseen(panels, helds, codes, question)
-    return Classifier(Scorer(cells, panels, blend), rows, codes, member, odds, people)
+    return Classifier(Scorer(cells, panels, blend), rows, codes, member, odds, firsts)
 
 
 def _folds(owners: Codes, rng: np.random.Generator) -> list[Mask]:

@@ -18,20 +18,24 @@ _CLEAR_GAIN = 3.0  # in log-likelihood, for one column: the best of many gains m
 
 def raked(shares: Floats, found: Classifier) -> Floats:
     """`shares` has one for each of the classifier's rows, and sums to 1. So does the result."""
-    least_gain = _CLEAR_GAIN + np.log(len(found.codes))
     for _ in range(_SWEEPS):
         for cells, line in zip(found.scorer.cells, found.codes, strict=True):
-            groups = _groups(cells)
-            own = _within(groups, line[found.member]) / found.member.sum()
-            lent = _within(groups, line, shares).clip(1e-9, 1 - 1e-9)
-            gains = found.people * (rel_entr(own, lent) + rel_entr(1 - own, 1 - lent))
-            # Raising a group of a few people would single them out.
-            gains[np.where(own > lent, own, 1 - own) * found.people < CROWD] = 0
-            if gains[worst := gains.argmax()] > least_gain:
-                wanted = own[worst].clip(0.5 / found.people, 1 - 0.5 / found.people)
-                factors = wanted / lent[worst], (1 - wanted) / (1 - lent[worst])
-                shares = shares * np.where(groups[worst], *factors)[line]
+            shares = shares * _factors(_groups(cells), line, shares, found)[line]
     return shares
+
+
+def _factors(groups: Mask, line: Bytes, shares: Floats, found: Classifier) -> Floats:
+    """For each code of a column, what mends the group whose share is most clearly wrong."""
+    own = _within(groups, line[found.member]) / found.member.sum()
+    lent = _within(groups, line, shares).clip(1e-9, 1 - 1e-9)
+    gains = found.people * (rel_entr(own, lent) + rel_entr(1 - own, 1 - lent))
+    # Raising a group of a few people would single them out.
+    inside = _within(groups, line[found.firsts])
+    gains[np.where(own > lent, inside, found.people - inside) < CROWD] = 0
+    if gains[worst := gains.argmax()] < _CLEAR_GAIN + np.log(len(found.codes)):
+        return np.ones(groups.shape[1])
+    wanted = own[worst].clip(0.5 / found.people, 1 - 0.5 / found.people)
+    return np.where(groups[worst], wanted / lent[worst], (1 - wanted) / (1 - lent[worst]))
 
 
 def _groups(cells: Cells) -> Mask:
