@@ -60,8 +60,8 @@ def _reachable(
     maker = table.codec.makers().get(name)
     if maker is None or maker.bends:
         return nearby
-    steered = _is_seldom_hit(nearby, drawn) and _steers_each_class(model, nearby, mix, seed)
-    return nearby if steered else condition
+    needed = bool(pinned) or _is_seldom_hit(nearby, drawn)
+    return nearby if needed and _steers_each_class(model, nearby, mix, seed) else condition
 
 
 def _is_seldom_hit(goal: Nearby, drawn: Floats) -> bool:

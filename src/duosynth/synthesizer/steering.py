@@ -48,11 +48,19 @@ class Nearby(Condition):
 
 
 def steered(values: Floats, conditions: Iterable[Condition], schema: Schema, seed: int) -> Floats:
-    """An engine's values. Sources go first, since moving one moves what is computed from it."""
+    """An engine's values, changed in the rows that come close to every number that is asked for."""
     turns = {name: turn for turn, name in enumerate(schema.makers())}
     goals = [condition for condition in conditions if isinstance(condition, Nearby)]
-    for goal in sorted(goals, key=lambda goal: turns.get(goal.column, -1)):
-        values = _Steering(goal, schema, stream(seed, "steering", goal.column)).steered(values)
+    # Sources go first, since moving one moves what is computed from it.
+    goals.sort(key=lambda goal: turns.get(goal.column, -1))
+    steerings = [_Steering(goal, schema, stream(seed, "steering", goal.column)) for goal in goals]
+    close = np.all([steering.is_close(values) for steering in steerings], axis=0)
+    if not (goals and close.any()):
+        return values
+    values = values.copy()
+    # Shares of one whole move each other, which a second turn mends.
+    for steering in steerings + steerings[:-1]:
+        values[close] = steering.steered(values[close])
     return values
 
 
@@ -62,20 +70,16 @@ class _Steering:
         tied = tied_to([goal.column], schema)
         self._part, self._fields = part_of(schema, tied), fields_of(tied, schema)
 
-    def steered(self, values: Floats) -> Floats:
-        """Each close row takes the move that ends nearest, then the least."""
-        cells = self._decoded(values)
-        close = self._goal.is_close(self._goal.kind.read(cells[self._goal.column]))
-        if not (close.any() and self._goal.levers):
-            return values
-        rows, cells = values[close], cells[close]
+    def is_close(self, values: Floats) -> Mask:
+        return self._goal.is_close(self._goal.kind.read(self._decoded(values)[self._goal.column]))
+
+    def steered(self, rows: Floats) -> Floats:
+        """Each row takes the move that ends nearest, and of those the least harmful."""
+        cells = self._decoded(rows)
         unmoved = rows, np.abs(self._short(cells)), np.zeros(len(rows))
         tries = (self._tried(lever, rows, cells) for lever in self._goal.levers)
         moved, misses, harms = map(np.array, zip(unmoved, *tries, strict=True))
-        best = np.lexsort((harms, misses), axis=0)[0]
-        values = values.copy()
-        values[close] = moved[best, np.arange(len(rows))]
-        return values
+        return moved[np.lexsort((harms, misses), axis=0)[0], np.arange(len(rows))]
 
     def _tried(
         self, lever: Lever, rows: Floats, cells: pd.DataFrame

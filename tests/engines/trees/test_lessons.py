@@ -75,6 +75,12 @@ def test_lent_rows_neither_thin_out_a_rare_mark_nor_swell_a_common_one(seed):
     assert frauds["common"].mean() == pytest.approx(real["common"][fraud].mean(), abs=0.035)
 
 
+def test_members_whom_a_mark_gives_away_count_for_no_more_than_without_a_loan():
+    real = pd.DataFrame(np.random.default_rng(0).normal(size=(3500, 6))).add_prefix("x")
+    real = real.assign(mark=real.index < 12, is_fraud=real.index < 110)
+    assert frauds_of(real)["mark"].mean() == pytest.approx(12 / 110, abs=0.015)
+
+
 @pytest.mark.parametrize("count", [5, 9, 19, 30])
 def test_a_few_people_who_stand_apart_still_hide_among_lent_rows(count):
     real = blatant_frauds(count)

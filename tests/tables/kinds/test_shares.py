@@ -96,6 +96,12 @@ def test_a_share_can_be_asked_for():
         assert (rows[name] == share).all() and np.allclose(rows.sum(axis=1), 1, atol=2e-6)
 
 
+def test_two_shares_can_be_asked_for():
+    real = whole_numbers(shares(), 10_000) / 100
+    rows = Synthesizer(seed=0).fit(real).sample(5, where=["online=46.66", "shop=33.33"], seed=0)
+    assert rows.drop_duplicates().to_numpy().tolist() == [[46.66, 33.33, 20.01]]
+
+
 def test_round_shares_stay_round_and_within_their_bounds():
     rng = np.random.default_rng(0)
     rounded = rng.random((3000, 1)) < 0.7

@@ -54,7 +54,7 @@ class Classifier:
     codes: Bytes
     member: Mask
     odds: Floats
-    """The log-odds of the class: by the panel that did not see the row, unless it is of few."""
+    """Log-odds of the class, by the panel that did not see the row. For few people, by all."""
     firsts: Mask
     """One row of each person in the class."""
 
@@ -134,6 +134,7 @@ def _blend_unseen(
     equal = np.full(len(unseen), 1 / len(unseen))
 
     def loss(blend: Floats) -> float:
+        # The pull towards equal parts keeps the factors finite where the classes never meet.
         return question.loss(_blended(blend, unseen)) + np.sum((blend[1:] - equal) ** 2)
 
     with serial_blas():

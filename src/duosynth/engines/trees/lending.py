@@ -41,7 +41,7 @@ def lend(classifier: Classifier, rng: np.random.Generator) -> Loan:
     chance = _chances(classifier)
     shares = chance / chance.sum()
     if classifier.people >= PEOPLE_TO_STAND_ALONE:
-        shares = raked(shares, classifier)
+        shares = raked(_capped(shares, 1 / member.sum()), classifier)
     weights = (1 - _OWN_SHARE) * shares * member.sum() + _OWN_SHARE * member
     # Light rows are thinned at random and the survivors made heavier, which keeps the average.
     lightest = member.sum() / max(_LOAN_ROWS, 2 * member.sum())
@@ -65,6 +65,14 @@ def find_look_alikes(classifier: Classifier, owners: Codes) -> Mask | None:
 
 def _chances(classifier: Classifier) -> Floats:
     return expit(classifier.odds) ** _SHARPNESS
+
+
+def _capped(shares: Floats, most: float) -> Floats:
+    """No row may count for more than a member would without a loan."""
+    falling = np.sort(shares)[::-1]
+    # With this many rows at the cap, the factor that brings the sum back to 1.
+    factors = (1 - most * np.arange(len(shares))) / falling[::-1].cumsum()[::-1]
+    return np.minimum(shares * factors[np.argmax(falling * factors <= most)], most)
 
 
 def _stands_alone(classifier: Classifier) -> bool:

@@ -23,6 +23,7 @@ Weights = list[Singles]
 
 _MOST_INPUTS, _HIDDEN = 128, 64
 _BATCH_YES, _BATCH_NO = 64, 192
+_FORGET_SLOPE, _FORGET_SQUARE, _FORGET_WEIGHTS = 0.1, 0.01, 0.02  # shares, at each step
 _RATE, _DECAY, _INPUT_COST = 0.01, 0.2, 0.005
 _STEPS_PER_CHECK, _MOST_CHECKS, _PATIENCE = 25, 60, 4
 _CLEAR_GAIN, _LEAST_GAIN = 2.0, 0.2
@@ -81,11 +82,11 @@ def fit_network(
     """The weights that do best on the `held` rows, fitted without them."""
     yes, check = question.answers[~held], question.part(held)
     if yes.all() or not yes.any():
-        return Network(inputs, _silent(inputs, rng))
+        return Network(inputs, _silent(inputs))
     inputs = inputs.most_telling(codes[:, ~held], yes)
     seen, unseen = (np.ascontiguousarray(inputs.at(codes[:, rows])) for rows in (~held, held))
     checked = islice(_descent(seen, yes, rng), _STEPS_PER_CHECK - 1, None, _STEPS_PER_CHECK)
-    least, best, stale = check.loss() - _CLEAR_GAIN, _silent(inputs, rng), 0
+    least, best, stale = check.loss() - _CLEAR_GAIN, _silent(inputs), 0
     for weights in islice(checked, _MOST_CHECKS):
         stop_if_abandoned()
         loss, stale = check.loss(_added(weights, unseen)), stale + 1
@@ -107,8 +108,9 @@ def _untrained(inputs: int, rng: np.random.Generator) -> Weights:
     return [part.astype(np.float32) for part in parts]
 
 
-def _silent(inputs: Inputs, rng: np.random.Generator) -> Weights:
-    return [0 * part for part in _untrained(len(inputs.columns), rng)]
+def _silent(inputs: Inputs) -> Weights:
+    shapes = (len(inputs.columns), _HIDDEN), _HIDDEN, _HIDDEN, 1
+    return [np.zeros(shape, np.float32) for shape in shapes]
 
 
 def _descent(values: Singles, yes: Mask, rng: np.random.Generator) -> Iterator[Weights]:
@@ -121,10 +123,11 @@ def _descent(values: Singles, yes: Mask, rng: np.random.Generator) -> Iterator[W
         for part, slope, mean, square, kept in zip(
             weights, slopes, means, squares, average, strict=True
         ):
-            mean += 0.1 * (slope - mean)
-            square += 0.01 * (slope**2 - square)
-            part -= _RATE * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
-            kept += max(0.02, 4 / (step + 3)) * (part - kept)
+            mean += _FORGET_SLOPE * (slope - mean)
+            square += _FORGET_SQUARE * (slope**2 - square)
+            typical = np.sqrt(square / (1 - (1 - _FORGET_SQUARE) ** step)) + 1e-6
+            part -= _RATE * mean / (1 - (1 - _FORGET_SLOPE) ** step) / typical
+            kept += max(_FORGET_WEIGHTS, 4 / (step + 3)) * (part - kept)  # early steps fade faster
         yield average
 
 

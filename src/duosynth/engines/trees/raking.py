@@ -1,6 +1,6 @@
 """Reweight lent rows wherever their shares clearly differ from the class's own.
 
-A classifier's chances thin out a mark that few members have, and exaggerate a common one.
+A classifier's chances can miss one mark, and exaggerate another.
 Differences that chance could explain are left, since damping those is what a loan is for.
 """
 

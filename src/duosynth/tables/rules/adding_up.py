@@ -24,8 +24,9 @@ def added_up(
     allowed = np.array([kind.protect(line) for kind, line in zip(kinds, taking, strict=True)])
     able = (np.abs(allowed - taking) <= NOISE * totals) & (parts > 0) & (allowed > 0)
     chosen = np.arange(len(parts))[:, None] == (parts * able).argmax(axis=0)
-    scaled = _scaled(parts, totals, [kind.spacing or 0 for kind in kinds], rng)
-    return np.where(able.any(axis=0), np.where(chosen, allowed, parts), scaled)
+    mended, stuck = np.where(chosen, allowed, parts), ~able.any(axis=0)
+    mended[:, stuck] = _scaled(parts[:, stuck], totals[stuck], [k.spacing or 0 for k in kinds], rng)
+    return mended
 
 
 def _scaled(parts: Floats, totals: Floats, steps: list[float], rng: np.random.Generator) -> Floats:
