@@ -14,6 +14,7 @@ from duosynth.tables.protection import CROWD
 
 _SWEEPS = 4
 _CLEAR_GAIN = 3.0  # in log-likelihood, for one column: the best of many gains more by chance
+_MOST_PEOPLE = 500  # a difference that only more people show is slight, and sharpens the signal
 
 
 def raked(shares: Floats, found: Classifier) -> Floats:
@@ -28,7 +29,7 @@ def _factors(groups: Mask, line: Bytes, shares: Floats, found: Classifier) -> Fl
     """For each code of a column, what mends the group whose share is most clearly wrong."""
     own = _within(groups, line[found.member]) / found.member.sum()
     lent = _within(groups, line, shares).clip(1e-9, 1 - 1e-9)
-    gains = found.people * (rel_entr(own, lent) + rel_entr(1 - own, 1 - lent))
+    gains = min(found.people, _MOST_PEOPLE) * (rel_entr(own, lent) + rel_entr(1 - own, 1 - lent))
     # Raising a group of a few people would single them out.
     inside = _within(groups, line[found.firsts])
     gains[np.where(own > lent, inside, found.people - inside) < CROWD] = 0
