@@ -81,6 +81,14 @@ def test_members_whom_a_mark_gives_away_count_for_no_more_than_without_a_loan():
     assert frauds_of(real)["mark"].mean() == pytest.approx(12 / 110, abs=0.015)
 
 
+@pytest.mark.parametrize(("blatant", "parted"), [(240, True), (180, False)])
+def test_look_alikes_are_a_small_part_of_their_class(blatant, parted):
+    rng, rows = np.random.default_rng(0), np.arange(12_000)
+    real = pd.DataFrame({"risk": rng.normal((rows < blatant) * 10.0), "is_fraud": rows < 300})
+    model = Synthesizer(target="is_fraud", seed=0).fit(real)
+    assert model.details()["generators"][1]["look_alikes"] == parted
+
+
 @pytest.mark.parametrize("count", [5, 9, 19, 30])
 def test_a_few_people_who_stand_apart_still_hide_among_lent_rows(count):
     real = blatant_frauds(count)

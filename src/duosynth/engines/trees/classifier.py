@@ -55,6 +55,8 @@ class Classifier:
     member: Mask
     odds: Floats
     """Log-odds of the class, by the panel that did not see the row. For few people, by all."""
+    blunt_odds: Floats
+    """By the small trees alone, those that saw the row among them."""
     firsts: Mask
     """One row of each person in the class."""
 
@@ -89,11 +91,13 @@ def fit_classifier(
         # A blunt classifier, since a sharp one would leave them no rows to hide among.
         blunt = run_tasks(partial(_fit_small, codes, unordered, question), tasks, local=True)
         scorer = Scorer(cells, [(trees,) for trees in blunt], np.array([start, 1]))
-        return Classifier(scorer, rows, codes, member, scorer.score(values), firsts)
+        odds = scorer.score(values)
+        return Classifier(scorer, rows, codes, member, odds, odds, firsts)
     fit = partial(_fit_panel, codes, unordered, question, Inputs.of(cells, codes, unordered))
     panels = list(run_tasks(fit, tasks, local=True))
     blend, odds = _blend_unseen(panels, helds, codes, question)
-    return Classifier(Scorer(cells, panels, blend), rows, codes, member, odds, firsts)
+    blunt_odds = start + np.mean([panel[0].score(codes) for panel in panels], axis=0)
+    return Classifier(Scorer(cells, panels, blend), rows, codes, member, odds, blunt_odds, firsts)
 
 
 def _folds(owners: Codes, rng: np.random.Generator) -> list[Mask]:

@@ -14,6 +14,7 @@ from scipy.special import expit
 
 from duosynth.engines.trees.boosting import Rows
 from duosynth.engines.trees.classifier import PEOPLE_TO_STAND_ALONE, Classifier
+from duosynth.engines.trees.planning import SCANT_ROWS
 from duosynth.engines.trees.raking import raked
 from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.protection import people_in
@@ -38,9 +39,10 @@ def lend(classifier: Classifier, rng: np.random.Generator) -> Loan:
     rows, member = classifier.rows, classifier.member
     if _stands_alone(classifier):
         return Loan(rows[member], np.ones(member.sum()))
-    chance = _chances(classifier)
+    chance = _chances(classifier.odds)
     shares = chance / chance.sum()
-    if classifier.people >= PEOPLE_TO_STAND_ALONE:
+    # In a larger class, mending the shares costs more of the signal than it gains.
+    if PEOPLE_TO_STAND_ALONE <= classifier.people < SCANT_ROWS:
         shares = raked(_capped(shares, 1 / member.sum()), classifier)
     weights = (1 - _OWN_SHARE) * shares * member.sum() + _OWN_SHARE * member
     # Light rows are thinned at random and the survivors made heavier, which keeps the average.
@@ -55,16 +57,17 @@ def find_look_alikes(classifier: Classifier, owners: Codes) -> Mask | None:
     """Of the classifier's rows, the members that it takes for others when it has not seen them.
 
     None unless the class stands apart, and both they and the rest are enough people for a chain.
+    Over a third of the class are no separate kind, but the weak end of one signal.
     """
     member = classifier.member
     missed = member & (classifier.odds < _MISSED_ODDS)
     few, rest = (people_in(at, owners[classifier.rows]) for at in (missed, member & ~missed))
-    enough = few >= _LEAST_LOOK_ALIKES and rest >= PEOPLE_TO_STAND_ALONE
+    enough = _LEAST_LOOK_ALIKES <= few <= rest / 2 and rest >= PEOPLE_TO_STAND_ALONE
     return missed if enough and _stands_alone(classifier) else None
 
 
-def _chances(classifier: Classifier) -> Floats:
-    return expit(classifier.odds) ** _SHARPNESS
+def _chances(odds: Floats) -> Floats:
+    return expit(odds) ** _SHARPNESS
 
 
 def _capped(shares: Floats, most: float) -> Floats:
@@ -76,6 +79,7 @@ def _capped(shares: Floats, most: float) -> Floats:
 
 
 def _stands_alone(classifier: Classifier) -> bool:
-    chance = _chances(classifier)
+    """Unseen odds would give a loan to classes whose strong signal it blurs."""
+    chance = _chances(classifier.blunt_odds)
     apart = chance[~classifier.member].sum() < _LEAST_OVERLAP * chance.sum()
     return bool(apart and classifier.people >= PEOPLE_TO_STAND_ALONE)
