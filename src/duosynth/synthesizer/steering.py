@@ -49,13 +49,15 @@ class Nearby(Condition):
 
 def steered(values: Floats, conditions: Iterable[Condition], schema: Schema, seed: int) -> Floats:
     """An engine's values, changed in the rows that come close to every number that is asked for."""
-    turns = {name: turn for turn, name in enumerate(schema.makers())}
     goals = [condition for condition in conditions if isinstance(condition, Nearby)]
+    if not goals:
+        return values
+    turns = {name: turn for turn, name in enumerate(schema.makers())}
     # Sources go first, since moving one moves what is computed from it.
     goals.sort(key=lambda goal: turns.get(goal.column, -1))
     steerings = [_Steering(goal, schema, stream(seed, "steering", goal.column)) for goal in goals]
     close = np.all([steering.is_close(values) for steering in steerings], axis=0)
-    if not (goals and close.any()):
+    if not close.any():
         return values
     values = values.copy()
     # Shares of one whole move each other, which a second turn mends.

@@ -91,12 +91,12 @@ def fit_classifier(
         # A blunt classifier, since a sharp one would leave them no rows to hide among.
         blunt = run_tasks(partial(_fit_small, codes, unordered, question), tasks, local=True)
         scorer = Scorer(cells, [(trees,) for trees in blunt], np.array([start, 1]))
-        odds = scorer.score(values)
+        odds = _blunt_odds(scorer.panels, codes, start)
         return Classifier(scorer, rows, codes, member, odds, odds, firsts)
     fit = partial(_fit_panel, codes, unordered, question, Inputs.of(cells, codes, unordered))
     panels = list(run_tasks(fit, tasks, local=True))
     blend, odds = _blend_unseen(panels, helds, codes, question)
-    blunt_odds = start + np.mean([panel[0].score(codes) for panel in panels], axis=0)
+    blunt_odds = _blunt_odds(panels, codes, start)
     return Classifier(Scorer(cells, panels, blend), rows, codes, member, odds, blunt_odds, firsts)
 
 
@@ -120,6 +120,10 @@ def _fit_panel(
     small, learner = _fit_small(codes, unordered, question, fold), Learner(codes, unordered, rng)
     large, _ = learner.fit_until_stale(question, held, _LARGE, most=100, patience=5)
     return small, large, fit_network(inputs, codes, question, held, rng)
+
+
+def _blunt_odds(panels: list[Panel], codes: Bytes, start: float) -> Floats:
+    return start + np.mean([small.score(codes) for small, *_ in panels], axis=0)
 
 
 def _scores(panel: Panel, codes: Bytes) -> Floats:

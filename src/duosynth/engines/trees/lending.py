@@ -23,7 +23,7 @@ _LEAST_LOOK_ALIKES = 30
 _MISSED_ODDS = -2.0  # members nearer the line are the class's own fringe, which a loan would blur
 _OWN_SHARE = 0.5
 _LEAST_OVERLAP = 0.5  # of the summed chances, the share that other classes' rows must hold
-_SHARPNESS = 1.3  # chains blur a signal; raking undoes what this overstates in one column
+_SHARPNESS = 1.3  # chains blur a signal, so the chances overstate it a little
 _LOAN_ROWS = 5_000
 
 

@@ -1,6 +1,6 @@
 """A small neural network for a yes-or-no outcome, which finds the smooth lines that trees miss.
 
-scikit-learn's takes longer to import than this takes to fit, and cannot drop idle inputs.
+scikit-learn's takes longer to import than this usually takes to fit, and cannot drop idle inputs.
 """
 
 from collections.abc import Iterator
