@@ -51,6 +51,14 @@ def test_commands_parse(page):
             COMMANDS[words[1]].make_context(words[1], words[2:])
 
 
+@pytest.mark.parametrize("command", ["tune", "compare", "release", "bias-variants"])
+def test_a_commands_page_tabulates_only_its_flags(command):
+    page = ROOT / "docs" / f"{command.replace('tune', 'tuning')}.md"
+    listed = re.findall(r"\| `(--[a-z-]+)[^`]*` \|", page.read_text(encoding="utf-8"))
+    assert listed
+    assert set(listed) <= {name for flag in COMMANDS[command].params for name in flag.opts}
+
+
 def anchors(page):
     found = tokens(page)
     titles = (found[at + 1].content for at, t in enumerate(found) if t.type == "heading_open")

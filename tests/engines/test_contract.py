@@ -159,7 +159,7 @@ def test_a_column_that_is_constant_or_empty_within_a_class(engine):
 
 def test_settings_are_checked_and_searchable(engine):
     kind = blueprint(engine, settings_for(engine)).engine_type
-    assert kind.search_space
+    assert kind.search_space or kind.traits.private  # a search would void the guarantee
     assert set(kind.search_space) <= set(kind.settings_type.model_fields)
     with pytest.raises(DuosynthError, match="no_such_setting"):
         Synthesizer(engine, settings={"no_such_setting": 1})

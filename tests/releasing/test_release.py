@@ -12,7 +12,7 @@ import pytest
 from helpers import mixed_table
 from markdown_it import MarkdownIt
 
-from duosynth import DuosynthError, Synthesizer, release
+from duosynth import DuosynthError, Synthesizer, evaluate, release
 from duosynth.core.progress import showing
 from duosynth.recipe.audit import Limits
 
@@ -228,3 +228,24 @@ def test_a_table_that_teaches_nothing_is_not_called_useful(source, released, tmp
         for text in (sheet, page, repr(done.report)):
             assert ("guessing" in text) == useless
         assert ("Training a first model" in sheet) != useless
+
+
+def test_the_datasheet_says_when_only_a_sample_was_audited(source, released, tmp_path):
+    recipe = QUICK | {"read": {"max_class_rows": 1000}}
+    made = release(source, target="is_fraud", out=tmp_path, rows=3000, rate=0.5, recipe=recipe)
+    assert "only a random 2,000 of its rows" in (made.share / "datasheet.md").read_text()
+    assert "only a random" not in (released.share / "datasheet.md").read_text()
+
+
+def test_keywords_reach_the_recipe_and_the_audit(tmp_path):
+    real = mixed_table(600)[["amount", "channel", "is_fraud"]]
+    real = real.assign(month=real.index % 4, is_fraud=real["is_fraud"].mask(real.index == 0, 7))
+    options = {"classifiers": "decision-tree", "time": "month", "drop_tiny_classes": True}
+    made = release(real, target="is_fraud", out=tmp_path, seed=0, **options)
+    again = evaluate(made.synthetic, real[:400], real[400:], target="is_fraud", **options)
+    for report in (made.report.to_dict(), again.to_dict()):
+        assert report["rare_label"] == "1"
+        assert [utility["split"] for utility in report["utility"]] == ["random", "time"]
+        assert {s["classifier"] for s in report["utility"][0]["scores"]} == {"decision-tree"}
+    model = Synthesizer(target="is_fraud", drop_tiny_classes=True).fit(real)
+    assert set(model.sample()["is_fraud"]) == {0, 1}

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from people import QUICK
 
-from duosynth import evaluate, release
+from duosynth import compare, evaluate, release
 
 EMPLOYERS = np.array(
     ["".join(letters).title() for letters in product("bdgkt", "aeiou", "lmnr", "ao")]
@@ -62,6 +62,13 @@ def test_inventing_them_raises_no_doubt(real, tmp_path):
     done = release(private, target="is_fraud", out=tmp_path / "out", seed=0, recipe=QUICK)
     assert not pd.read_csv(done.synthetic)["employer"].isin(real["employer"]).any()
     assert "other names" not in " ".join(done.report.to_dict()["privacy"]["reasons"])
+
+
+def test_nor_does_it_in_a_comparison(real, tmp_path):
+    private = real[real["employer"] != "Post Office"]
+    options = {"target": "is_fraud", "engines": ["kde-shift"], "seed": 0, "recipe": QUICK}
+    (run,) = compare(private, out=tmp_path, **options).to_dict()["runs"]
+    assert "other names" not in " ".join(run["checkpoints"][0]["findings"]["reasons"])
 
 
 def test_another_tools_renaming_of_them_is_doubted(real):

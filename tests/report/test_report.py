@@ -132,6 +132,14 @@ def test_a_wide_table_gets_a_page_of_bounded_size_that_shows_its_worst_column(tm
     assert "<h4>c34</h4>" in page
 
 
+def test_an_audit_without_a_target_says_what_it_left_out(tmp_path):
+    tables = [mixed_table(100, seed)[["age", "is_fraud"]] for seed in range(3)]
+    blind, full = (evaluate(*tables, target=name, recipe=QUICK) for name in (None, "is_fraud"))
+    assert "no rare class was audited" in str(blind)
+    assert "no rare class was audited" in page_of(blind, tmp_path)
+    assert "no rare class was audited" not in str(full)
+
+
 def test_the_command_fails_a_copy_of_the_training_table(cli, tmp_path):
     columns = ["age", "amount", "is_fraud"]
     mixed_table(400, 1)[columns].to_csv("train.csv", index=False)

@@ -3,6 +3,7 @@ import re
 import shutil
 from contextlib import nullcontext
 
+import numpy as np
 import pytest
 from helpers import mixed_table
 
@@ -64,6 +65,25 @@ def test_checkpoints_are_models_from_one_training_run(finished):
     assert generators[0]["history"] == generators[3]["history"]
     stored = read_archive(out / checkpoints[1]["model"]).parts["engine"].parts["0"]
     assert list(stored.parts["outcome"].arrays) == ["2"]
+
+
+def test_invented_identifiers_avoid_the_holdout_as_in_a_release(tmp_path):
+    real = mixed_table(6000, rate=0.2)[COLUMNS]
+    codes = np.random.default_rng(0).choice(100_000, len(real), replace=False)
+    real["ref_id"] = [f"R{code:05}" for code in codes]
+    reasons = findings(run(tmp_path, real, seed=0))[1]["reasons"]
+    assert "ref_id" not in " ".join(reasons)
+
+
+def test_filters_apply_as_in_a_release_and_need_no_new_fit(tmp_path):
+    real = small()[["age", "channel", "is_fraud"]]
+    (first, free), (again, filtered) = (
+        findings(run(tmp_path, real, recipe=QUICK | {"filters": {"drop_copies": on}}, force=True))
+        for on in (False, True)
+    )
+    assert first == again
+    copied, new = (found["divergence"][0]["exact"]["value"] for found in (free, filtered))
+    assert new > 2 * copied
 
 
 def test_a_failure_is_shown_beside_the_other_results(finished):

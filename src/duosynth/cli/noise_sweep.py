@@ -1,19 +1,21 @@
 from typing import TYPE_CHECKING
 
 from duosynth.cli import options
-from duosynth.cli.options import Data, Flags, Force, OutFolder, flag, with_recipe
+from duosynth.cli.options import Data, Force, OutFolder, with_recipe
 from duosynth.cli.reading import READ
 
 if TYPE_CHECKING:
     from duosynth.recipe.model import Recipe
 
-_LOSS: Flags = {
-    "tune__noise_loss": flag(float, "--noise-loss", "The TPR that noise may cost: 0.05.", "SHARE")
-}
-
 
 @with_recipe(
-    _LOSS, options.TARGET, options.TIME, options.RECIPE, options.SEED, options.CLUSTER, READ
+    options.NOISE_LOSS,
+    options.TARGET,
+    options.TIME,
+    options.RECIPE,
+    options.SEED,
+    options.CLUSTER,
+    READ,
 )
 def command(recipe: "Recipe", data: Data, out: OutFolder, force: Force = False) -> None:
     """Find the most noise that the rows can take, and write it into a recipe."""

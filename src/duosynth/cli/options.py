@@ -23,9 +23,12 @@ Checkpoints = Annotated[
 Flags = Mapping[str, Any]
 
 
-def flag(kind: Any, name: str, text: str, metavar: str | None = None) -> Any:
+def flag(
+    kind: Any, name: str, text: str, metavar: str | None = None, *, panel: str | None = None
+) -> Any:
     """An option that defaults to None, which leaves the recipe's value in force."""
-    return Annotated[kind | None, Option(name, help=text, metavar=metavar, show_default=False)]
+    option = Option(name, help=text, metavar=metavar, show_default=False, rich_help_panel=panel)
+    return Annotated[kind | None, option]
 
 
 # A key is the recipe key that the flag sets; `a__b` is key `b` of section `a`.
@@ -51,6 +54,11 @@ SIZE: Flags = {
 SEED: Flags = {"seed": flag(int, "--seed", "Makes the run repeatable. Keep it private.", "N")}
 CLUSTER: Flags = {"cluster": flag(str, "--cluster", "A Dask scheduler to run on.", "ADDRESS")}
 RECIPE: Flags = {"recipe": flag(Path, "--recipe", "A TOML file of options. Flags win.", "FILE")}
+NOISE_LOSS: Flags = {
+    "tune__noise_loss": flag(
+        float, "--noise-loss", "The TPR that noise on the rows may cost, such as 0.05.", "SHARE"
+    )
+}
 MODEL: Flags = {**TARGET, **ENGINE, **SETTINGS, **TIME, **RECIPE, **SEED, **CLUSTER}
 
 

@@ -1,18 +1,10 @@
 """Flags that say how to read a table."""
 
-from typing import Annotated, Any
+from functools import partial
 
-from typer import Option
+from duosynth.cli.options import Flags, flag
 
-from duosynth.cli.options import Flags
-
-
-def _flag(kind: Any, name: str, text: str, metavar: str | None = None) -> Any:
-    option = Option(
-        name, help=text, metavar=metavar, show_default=False, rich_help_panel="Reading the table"
-    )
-    return Annotated[kind | None, option]
-
+_flag = partial(flag, panel="Reading the table")
 
 READ: Flags = {
     "read__separator": _flag(str, "--separator", "What parts the cells: ';', tab, ...", "CHAR"),

@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING
 
-from duosynth.cli.options import MODEL, Data, Flags, Force, OutFolder, flag, with_recipe
+from duosynth.cli.options import MODEL, NOISE_LOSS, Data, Flags, Force, OutFolder, flag, with_recipe
 from duosynth.cli.reading import READ
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _SEARCH: Flags = {
 }
 
 
-@with_recipe(_SEARCH, MODEL, READ)
+@with_recipe(_SEARCH, NOISE_LOSS, MODEL, READ)
 def command(recipe: "Recipe", data: Data, out: OutFolder, force: Force = False) -> None:
     """Search an engine's settings, and write the best as a recipe. Run it again to resume."""
     from duosynth.studies.tune.api import tune

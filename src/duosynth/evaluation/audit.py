@@ -57,8 +57,8 @@ def _notes(tables: Tables) -> list[str]:
             notes.append("The synthetic table has no row of the rare class.")
         elif max(made, real) > _ALIKE * min(made, real):
             notes.append(
-                f"The rare class is {made:.2%} of the synthetic rows and {real:.2%} of the real "
-                "ones. That alone moves F1, and every measure of resemblance over all rows."
+                f"The rare class is {made:.2%} of the audited synthetic rows and {real:.2%} of the "
+                "real ones. That alone moves F1, and every measure of resemblance over all rows."
             )
     if unknown := len(tables.synthetic.of_class(-1)):
         notes.append(

@@ -63,6 +63,10 @@ class Recipe(Record):
         merged = _merged(self.model_dump(exclude_unset=True), options)
         return self.from_user(merged, "option")
 
+    def for_any_machine(self) -> Self:
+        """Where the work runs changes no byte, and a scheduler may be gone by the next run."""
+        return self.model_copy(update={"cluster": None})
+
     def to_toml(self) -> str:
         declared = self.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
         always = {"format_version": self.format_version, "engine": self.engine}

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,14 @@ from duosynth.core.errors import notify
 from duosynth.core.files import PathLike, user_path
 from duosynth.core.seeds import derive, fresh_seed
 from duosynth.evaluation.audit import audit
-from duosynth.evaluation.features import Provenance
 from duosynth.evaluation.results import Evaluation, Verdict
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.releasing import bundle
 from duosynth.releasing.datasheet import Handover, audited_datasheet, guaranteed_datasheet
 from duosynth.releasing.filters import Drawn, draw_release
-from duosynth.releasing.holdout import Parts, Split, split_by_coin, split_table
+from duosynth.releasing.holdout import Parts, split_by_coin, split_table
 from duosynth.releasing.manifest import write_manifest
+from duosynth.releasing.provenance import provenance_of
 from duosynth.report.api import Report, require_target, write_report
 from duosynth.report.page import write_text
 from duosynth.report.subject import Origin, subject_of
@@ -32,7 +32,6 @@ from duosynth.synthesizer.storage import save_model
 from duosynth.tables.io.api import TableSource, load_table, read_back, source_file, write_batches
 from duosynth.tables.io.layout import Table
 from duosynth.tables.io.limits import check_excel_rows
-from duosynth.tables.kinds.owners import find_owners
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,10 @@ def release(
     rate: float | None = None,
     holdout_share: float | None = None,
     strict: bool | None = None,
+    classifiers: str | Sequence[str] | None = None,
     positive: Label | None = None,
+    drop_tiny_classes: bool | None = None,
+    time: str | None = None,
     engine: str | None = None,
     single: bool | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -77,7 +79,10 @@ def release(
         rate=rate,
         holdout_share=holdout_share,
         strict=strict,
+        audit={"classifiers": classifiers},
         positive=positive,
+        drop_tiny_classes=drop_tiny_classes,
+        time=None if time is None else str(time),
         engine=engine,
         single=single,
         settings=settings,
@@ -137,14 +142,13 @@ def _fill(
 
     write_report(report, folder / "private")
     save_model(model, folder / bundle.MODEL, force=False)
-    # Where the work ran changes no byte, and the scheduler may be gone by the next run.
-    write_text(folder / bundle.RECIPE, recipe.model_copy(update={"cluster": None}).to_toml())
+    write_text(folder / bundle.RECIPE, recipe.for_any_machine().to_toml())
     write_manifest(
         folder,
         verdict=report.verdict,
         recipe=recipe,
         source=source,
-        key=", ".join(split.person) or None,
+        key=", ".join(split.person or ()) or None,
         origin=origin,
         preparation=table.preparation,
     )
@@ -154,15 +158,9 @@ def _fill(
 def _audit(written: Table, model: Model, split: Parts, recipe: Recipe, seed: int) -> Evaluation:
     table = model.description
     train, holdout = table.view(split.train.frame), table.view(split.holdout)
-    # Between classes of nearly one size, the training part alone might call another one rare.
-    rare = split.classes.labels[split.classes.rare] if isinstance(split, Split) else None
-    pinned = recipe.updated(positive=rare, audit={"key": split.audit_key(recipe)})
     synthetic = load_table(written, recipe, like=Table(train, table.layout)).frame
-    # The split's key need not be the one by which the model's values were protected.
-    owners = find_owners(table.classes.features(split.train.frame), recipe)
-    invented = tuple(column.name for column in table.codec.columns if column.invents)
-    known = Provenance(owners, invented)
-    found = audit(synthetic, train, holdout, pinned, derive(seed, "audit"), known)
+    known = provenance_of(model, split.train.frame, recipe)
+    found = audit(synthetic, train, holdout, split.audited(recipe), derive(seed, "audit"), known)
     notes = [
         f"Of the {name} table's {whole.source_rows:,} rows, {len(whole.frame):,} were used: its "
         "large classes were sampled. Precision and prevalence are those of the sample."

@@ -1,7 +1,6 @@
 """Set aside real rows that the model never sees. Every figure in the audit is read against them."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -26,12 +25,14 @@ class Parts:
     whole: Table
     train: Table
     holdout: pd.DataFrame
-    person: Person
-    """The columns by which rows were kept together, if any."""
+    person: Person | None
+    """The columns by which rows were kept together, if any. None if the user made the split."""
 
-    def audit_key(self, recipe: Recipe) -> str | Literal[False] | None:
-        """The recipe's value for this split. The audit finds several columns again itself."""
-        return recipe.audit.key if len(self.person) > 1 else next(iter(self.person), False)
+    def audited(self, recipe: Recipe) -> Recipe:
+        """With this split's key. The audit finds a person of several columns again itself."""
+        if self.person is None or len(self.person) > 1:
+            return recipe
+        return recipe.updated(audit={"key": next(iter(self.person), False)})
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Split(Parts):
     """`train` carries the whole table's class totals, so a model of it samples those by default."""
 
     classes: Classes
+
+    def audited(self, recipe: Recipe) -> Recipe:
+        # Between classes of nearly one size, the training part alone might call another one rare.
+        return super().audited(recipe).updated(positive=self.classes.labels[self.classes.rare])
 
 
 def split_table(table: Table, recipe: Recipe, seed: int) -> Split:
@@ -75,7 +80,7 @@ def split_as_given(table: Table, holdout: TableSource, recipe: Recipe) -> Split:
     if unknown := np.count_nonzero(labels < 0):
         notify(f"Left out {unknown:,} holdout rows that are in none of the table's classes.")
     train, held = replace(table, frame=frame), _rows(held[list(frame)], labels >= 0)
-    return Split(whole=train, train=train, holdout=held, classes=classes, person=())
+    return Split(whole=train, train=train, holdout=held, classes=classes, person=None)
 
 
 def split_by_coin(table: Table, share: float) -> Parts:

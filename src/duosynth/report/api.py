@@ -1,5 +1,6 @@
 """Audit synthetic rows from any tool, and hold the result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -92,7 +93,10 @@ def evaluate(
     *,
     target: str | None = None,
     positive: Label | None = None,
+    drop_tiny_classes: bool | None = None,
+    time: str | None = None,
     strict: bool | None = None,
+    classifiers: str | Sequence[str] | None = None,
     seed: int | None = None,
     recipe: RecipeSource = None,
 ) -> Report:
@@ -100,8 +104,16 @@ def evaluate(
 
     Each table is a frame or a file. Arguments win over the `recipe`.
     """
-    name = None if target is None else str(target)
-    asked = load_recipe(recipe, target=name, positive=positive, strict=strict, seed=seed)
+    asked = load_recipe(
+        recipe,
+        target=None if target is None else str(target),
+        positive=positive,
+        drop_tiny_classes=drop_tiny_classes,
+        time=None if time is None else str(time),
+        strict=strict,
+        audit={"classifiers": classifiers},
+        seed=seed,
+    )
     if asked.prepare.bins or asked.prepare.label_encode:
         raise SettingError(
             "This recipe bins or label-encodes columns, so no synthetic row could match a real "
@@ -133,6 +145,6 @@ def write_report(report: Report, folder: Path) -> None:
 
 
 def require_target(recipe: Recipe) -> None:
-    """Without one, the rare class would go unaudited, and nothing would say so."""
+    """Without one, the rare class would go unaudited."""
     if recipe.target is None:
         raise SettingError("Name the column that holds the class, with --target or in the recipe.")

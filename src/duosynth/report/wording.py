@@ -24,6 +24,9 @@ GATE_REVEALS = (
     "That it was handed over therefore reveals one fact outside the guarantee: it did not fail. "
     "Every attempt spends the budget again, whether or not it is handed over."
 )
+NO_TARGET = (
+    "No target was named, so no rare class was audited. A leak of its few rows can go unseen."
+)
 _MOST_REASONS = 2
 
 
@@ -80,6 +83,8 @@ def summary(verdict: Verdict, found: Evaluation) -> str:
     if verdict != "pass":
         said = [*chief_reasons(found), *chief_remedies(found)]
         lines += [f"  - {sentence}" for sentence in said]
+    if found.target is None:
+        lines.append(NO_TARGET)
     if useful := usefulness(found):
         gloss = f"{useful.kept:.0%} kept" if useful.beats_guessing else "may be mere guessing"
         lines.append(

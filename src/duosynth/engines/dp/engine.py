@@ -1,7 +1,7 @@
 """The `dp` engine. Sampling needs only NumPy: OpenDP and JAX are loaded to fit."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -13,7 +13,6 @@ from duosynth.engines.base import Engine, FitContext, Traits
 from duosynth.engines.dp.axes import Axis
 from duosynth.engines.dp.network import Network
 from duosynth.engines.dp.spans import Spans
-from duosynth.engines.search import Choice, Dimension
 from duosynth.tables.matrix import Floats, Matrix
 
 
@@ -35,7 +34,6 @@ class DpEngine(Engine[DpSettings]):
 
     settings_type = DpSettings
     traits = Traits(takes_missing=True, private=True)
-    search_space: ClassVar[Mapping[str, Dimension]] = {"rounds": Choice((1, 2, 3, 5))}
 
     def adopt(self, network: Network, axes: Sequence[Axis], marginals: Sequence[Marginal]) -> Self:
         """Become the model that `learning.learn` made from noisy answers."""

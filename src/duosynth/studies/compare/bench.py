@@ -31,6 +31,8 @@ class Bench:
     layout: Layout
     classes: Classes
     recipe: Recipe
+    audited: Recipe
+    """The same, for the privacy audit, which keeps to the split's key."""
     seed: int
     work: Workspace
 
@@ -43,7 +45,7 @@ class Bench:
         if "classifiers" not in shared.audit.model_fields_set:
             shared = shared.updated(audit={"classifiers": _THESIS_CLASSIFIERS})
         real = Frames(split.train.frame, split.train.frame, split.holdout)
-        return cls(real, split.train.layout, classes, shared, seed, work)
+        return cls(real, split.train.layout, classes, shared, split.audited(shared), seed, work)
 
     @property
     def lead_classifier(self) -> Classifier:
@@ -56,10 +58,10 @@ class Bench:
 
     def examination(self, model: Path) -> Job[Findings]:
         key = self._key(
-            "findings", self.recipe, sha256_of(model), self.real.real, self.real.holdout
+            "findings", self.audited, sha256_of(model), self.real.real, self.real.holdout
         )
-        arguments = (load_model(model), self.real, self.classes, self.recipe, self.seed)
-        return Job(key, partial(examine, *arguments))
+        arguments = (load_model(model), self.real, self.classes, self.recipe, self.audited)
+        return Job(key, partial(examine, *arguments, self.seed))
 
     def training(
         self, frames: Frames, *, lead_only: bool = False, columns_only: bool = False

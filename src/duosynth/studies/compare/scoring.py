@@ -11,25 +11,38 @@ from duosynth.evaluation.privacy import measure_privacy
 from duosynth.evaluation.results import Size
 from duosynth.evaluation.utility import measure_utility
 from duosynth.recipe.model import Recipe
+from duosynth.releasing.filters import draw_avoiding
+from duosynth.releasing.provenance import provenance_of
 from duosynth.studies.compare.results import Findings, Skill, Usefulness
 from duosynth.studies.experiments.blends import rare_rows
 from duosynth.studies.experiments.frames import Frames
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.pairing import paired_features
-from duosynth.synthesizer.sampling import sample_frame
+from duosynth.synthesizer.planning import plan_quotas
+from duosynth.synthesizer.sampling import fill_quotas
 from duosynth.tables.classes import Classes
+from duosynth.tables.io.layout import Table
 
 
 def sampled(model: Model, real: Frames, recipe: Recipe, seed: int) -> Frames:
-    rows = sample_frame(model, derive(seed, "sample", 0), rows=recipe.rows, rate=recipe.rate)
-    return real.beside(rows, model)
+    """Drawn as for a release, but in the training rows' counts."""
+    seed, table = derive(seed, "sample", 0), model.description
+    quotas = plan_quotas(model, seed, rows=recipe.rows, rate=recipe.rate)
+    if table.guarantee is None:
+        whole = Table(pd.concat([real.real, real.holdout], ignore_index=True), table.layout)
+        batches = draw_avoiding(model, quotas, whole, recipe.filters, seed).batches
+    else:
+        batches = fill_quotas(model, quotas, seed)
+    return real.beside(table.codec.join(list(batches)), model)
 
 
-def examine(model: Model, real: Frames, classes: Classes, recipe: Recipe, seed: int) -> Findings:
+def examine(
+    model: Model, real: Frames, classes: Classes, recipe: Recipe, audited: Recipe, seed: int
+) -> Findings:
     started = time.perf_counter()
     frames = sampled(model, real, recipe, seed)
     seconds = time.perf_counter() - started
-    tables = frames.encoded(recipe)
+    tables = frames.encoded(audited, provenance_of(model, real.real, recipe))
     privacy = measure_privacy(tables, derive(seed, "privacy"))
     generators = model.details()["generators"]
     return Findings(

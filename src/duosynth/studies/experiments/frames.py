@@ -7,7 +7,7 @@ from typing import Self
 import pandas as pd
 
 from duosynth.evaluation.encoding import encode_tables
-from duosynth.evaluation.features import Rows, Tables
+from duosynth.evaluation.features import Provenance, Rows, Tables
 from duosynth.recipe.model import Recipe
 from duosynth.synthesizer.model import Model
 
@@ -34,8 +34,8 @@ class Frames:
         viewed = self.map(model.description.view)
         return type(self)(synthetic, viewed.real, viewed.holdout)
 
-    def encoded(self, recipe: Recipe) -> Tables:
-        return encode_tables(self.training, self.real, self.holdout, recipe)
+    def encoded(self, recipe: Recipe, known: Provenance | None = None) -> Tables:
+        return encode_tables(self.training, self.real, self.holdout, recipe, known)
 
     def columns_only(self, recipe: Recipe) -> Tables:
         """Without the hours and gaps that the audit derives, which would mask a user's own."""

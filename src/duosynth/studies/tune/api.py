@@ -125,6 +125,4 @@ def _write(findings: Findings, recipe: Recipe | None, out: Path, *, force: bool)
         write_json(folder / "report.json", findings.model_dump(mode="json"))
         write_text(folder / "report.html", render_page(findings))
         if recipe is not None:
-            # The scheduler may be gone by the time of the release.
-            local = recipe.model_copy(update={"cluster": None})
-            write_text(folder / "recipe.toml", local.to_toml())
+            write_text(folder / "recipe.toml", recipe.for_any_machine().to_toml())

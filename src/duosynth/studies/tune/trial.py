@@ -2,19 +2,19 @@
 
 from typing import Any
 
-import pandas as pd
-
 from duosynth.core.errors import FitError, SamplingError
 from duosynth.core.progress import showing
 from duosynth.core.records import Record
 from duosynth.core.seeds import derive
 from duosynth.evaluation.encoding import encode_tables
+from duosynth.evaluation.features import Tables
 from duosynth.evaluation.fidelity import measure_fidelity
 from duosynth.evaluation.privacy import measure_privacy
 from duosynth.evaluation.results import Pairing, Verdict
 from duosynth.evaluation.utility import measure_utility
 from duosynth.recipe.model import Recipe
 from duosynth.releasing.filters import draw_release
+from duosynth.releasing.provenance import provenance_of
 from duosynth.studies.tune.rows import SearchRows
 from duosynth.synthesizer.fitting import fit_model
 
@@ -50,9 +50,6 @@ def run_trial(rows: SearchRows, trial: Trial) -> Trial:
     # All trials share one seed, so that they differ by their settings alone.
     recipe, seed = with_values(rows.recipe, trial.values), derive(rows.seed, "trial")
     split = rows.split
-    # As in a release, the audit keeps to the rare class and the customers of the split.
-    rare = split.classes.labels[split.classes.rare]
-    audited = recipe.updated(positive=rare, audit={"key": split.audit_key(recipe)})
     with showing(None):
         try:
             model = fit_model(split.train, recipe, seed)
@@ -63,18 +60,17 @@ def run_trial(rows: SearchRows, trial: Trial) -> Trial:
         if len(synthetic) < drawn.rows:
             reason = f"It made only {len(synthetic):,} of the {drawn.rows:,} rows in its quotas."
             return trial.model_copy(update={"discarded": reason})
-        real = map(model.description.view, (split.train.frame, split.holdout))
-        scores = score_rows(synthetic, *real, recipe=audited, seed=seed)
+        train, test = map(model.description.view, (split.train.frame, split.holdout))
+        known = provenance_of(model, split.train.frame, recipe)
+        tables = encode_tables(synthetic, train, test, split.audited(recipe), known)
+        scores = _scores(tables, seed)
     return trial.model_copy(update={"scores": scores})
 
 
-def score_rows(
-    synthetic: pd.DataFrame, train: pd.DataFrame, test: pd.DataFrame, *, recipe: Recipe, seed: int
-) -> Scores:
+def _scores(tables: Tables, seed: int) -> Scores:
     """The BAF paper's figures. With a time column, early periods train and late ones test."""
-    tables = encode_tables(synthetic, train, test, recipe)
     utility = measure_utility(
-        tables, seed, classifiers=["lightgbm"], split="time" if recipe.time else "random"
+        tables, seed, classifiers=["lightgbm"], split="time" if tables.recipe.time else "random"
     )
     fidelity = measure_fidelity(tables, seed, detector=False)
     pearson = [found for found in fidelity.correlations if found.method == "pearson"]
