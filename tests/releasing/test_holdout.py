@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from people import QUICK
 
-from duosynth import DuosynthError, DuosynthWarning
+from duosynth import DuosynthError, DuosynthWarning, release
 from duosynth.recipe.model import load_recipe
 from duosynth.releasing.holdout import split_by_coin, split_table
 from duosynth.tables.io.api import load_table
@@ -98,3 +99,11 @@ def test_coin_flips_fix_no_count():
     counts = [len(split_by_coin(table, 0.3).holdout) for _ in range(30)]
     assert len(set(counts)) > 5
     assert 280 < np.mean(counts) < 320
+
+
+def test_a_release_has_as_many_customers_and_terminals_as_the_whole_table(tmp_path):
+    real = payments()
+    made = release(real, target="y", engine="kde-shift", out=tmp_path, seed=0, recipe=QUICK)
+    rows = pd.read_csv(made.synthetic)
+    for key in ("customer_id", "terminal_id"):
+        assert rows[key].nunique() == pytest.approx(real[key].nunique(), rel=0.08)

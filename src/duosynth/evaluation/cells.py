@@ -6,10 +6,13 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from duosynth.core.errors import TableError
 from duosynth.evaluation.features import Array, Feature
 from duosynth.recipe.columns import ColumnOptions
+from duosynth.tables.io.cells.parsing import tidied
+from duosynth.tables.io.cells.words import as_numpy
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.time_numbers import DAY, HOUR
 from duosynth.tables.kinds.timestamp import as_times
@@ -53,8 +56,11 @@ def as_codes(cells: Sequence[pd.Series]) -> tuple[list[Array], pd.Index]:
     factors = [pd.factorize(column) for column in cells]
     spellings = [np.asarray(distinct, object) for _, distinct in factors]
     pooled = keys = np.concatenate(spellings)
-    if len({pd.api.types.infer_dtype(values) for values in spellings if len(values)}) > 1:
+    held = {pd.api.types.infer_dtype(values) for values in spellings if len(values)}
+    if len(held) > 1:
         keys = np.array([_loosely(value) for value in pooled], object)
+    elif held == {"string"}:  # a frame keeps the stray spaces that reading a file removes
+        keys = as_numpy(tidied(pa.array(pooled, pa.string())))
     shared, distinct = pd.factorize(keys)
     tables = np.split(shared, np.cumsum([len(values) for values in spellings[:-1]]))
     train = factors[0][0]
@@ -82,9 +88,15 @@ def _plain(cells: pd.Series) -> pd.Series:
 
 
 def as_category(cells: Sequence[pd.Series]) -> Coded:
-    codes, values = as_codes(cells)
+    codes, values = as_codes(list(map(_without_blanks, cells)))
     common = int((pd.Series(codes[0]).value_counts() >= CROWD).sum())
     return Feature(str(cells[0].name), "category", tuple(map(str, values[:common]))), codes
+
+
+def _without_blanks(cells: pd.Series) -> pd.Series:
+    """A file cannot tell empty text from a missing cell."""
+    blanks = [value for value in cells.unique() if isinstance(value, str) and not value.strip()]
+    return cells.mask(cells.isin(blanks)) if blanks else cells
 
 
 def time_features(moments: Sequence[Coded]) -> Iterator[Coded]:

@@ -20,6 +20,7 @@ from duosynth.releasing import bundle
 from duosynth.releasing.datasheet import Handover, audited_datasheet, guaranteed_datasheet
 from duosynth.releasing.filters import Drawn, draw_release
 from duosynth.releasing.holdout import Parts, split_by_coin, split_table
+from duosynth.releasing.keys import with_held_out_keys
 from duosynth.releasing.manifest import write_manifest
 from duosynth.releasing.provenance import provenance_of
 from duosynth.report.api import Report, require_target, write_report
@@ -100,7 +101,7 @@ def release(
         if split.whole.layout.suffix == ".xlsx":
             check_excel_rows(asked.rows or 0)
         saved = None if checkpoints is None else user_path(checkpoints)
-        model = fit_model(split.train, asked, seed, checkpoints=saved)
+        model = with_held_out_keys(fit_model(split.train, asked, seed, checkpoints=saved), split)
         report = _fill(staged, model, split, asked, seed, source_file(data))
     if report.verdict == "fail":
         return Release(report.verdict, report, folder / "private", None, None)
@@ -127,8 +128,9 @@ def _fill(
     write_batches(batches, path, table.layout, force=False)
 
     # The audit reads the file itself, so that it speaks for the very bytes handed over.
-    written = read_back(path, table.layout, recipe, columns=table.columns, capped=True)
-    found = _audit(written, model, split, recipe, seed)
+    train = Table(table.view(split.train.frame), table.layout)
+    written = read_back(path, train, recipe, columns=table.columns, capped=True)
+    found = _audit(written, train, model, split, recipe, seed)
     subject, origin = subject_of(path, written), _origin(model, split, drawn, seed)
     report = Report(found, subject, recipe, origin)
 
@@ -155,12 +157,13 @@ def _fill(
     return report
 
 
-def _audit(written: Table, model: Model, split: Parts, recipe: Recipe, seed: int) -> Evaluation:
-    table = model.description
-    train, holdout = table.view(split.train.frame), table.view(split.holdout)
-    synthetic = load_table(written, recipe, like=Table(train, table.layout)).frame
+def _audit(
+    written: Table, train: Table, model: Model, split: Parts, recipe: Recipe, seed: int
+) -> Evaluation:
+    real = train.frame, model.description.view(split.holdout)
+    synthetic = load_table(written, recipe, like=train).frame
     known = provenance_of(model, split.train.frame, recipe)
-    found = audit(synthetic, train, holdout, split.audited(recipe), derive(seed, "audit"), known)
+    found = audit(synthetic, *real, split.audited(recipe), derive(seed, "audit"), known)
     notes = [
         f"Of the {name} table's {whole.source_rows:,} rows, {len(whole.frame):,} were used: its "
         "large classes were sampled. Precision and prevalence are those of the sample."

@@ -11,7 +11,7 @@ from duosynth.recipe.model import load_recipe
 from duosynth.tables.classes import labelled_rows
 from duosynth.tables.io.api import load_table, read_back, write_batches
 from duosynth.tables.io.capping import cap_batches
-from duosynth.tables.io.layout import Layout
+from duosynth.tables.io.layout import Layout, Table
 
 PLAIN = load_recipe()
 CAPPED = load_recipe(target="Y", read={"max_class_rows": 500})
@@ -90,7 +90,7 @@ def test_a_written_file_is_read_back_without_doubt(public, saved, tmp_path):
     layout = train.layout.public() if public else train.layout
     made = train.frame[1:].drop(columns="column_3").assign(column_4=1.125).reset_index(drop=True)
     write_batches([made], tmp_path / "made.csv", layout, force=False)
-    back = read_back(tmp_path / "made.csv", layout, PLAIN, columns=list(made))
+    back = read_back(tmp_path / "made.csv", Table(made, layout), PLAIN, columns=list(made))
     assert back.frame.iloc[0, :3].tolist() == [pd.Timestamp("2024-02-01"), "120", 1.125]
 
 

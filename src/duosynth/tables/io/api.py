@@ -83,10 +83,10 @@ def load_table(
 
 
 def read_back(
-    path: Path, layout: Layout, recipe: Recipe, *, columns: Sequence[str], capped: bool = False
+    path: Path, like: Table, recipe: Recipe, *, columns: Sequence[str], capped: bool = False
 ) -> Table:
-    """A file that `write_batches` wrote with this layout and these columns. Nothing is guessed."""
-    dialect = layout.dialect
+    """A file that `write_batches` wrote from these columns of such a table. Nothing is guessed."""
+    layout, dialect = like.layout, like.layout.dialect
     options = ReadOptions(
         separator="\t" if extension(path) == ".tsv" else dialect.separator,
         encoding=dialect.encoding,
@@ -95,7 +95,8 @@ def read_back(
         missing=recipe.read.missing,
         max_class_rows=recipe.read.max_class_rows,
     )
-    expected = Expectation(layout.forms, (layout.usual_decimal(), layout.date_order or "ymd"))
+    forms = {**layout.forms, **Expectation.like(like).forms}
+    expected = Expectation(forms, (layout.usual_decimal(), layout.date_order or "ymd"))
     with explaining_faults(path, options):
         source = read_file(path, options, ())
         named = (batch.rename_columns(list(columns)) for batch in source.batches)

@@ -1,5 +1,6 @@
 """Make a table comparable with the one that it is to be judged against."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import pandas as pd
@@ -42,6 +43,9 @@ def _typed_as(name: str, cells: pd.Series, reference: pd.Series, layout: Layout)
         return _in_zone(plain_values(cells), plain_values(reference).dt.tz)
     if have in _NUMERIC and want in _NUMERIC:
         return _as_numbers(plain_values(cells), want)
+    if have == "text" and isinstance(reference.dtype, pd.PeriodDtype):
+        with suppress(ValueError):
+            return cells.astype(reference.dtype)
     if have == want:
         return cells
     if want == "text":

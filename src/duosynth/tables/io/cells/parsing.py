@@ -37,6 +37,7 @@ _STRAYS_AMONG = (("dates", MOMENT), ("numbers", NUMBER))
 _AMOUNT = r"\D*(?:[\d,' ]*\.|[\d.' ]*,)\d\d?\D*|\D*\d+(?:,\d+)*,\d{3}\D*"
 _NEARLY_ALL, _ALL_BUT_A_FEW = 0.9, 0.98
 _MANY_WORDS = 10
+_FLOAT_DIGITS = 15
 _PROBED_ROWS = 2_000
 _VISIBLE_ASCII = bytes(range(ord("!"), ord("~") + 1))
 
@@ -53,7 +54,7 @@ class TextColumn:
     def __init__(self, cells: pa.ChunkedArray, typing: Typing, missing: Collection[str]) -> None:
         words, self._codes = _encoded(cells.cast(pa.large_string()).combine_chunks())
         self._typing, self._declared = typing, tuple(missing)
-        self._text = _tidied(words) if typing == "none" else words
+        self._text = tidied(words) if typing == "none" else words
         self._counts = np.bincount(self._codes + 1, minlength=len(words) + 1)[1:]
         short = lengths(self._text) <= max(map(len, MISSING_MARKS))
         self._marks = _among(self._text, self._declared)
@@ -68,12 +69,16 @@ class TextColumn:
         readings = []
         if expected not in ("integer", "number"):
             readings = read_moments(self.words, expected=expected is not None)
+        if expected == "duration" and not readings:
+            return _durations(self.words)
         if readings or (self._typing == "strict" and expected is None):
             return readings
         if all_match(self.words.text, "(?i:true|false)"):
             return [_booleans(self.words)]
         if self._typing == "loose" and expected is None and all_match(self.words.text, r"\d+"):
             return []
+        if expected == "integer" and _are_long_integers(self.words):
+            return [Reading(pd.to_numeric(self.words.text.to_pandas()), None)]
         return read_numbers(self.words, expected=expected is not None)
 
     def typed(self, reading: Reading) -> tuple[pd.Series, str | None]:
@@ -107,8 +112,8 @@ class TextColumn:
     def _spread(self, values: pd.Series, missing: Mask) -> tuple[pd.Series, str | None]:
         """One value for each word that is not missing becomes one for each row."""
         places = np.append(np.where(missing, -1, np.cumsum(~missing) - 1), -1)[self._codes]
-        if (places < 0).any() and values.dtype.kind in "ib":
-            values = values.astype("Int64" if values.dtype.kind == "i" else "boolean")
+        if (places < 0).any() and values.dtype.kind in "iub":
+            values = values.convert_dtypes()
         column = pd.Series(values.array.take(places, allow_fill=True), copy=False)
         if not missing.any():
             return column, None
@@ -133,7 +138,7 @@ def _no_codes(words: Words, among: str) -> bool:
     return len(words) >= _MANY_WORDS and words.share(matches(words.text, _AMOUNT)) > 0.5
 
 
-def _tidied(words: pa.Array) -> pa.Array:
+def tidied(words: pa.Array) -> pa.Array:
     """Without stray spaces, and with each accented letter written one way."""
     if not run_together(words).translate(None, _VISIBLE_ASCII):
         return words
@@ -147,6 +152,18 @@ def _among(words: pa.Array, choices: Collection[str]) -> Mask:
     if not choices:
         return np.zeros(len(words), bool)
     return as_numpy(pc.is_in(words, pa.array(choices, pa.string())))
+
+
+def _are_long_integers(words: Words) -> bool:
+    """Such as card numbers, whose last digits a float would lose."""
+    return lengths(words.text).max() > _FLOAT_DIGITS and all_match(words.text, r"-?\d{1,19}")
+
+
+def _durations(words: Words) -> list[Reading]:
+    """As pandas writes them: `5 days 01:30:00`. A bare number has no unit."""
+    values = pd.to_timedelta(words.text.to_pandas(), errors="coerce")
+    readable = values.notna().all() and not matches(words.text, r"[-\d.]+").any()
+    return [Reading(values, None)] if readable else []
 
 
 def _booleans(words: Words) -> Reading:
