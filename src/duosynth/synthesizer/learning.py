@@ -1,5 +1,6 @@
 """Fit a model with no formal guarantee: each step here may look at the rows freely."""
 
+import numpy as np
 import pandas as pd
 
 from duosynth.core.errors import SettingError, notify
@@ -14,6 +15,9 @@ from duosynth.synthesizer.preparation.steps import Prepared, prepare
 from duosynth.tables.classes import Classes, labelled_rows
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.layout import Table
+from duosynth.tables.kinds.detect import AnyColumn
+from duosynth.tables.kinds.quantity import Quantity
+from duosynth.tables.matrix import Mask
 from duosynth.tables.protection import CROWD, people_in
 from duosynth.tables.schema import Schema
 
@@ -54,6 +58,17 @@ def _periods(
     name = find_column(recipe.time, frame.columns, "--time")
     if name in schema.invented():
         raise SettingError(f"{name!r} is an identifier. Give --time a column of dates or periods.")
-    times = schema.comparable(name, frame[name])
-    periods = learn_periods(times, recipe.prepare.period, schema.owners_in(frame))
+    times, owners = schema.comparable(name, frame[name]), schema.owners_in(frame)
+    inside = _within_bounds(schema.column(name), frame[name])
+    periods = learn_periods(
+        times[inside], recipe.prepare.period, None if owners is None else owners[inside]
+    )
     return periods.counted(times, classes.encode(frame), len(classes.counts))
+
+
+def _within_bounds(column: AnyColumn, cells: pd.Series) -> Mask:
+    """No draw could fill a period beyond them."""
+    if not isinstance(column, Quantity):
+        return np.ones(len(cells), bool)
+    values = column.read(cells)
+    return ~((values < column.low) | (values > column.high))

@@ -291,3 +291,31 @@ def test_a_holders_code_is_a_key_and_other_codes_are_categories(name, values, ki
 def test_one_repeat_does_not_make_unique_codes_categories():
     codes = [f"TRK{37 * max(number, 1):09}" for number in range(ROWS)]
     assert kinds(learned(pd.DataFrame({"tracking_code": codes}))) == {"tracking_code": "key"}
+
+
+@pytest.mark.parametrize(
+    ("name", "lowest", "values", "kind"),
+    [
+        ("c1", 447 * 10**9, 300, "key"),
+        ("c1", 447 * 10**9, 10**6, "key"),
+        ("c1", 12 * 10**8, 300, "key"),
+        ("c1", 10**6, 300, "key"),
+        ("c1", 10**6, 10**6, "number"),
+        ("c1", 16 * 10**8, 10**6, "number"),
+        ("signup", 16 * 10**8, 300, "number"),
+    ],
+)
+def test_long_numbers_are_times_or_measurements_only_if_that_exposes_nobody(
+    name, lowest, values, kind
+):
+    rng = np.random.default_rng(0)
+    cells = rng.choice(lowest + rng.integers(8 * 10**6, size=values), 4000)
+    assert kinds(learned(pd.DataFrame({name: cells}))) == {name: kind}
+
+
+@pytest.mark.parametrize("name", ["username", "UserName", "login"])
+def test_a_username_that_repeats_is_a_key(name):
+    fake = Faker()
+    fake.seed_instance(0)
+    users = [fake.lexify("?" * (4 + at % 5)).lower() + str(at % 90) for at in range(300)]
+    assert kinds(learned(pd.DataFrame({name: users * 10}))) == {name: "key"}

@@ -17,6 +17,10 @@ def times(rng, n, unit="s"):
     return pd.Series(seconds.astype(f"M8[{unit}]").astype("M8[us]"))
 
 
+def months(rng, n):
+    return pd.Series(rng.integers(260, 660, n).view("M8[M]").astype("M8[s]"))
+
+
 def pick(rng, n, values, dtype=None):
     return (
         pd.Series(values, dtype=dtype).take(rng.integers(0, len(values), n)).reset_index(drop=True)
@@ -82,6 +86,9 @@ MAKERS = {
     "unix_ms": ("timestamp", lambda r, n: (times(r, n).astype("int64") // 10**3).astype("Int64")),
     "born": ("timestamp", lambda r, n: times(r, n).dt.strftime("%Y%m%d").astype("int32")),
     "stamp": ("timestamp", lambda r, n: times(r, n).dt.strftime("%Y%m%d%H%M%S").astype("Int64")),
+    "vintage": ("timestamp", lambda r, n: months(r, n).dt.strftime("%Y%m").astype("Int32")),
+    "issued": ("timestamp", lambda r, n: months(r, n).dt.strftime("%b-%Y")),
+    "expiry": ("timestamp", lambda r, n: months(r, n).dt.strftime("%m/%Y").astype(object)),
     "country": ("category", lambda r, n: pick(r, n, ["NA", "", "null", "Côte d'Ivoire"])),
     "padded": ("category", lambda r, n: pick(r, n, ["007", "07", "7", "7A"], "string")),
     "flag": ("category", lambda r, n: pick(r, n, [True, False])),

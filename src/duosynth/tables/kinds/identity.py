@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from duosynth.tables.kinds.base import Verdict
+from duosynth.tables.kinds.month_text import MONTH_TEXT
 from duosynth.tables.kinds.naming import suggests
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.time_numbers import are_unix_times
@@ -62,7 +63,7 @@ def _codes_a_holder(profile: Profile) -> bool:
 def _by_name(profile: Profile) -> str | None:
     if not (profile.whole or profile.textual) or profile.named("time", _LAST_TWO):
         return None
-    if _codes_a_holder(profile):
+    if _codes_a_holder(profile) or _is_alias(profile):
         return "its name suggests a key"
     entity = profile.named("entity", _LAST_TWO)
     keyed = profile.named("id", _LAST) or profile.words[:1] == ["id"]
@@ -79,6 +80,11 @@ def _by_name(profile: Profile) -> str | None:
     else:
         return None
     return "its name suggests a key" if profile.distinct > fewest else None
+
+
+def _is_alias(profile: Profile) -> bool:
+    named = profile.named("alias", _LAST) or profile.words[-2:] == ["user", "name"]
+    return named and profile.textual and profile.distinct > _MANY
 
 
 def _numbers_files(profile: Profile) -> bool:
@@ -110,7 +116,7 @@ def _coded(profile: Profile) -> bool:
     numbered = sample.str.fullmatch(r"\S*\d{3}\S*|\S*[A-Za-z][_#-]\d+").mean() > 0.8
     lengths = sample.str.len()
     fixed = lengths.nunique() == 1 and lengths.iloc[0] >= 8 and not sample.str.contains(" ").any()
-    dated = sample.str.fullmatch(r"(19|20)\d\d[-/]\d\d").mean() > 0.8
+    dated = sample.str.fullmatch(MONTH_TEXT).mean() > 0.8
     return bool((numbered or fixed) and not dated)
 
 
@@ -125,16 +131,25 @@ def _by_numbers(profile: Profile) -> str | None:
         return "no whole number repeats, though measurements this close together would"
     if middle > 2**53 or values[0] < -(2**53):
         return None if are_unix_times(values) else "its integers are too long to be measurements"
-    if _long_codes(values):
+    if _long_codes(profile):
         return "its whole numbers are long, and all of one length"
     return "it numbers things that recur, each at its own rate" if _roster(values, counts) else None
 
 
-def _long_codes(values: Floats) -> bool:
-    if values[0] < 1e7 or len(str(int(values[0]))) != len(str(int(values[-1]))):
+def _long_codes(profile: Profile) -> bool:
+    """Seven digits are enough where many values each recur, as no measurement's would."""
+    values = profile.spread[0]
+    recurring = profile.rare_share < 0.5
+    sparse = _MANY < len(values) < 0.01 * (values[-1] - values[0])
+    if values[0] < (1e6 if recurring and sparse else 1e7):
+        return False
+    if len(str(int(values[0]))) != len(str(int(values[-1]))) or (values % 10 != 0).mean() <= 0.5:
         return False
     dates = values[0] > 19e6 and values[-1] < 21e6
-    return not are_unix_times(values) and not dates and bool((values % 10 != 0).mean() > 0.5)
+    # Phone and account numbers pass for Unix times too, and those that recur would be kept exactly.
+    since_2001 = str(int(values[0]))[0] in "12"
+    timelike = profile.named("event") or (since_2001 and not recurring)
+    return not dates and not (are_unix_times(values) and timelike)
 
 
 def _roster(values: Floats, counts: Codes) -> bool:

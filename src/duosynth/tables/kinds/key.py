@@ -51,6 +51,13 @@ class KeyColumn(InventedColumn):
         table = rows.reshape(classes, -1).tolist()
         return cls(**facts, keys=tuple(keys.tolist()), rows=tuple(map(tuple, table)))
 
+    def multiplied(self, factor: float) -> Self:
+        """With so many times the keys, each as busy as before."""
+        keys = np.rint(np.multiply(self.keys, factor))
+        rows = np.rint(np.multiply(self.rows, keys / self.keys)).astype(int).tolist()
+        update = {"keys": tuple(keys.astype(int).tolist()), "rows": tuple(map(tuple, rows))}
+        return self.model_copy(update=update)
+
     def _indexes(self, labels: Codes, place: Placement, seed: int) -> Codes:
         rows, keys = self._scaled(place.class_totals)
         first_key, dealt = keys.cumsum() - keys, rows.cumsum(axis=0) - rows

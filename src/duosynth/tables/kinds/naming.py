@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _HINTS = {
-    "id": "id ids cid pid tid uid uuid guid key pk ref reference hash token ssn pan iban",
+    "id": "id ids cid pid tid uid uuid guid key pk ref reference hash token ssn pan iban "
+    "msisdn imei imsi mrn npi",
     "count": "n no nr num number",
     "entity": "customer cust client user account acct terminal merchant device card cardholder "
     "patient member employee session payer payee sender receiver phone mobile",
     "file": "application booking case claim contract household invoice loan policy subscriber",
-    "code": "code zip zipcode postcode postal mcc sku bin sic naics icd",
+    "code": "code zip zipcode postcode postal mcc sku bin sic naics icd cpt hcpcs drg",
     "label": "category cat type class group level product item brand model city region country",
     "time": "time timestamp ts date datetime epoch unix at day days seconds ms year week step",
     "money": "amount amt price cost fee balance salary income revenue payment paid total value "
@@ -38,6 +39,9 @@ _PERSONAL = {
     "far end": "to dest destination counterparty acceptor",
     "buying": "bill billed ship sold",
     "clerk": "user employee",
+    "event": "created updated modified opened closed signup registered joined since start end seen "
+    "login loaded snapshot dt on when",
+    "alias": "login handle nickname",
 }
 """Whole words only: "age" and "long" end too many others."""
 _WORDS = {hint: set(words.split()) for hint, words in (_HINTS | _PERSONAL).items()}

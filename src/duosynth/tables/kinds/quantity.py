@@ -101,11 +101,13 @@ class Quantity(ModelledColumn):
 
     def comparable(self, cells: pd.Series) -> pd.Series:
         """The cells in a dtype that orders them."""
-        if self.storage.inside is None and self.storage.categorical is None:
+        inside = "datetime64[us]" if self.storage.months else self.storage.inside
+        if inside is None and self.storage.categorical is None:
             return cells
-        plain = "float64" if self.storage.holds == "numbers" else self.storage.inside
+        plain = "float64" if self.storage.holds == "numbers" else inside
         values = self.storage.numbers(cells)
-        return Storage(dtype=plain or self.storage.dtype).from_numbers(values).set_axis(cells.index)
+        ordered = Storage(dtype=plain or self.storage.dtype).from_numbers(values)
+        return ordered.set_axis(cells.index).rename(cells.name)
 
     def _special_codes(self, cells: pd.Series) -> Codes:
         if not self.specials:

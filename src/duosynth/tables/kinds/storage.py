@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 
 from duosynth.core.errors import TableError
 from duosynth.core.records import Record
+from duosynth.tables.kinds.month_text import MonthSpelling
 from duosynth.tables.kinds.time_numbers import TICKS, TimeUnit, from_seconds, to_seconds
 from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT
@@ -41,6 +42,8 @@ class Storage(Record):
     """Whether numbers held as text keep their trailing zeros."""
     time_unit: TimeUnit | None = None
     """What whole numbers count, where they are timestamps."""
+    months: MonthSpelling | None = None
+    """How text spells them, where it is months."""
 
     @field_validator("dtype", "inside")
     @classmethod
@@ -66,7 +69,7 @@ class Storage(Record):
     @property
     def holds(self) -> Holds:
         dtype = self._values
-        if self.time_unit or dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
+        if self.time_unit or self.months or dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
             return "timestamps"
         return "numbers" if dtype.kind in "iuf" else "durations" if dtype.kind == "m" else "labels"
 
@@ -91,6 +94,8 @@ class Storage(Record):
             return np.append(known, np.nan)[cells.cat.codes]
         if self.time_unit and cells.dtype.kind in "iuf":
             return to_seconds(cells.to_numpy(np.float64, na_value=np.nan), self.time_unit)
+        if self.months and cells.dtype.kind != "M":
+            return self.months.seconds(cells)
         if self.holds == "timestamps":
             return _seconds(self._wall_clock(cells))
         if self.holds == "durations":
@@ -103,6 +108,8 @@ class Storage(Record):
         """The reverse of `numbers`."""
         if self.time_unit:
             return self.restore(pd.Series(from_seconds(values, self.time_unit)))
+        if self.months:
+            return self.restore(self.months.texts(values))
         if self.holds == "timestamps":
             return self.restore(self._zoned(_ticks(values, "datetime64[us]")))
         if self.holds == "durations":

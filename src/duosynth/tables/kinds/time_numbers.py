@@ -1,4 +1,4 @@
-"""Times that a table keeps as whole numbers: Unix times, 20250131 and 20250131093000."""
+"""Times that a table keeps as whole numbers: Unix times, 202501, 20250131 and 20250131093000."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from duosynth.tables.matrix import Floats
 
-TimeUnit = Literal["s", "ms", "us", "ns", "yyyymmdd", "yyyymmddhhmmss"]
+TimeUnit = Literal["s", "ms", "us", "ns", "yyyymm", "yyyymmdd", "yyyymmddhhmmss"]
 
 HOUR, DAY, WEEK = 3_600, 86_400, 604_800
 TICKS: dict[TimeUnit, int] = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -23,7 +23,8 @@ def are_unix_times(rising: Floats) -> bool:
 
 def calendar_unit(rising: Floats) -> TimeUnit | None:
     """The unit in which every number spells a date. The last may be a far one, for "never"."""
-    for unit, day in _DAY_DIGIT.items() if len(rising) >= _FEWEST_DATES else ():
+    units: dict[TimeUnit, float] = {"yyyymm": 0.01, **_DAY_DIGIT}
+    for unit, day in units.items() if len(rising) >= _FEWEST_DATES else ():
         near = rising[0] / day > 19e6 and rising[-2] / day < 21e6 and rising[-1] / day < 1e8
         if near and np.array_equal(from_seconds(to_seconds(rising, unit), unit), rising):
             return unit
@@ -39,6 +40,8 @@ def unit_of(rising: Floats) -> TimeUnit:
 def to_seconds(numbers: Floats, unit: TimeUnit) -> Floats:
     if unit in TICKS:
         return numbers / TICKS[unit]
+    if unit == "yyyymm":
+        return to_seconds(numbers * 100 + 1, "yyyymmdd")
     known = np.isfinite(numbers)
     date, clock = np.divmod(np.where(known, numbers, 0).astype(np.int64), _DAY_DIGIT[unit])
     months = ((date // 10_000 - 1970) * 12 + date // 100 % 100 - 1).view("M8[M]")
@@ -50,6 +53,8 @@ def to_seconds(numbers: Floats, unit: TimeUnit) -> Floats:
 def from_seconds(seconds: Floats, unit: TimeUnit) -> Floats:
     if unit in TICKS:
         return np.rint(seconds * TICKS[unit])
+    if unit == "yyyymm":
+        return from_seconds(seconds, "yyyymmdd") // 100
     days, time = np.divmod(np.nan_to_num(seconds).astype(np.int64), DAY)
     months = days.view("M8[D]").astype("M8[M]")
     year, month = np.divmod(months.view(np.int64), 12)

@@ -10,6 +10,7 @@ from duosynth.recipe.columns import Resolution
 from duosynth.tables.kinds.base import Verdict, cannot_be
 from duosynth.tables.kinds.cells import stored
 from duosynth.tables.kinds.grid import MAX_VALUES, at_place, nearest_place, value_set
+from duosynth.tables.kinds.month_text import MonthSpelling
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, within_declared
 from duosynth.tables.kinds.time_numbers import (
@@ -63,7 +64,10 @@ class TimestampColumn(Quantity):
 
     @classmethod
     def judge(cls, profile: Profile) -> Verdict:
-        if _is_whole(profile) and calendar_unit(profile.spread[0]):
+        unit = calendar_unit(profile.spread[0]) if _is_whole(profile) else None
+        if unit == "yyyymm" or _month_spelling(profile):
+            return _judge_months(profile)
+        if unit:
             return Verdict(True, "its numbers are dates, as in 20250131")
         if _is_whole(profile) and profile.named("time") and are_unix_times(profile.spread[0]):
             return Verdict(True, "its name suggests a time, and its numbers are Unix times")
@@ -208,12 +212,32 @@ def weekday(seconds: Floats) -> Codes:
 
 
 def as_times(profile: Profile) -> Profile:
-    """A timestamp column's profile, in which any whole numbers are read as the times they are."""
-    if not _is_whole(profile) or profile.spread[0][0] < -LAST_SECOND:
+    """A timestamp column's profile, in which whole numbers or text are read as times."""
+    reading: dict[str, object]
+    if months := _month_spelling(profile):
+        reading = {"months": months}
+    elif _is_whole(profile) and profile.spread[0][0] >= -LAST_SECOND:
+        reading = {"time_unit": unit_of(profile.spread[0])}
+    else:
         return profile
     timed = Profile(profile.cells, profile.options)
-    timed.storage = profile.storage.model_copy(update={"time_unit": unit_of(profile.spread[0])})
+    timed.storage = profile.storage.model_copy(update=reading)
     return timed
+
+
+def _judge_months(profile: Profile) -> Verdict:
+    """A few months are served as well as they stand, and can then be looked up or encoded."""
+    if profile.used_as_category or (profile.whole and profile.options.limits_values()):
+        return Verdict(False, "the recipe uses its months as they are written")
+    if profile.distinct <= FEW_VALUES:
+        return Verdict(False, "it has few months")
+    return Verdict(True, "every value is a year and a month")
+
+
+def _month_spelling(profile: Profile) -> MonthSpelling | None:
+    if profile.storage.categorical or not (profile.known and profile.textual):
+        return None
+    return MonthSpelling.of(profile.texts)
 
 
 def _is_whole(profile: Profile) -> bool:

@@ -51,11 +51,20 @@ def clocks_among(
     for name, column in columns.items():
         if not isinstance(column, Quantity) or not settable(column) or passed_over(name):
             continue
+        if isinstance(column, TimestampColumn) and column.monthly:
+            yield from _months_of(column, column.read(frame[name]), every)
         for guess in screens(column.storage.holds).passing(name, column.read(sample[name])):
             if rule := _fitted(guess, column, column.read(frame[name]), every):
                 yield rule
             if passed_over(name):
                 break
+
+
+def _months_of(column: TimestampColumn, wanted: Floats, times: Times) -> Iterator[Clock]:
+    """For a column that is another timestamp's month, or year."""
+    for source, seconds in times.items():
+        if source != column.name and holds(column.snap(seconds), wanted):
+            yield Clock(target=column.name, source=source, in_seconds=True, rounded=True)
 
 
 def _dates_one_row(rule: Clock, counts: Floats, plan: Plan) -> bool:
