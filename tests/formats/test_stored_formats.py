@@ -78,3 +78,11 @@ def test_stored_shares_add_up_and_a_stored_gap_keeps_its_decimals():
 def test_a_stored_key_is_blank_where_the_real_one_was():
     rows = Synthesizer.load(HERE / "v9" / "trees.duosynth").sample(500, seed=0)
     assert (rows["terminal_id"].isna() == (rows["channel"] == "online")).mean() > 0.98
+
+
+def test_stored_months_and_rates_come_back():
+    rows = Synthesizer.load(HERE / "v11" / "trees.duosynth").sample(500, seed=0)
+    months = pd.to_datetime(rows["opened"], format="%b-%y")
+    assert months.dt.strftime("%Y%m").equals(rows["vintage"].astype("str"))
+    ratios = (rows["yen"] / rows["amount"]).to_numpy()[:, None]
+    assert np.isclose(ratios, [3.7, 150], rtol=0.01).mean(axis=0).min() > 0.35

@@ -4,29 +4,24 @@ Cells are far too coarse to hold two numbers that close together, so such a numb
 copy of its source, or as a multiple of it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.cells import Bytes, Cells
-from duosynth.engines.trees.rounding import round_within
+from duosynth.engines.trees.multiples import Multiples, densest, find_multiples, log_ratios
 from duosynth.tables.matrix import Codes, Field, Floats, Mask
-from duosynth.tables.protection import CROWD, FREQUENT
+from duosynth.tables.protection import FREQUENT
 
 _MOST_COPIED = 3
 _COMMON_SHARE = 0.05
 _LEAST_COPIED = 0.01
 _SCREEN_ROWS = 4_000
 _LEAST_CLOSE = 0.04
-# Two distances from the usual log-ratio: to find a source, and to be drawn as its multiple.
-_CLOSE, _NEAR = 0.03, 0.2
-_SLACK = 1e-3  # the outer edges are averages, and a fixed multiple is blurred by rounding
-_TIE = 1e-9
-_MOST_RATIOS = 16
-_ROWS_PER_RATIO = 40
 _LAST_OUTCOME = 255
 
 
@@ -36,22 +31,20 @@ class Echoes:
 
     copied: list[int] = field(default_factory=list)
     scaled: int | None = None
-    ratios: Floats = field(default_factory=lambda: np.empty(0))
-    """The edges of the ranges that a multiple is drawn from."""
+    multiples: list[Multiples] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return len(self.copied) + max(len(self.ratios) - 1, 0)
+        return len(self.copied) + sum(map(len, self.multiples))
 
     def encode(self, values: Floats, column: int, cells: Cells) -> Bytes:
         """Each row's echo."""
         own, echoes = values[:, column], np.zeros(len(values), np.uint8)
         if self.scaled is not None:
-            ratios = np.exp(_log_ratios(own, values[:, self.scaled]))
-            lowest, highest = self.ratios[[0, -1]] * [1 - _SLACK, 1 + _SLACK]
-            near = (ratios >= lowest) & (ratios <= highest) & _is_smooth(own, cells)
-            # An exact multiple makes several edges equal. It belongs between them, not beside.
-            tied = np.searchsorted(self.ratios[1:-1], np.outer([1 - _TIE, 1 + _TIE], ratios[near]))
-            echoes[near] = len(self.copied) + 1 + tied.sum(axis=0) // 2
+            ratios = np.exp(log_ratios(own, values[:, self.scaled]))
+            ratios[~_is_smooth(own, cells)] = np.nan
+            for first, multiples in self._numbered():
+                ranges = multiples.range_of(ratios)
+                echoes[ranges >= 0] = first + ranges[ranges >= 0]
         if self.copied:
             equal = (values[:, self.copied] == own[:, None]) & _is_telling(own)[:, None]
             echoes = np.where(equal.any(axis=1), 1 + equal.argmax(axis=1), echoes).astype(np.uint8)
@@ -64,43 +57,32 @@ class Echoes:
         rows = np.flatnonzero(echoes)
         which, sources = echoes[rows].astype(np.intp) - 1, [*self.copied, self.scaled or 0]
         values = earlier[np.take(sources, which, mode="clip"), rows]
-        at = np.flatnonzero(which >= len(self.copied))
-        if len(at):
-            ranges = which[at] - len(self.copied)
-            values[at] = self._multiples(values[at], ranges, form.step, cells, rng)
+        for first, multiples in self._numbered():
+            ranges = which + 1 - first
+            at = np.flatnonzero((ranges >= 0) & (ranges < len(multiples)))
+            values[at] = multiples.draw(values[at], ranges[at], form.step, cells, rng)
         # A source may be missing where its echo may not be.
         return values if form.nullable else np.nan_to_num(values, nan=np.median(cells.low))
 
-    def _multiples(
-        self,
-        sources: Floats,
-        ranges: Codes,
-        step: float | None,
-        cells: Cells,
-        rng: np.random.Generator,
-    ) -> Floats:
-        limits = cells.low.min(), cells.high.max()
-        place = ranges + rng.random(len(sources))
-        drawn = (sources * np.interp(place, np.arange(len(self.ratios)), self.ratios)).clip(*limits)
-        if step is None:
-            return drawn
-        # Rounding may move a multiple as far as most real ones scatter, so an exact one stays.
-        quarter = len(self.ratios) // 4
-        reach = [
-            np.minimum(ranges, quarter),
-            np.maximum(ranges + 1, len(self.ratios) - 1 - quarter),
-        ]
-        low, high = np.sort(sources * self.ratios[reach], axis=0).clip(*limits)
-        return round_within(drawn, low, high, step, cells.round_shares, rng)
+    def _numbered(self) -> Iterator[tuple[int, Multiples]]:
+        """Each with its first echo."""
+        firsts = accumulate(map(len, self.multiples), initial=len(self.copied) + 1)
+        return zip(firsts, self.multiples, strict=False)
 
     def state(self) -> State:
-        return State({"copied": self.copied, "scaled": self.scaled}, {"ratios": self.ratios})
+        edges = [each.ratios for each in self.multiples]
+        data = {"copied": self.copied, "scaled": self.scaled}
+        breaks = list(accumulate(map(len, edges[:-1])))
+        return State(data | {"breaks": breaks}, {"ratios": np.concatenate([[], *edges])})
 
     @classmethod
     def checked(cls, state: State, earlier: set[int], cells: Cells) -> Self:
         ratios = state.array("ratios", np.float64, None)
         scaled = int(state.data["scaled"]) if len(ratios) else None
-        echoes = cls(list(map(int, state.data["copied"])), scaled, ratios)
+        breaks = list(map(int, state.data.get("breaks", [])))  # none before format 11
+        edges = np.split(ratios, breaks) if len(ratios) else []
+        ensure(all(len(each) > 1 for each in edges), "a multiple has no range")
+        echoes = cls(list(map(int, state.data["copied"])), scaled, list(map(Multiples, edges)))
         ensure({*echoes.copied, scaled} <= {*earlier, None}, "an echo has no source")
         ensure(not echoes or 0 < cells.missing <= _LAST_OUTCOME - len(echoes), "echoes are broken")
         return echoes
@@ -116,19 +98,9 @@ def find_echoes(
     scaled = _closest_source(values, own, free, candidates)
     if scaled is None:
         return copies
-    logs = _log_ratios(np.where(free, own, np.nan), values[:, scaled])
-    near = np.flatnonzero(np.abs(logs - _densest(logs)[0]) < _NEAR)
-    # One ratio for each person, so that no edge is one customer's own rate.
-    ratios = np.sort(np.exp(logs[near[~pd.Index(owners[near]).duplicated()]]))
-    room = _LAST_OUTCOME - cells.missing - len(copies)
-    ranges = min(_MOST_RATIOS, len(near) // _ROWS_PER_RATIO, len(ratios) // CROWD, room)
-    if ranges < 2 or len(ratios) < FREQUENT:
-        return copies
-    # The outer ranges hold fewer rows, since strays make them wide.
-    shares = (1 - np.cos(np.linspace(0, np.pi, ranges + 1))) / 2
-    starts = np.rint(shares * (len(ratios) - CROWD)).astype(int)
-    edges = np.array([ratios[start : start + CROWD].mean() for start in starts])
-    return Echoes(copies.copied, scaled, edges)
+    logs = log_ratios(np.where(free, own, np.nan), values[:, scaled])
+    multiples = find_multiples(logs, owners, room=_LAST_OUTCOME - cells.missing - len(copies))
+    return Echoes(copies.copied, scaled, multiples) if multiples else copies
 
 
 def _is_smooth(own: Floats, cells: Cells) -> Mask:
@@ -163,23 +135,7 @@ def _closest_source(values: Floats, own: Floats, free: Mask, candidates: list[in
     best, most = None, max(FREQUENT, _LEAST_CLOSE * len(own))
     for other in candidates:
         source = values[::every, other]
-        if (close := _densest(_log_ratios(own, source))[1]) > most:
-            by_chance = _densest(_log_ratios(np.roll(own, len(own) // 2), source))[1]
+        if (close := densest(log_ratios(own, source))[1]) > most:
+            by_chance = densest(log_ratios(np.roll(own, len(own) // 2), source))[1]
             best, most = (other, close) if close > 3 * by_chance else (best, most)
     return best
-
-
-def _densest(logs: Floats) -> tuple[float, int]:
-    """The middle of the narrow window that holds most of these, and how many it holds."""
-    logs = np.sort(logs[~np.isnan(logs)])
-    if not len(logs):
-        return 0.0, 0
-    counts = np.searchsorted(logs, logs + 2 * _CLOSE) - np.arange(len(logs))
-    return float(logs[counts.argmax()] + _CLOSE), int(counts.max())
-
-
-def _log_ratios(own: Floats, source: Floats) -> Floats:
-    """NaN where the ratio is not a positive number."""
-    with np.errstate(all="ignore"):
-        logs = np.log(own / source)
-    return np.where(np.isfinite(logs), logs, np.nan)
