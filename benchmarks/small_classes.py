@@ -16,7 +16,7 @@ from xgboost import XGBClassifier
 
 THINNED = list(itertools.product(("bank", "default", "baf-sample"), (200, 600)))
 LEAF_ROWS = (5, 20, 80, 320, 1280)
-THYROID_SPLITS = 10  # it has few rows to test on
+MANY_SPLITS = 10  # with few rare rows, one split's PR-AUC moves by several percent
 FIGURES = ["real PR-AUC", "PR-AUC", "kept", "detector, rare", "membership, rare"]
 
 
@@ -73,14 +73,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="folder of the public tables, as NAME.csv.gz")
     parser.add_argument("--work", type=Path, default=Path("bench-work"))
     parser.add_argument("--only", choices=("thin", "curve", "rules"))
-    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--splits", type=int, default=3, help="for the curve")
     args = parser.parse_args()
 
     def splits(table: str, count: int = args.splits) -> list[Split]:
         return [make_split(args.data, table, seed, args.work) for seed in range(count)]
 
     if args.only in (None, "thin"):
-        rows = ([table, size, *thin_figures(splits(table), size)] for table, size in THINNED)
+        rows = ([t, size, *thin_figures(splits(t, MANY_SPLITS), size)] for t, size in THINNED)
         print_table(["table", "rare rows", *FIGURES], rows)
     if args.only in (None, "curve"):
         rows = (
@@ -89,7 +89,7 @@ def main() -> None:
         )
         print_table(["`leaf_rows`", *FIGURES], rows)
     if args.only in (None, "rules"):
-        thyroid = splits("uci/thyroid", THYROID_SPLITS)
+        thyroid = splits("uci/thyroid", MANY_SPLITS)
         rows = ([on, *mean_figures(thyroid, f"trees-{on}", critic=on)] for on in (True, False))
         print_table(["`critic`", *FIGURES], rows)
 

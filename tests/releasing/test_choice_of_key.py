@@ -231,3 +231,19 @@ def test_a_code_stays_a_category_if_the_recipe_uses_it_as_one(recipe, tmp_path):
     real = real[["amount", "is_fraud"]].assign(customer_code=keyed(who), region=keyed(who % 4))
     assert held_out_by(real, tmp_path / "plain") == "customer_code"
     assert held_out_by(real, tmp_path, **recipe) is None
+
+
+@pytest.mark.parametrize("other", ["user_agent", "customer_first_name", "customer_branch_id"])
+def test_what_customers_share_does_not_outrank_them(other):
+    real, who, _ = with_who(400)
+    real = real[["amount", "is_fraud"]].assign(**{other: keyed(who // 3)}, customer_id=keyed(who))
+    assert person_in(real) == ("customer_id",)
+
+
+@pytest.mark.parametrize("other", ["created_by_username", "agent_username", "npi"])
+def test_staff_and_doctors_outrank_neither_a_key_nor_details(other):
+    real, who, rng = with_who(200)
+    which = rng.integers(0, 150, len(real))
+    real = real.assign(**{other: keyed(which)}, team=which % 9, site=which % 7)
+    assert person_in(real) == tuple(DETAILS)
+    assert person_in(real.drop(columns=DETAILS).assign(loan_id=keyed(who))) == ("loan_id",)

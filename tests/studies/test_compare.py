@@ -75,17 +75,6 @@ def test_invented_identifiers_avoid_the_holdout_as_in_a_release(tmp_path):
     assert "ref_id" not in " ".join(reasons)
 
 
-def test_filters_apply_as_in_a_release_and_need_no_new_fit(tmp_path):
-    real = small()[["age", "channel", "is_fraud"]]
-    (first, free), (again, filtered) = (
-        findings(run(tmp_path, real, recipe=QUICK | {"filters": {"drop_copies": on}}, force=True))
-        for on in (False, True)
-    )
-    assert first == again
-    copied, new = (found["divergence"][0]["exact"]["value"] for found in (free, filtered))
-    assert new > 2 * copied
-
-
 def test_a_failure_is_shown_beside_the_other_results(finished):
     out, comparison = finished
     assert json.loads((out / "report.json").read_text()) == comparison.to_dict()

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from helpers import mixed_table
 
-from duosynth import DuosynthError, Synthesizer
+from duosynth import DuosynthError, DuosynthWarning, Synthesizer
 from duosynth.synthesizer.periods import learn_periods
 
 DAYS = pd.Timestamp("2024-11-01") + pd.to_timedelta(np.arange(900) ** 2 // 6750, "D")
@@ -72,3 +72,12 @@ def test_one_period_is_refused():
 def test_true_and_false_are_two_periods():
     late = pd.Series([True] * 9 + [False] * 7, name="late")
     assert set(learn_periods(late).names) == {"False", "True"}
+
+
+def test_a_declared_resolution_keeps_the_last_day():
+    seconds = np.random.default_rng(0).integers(5 * 86_400, size=1000)
+    real = pd.DataFrame({"at": pd.Timestamp("2024") + pd.to_timedelta(seconds, "s")})
+    recipe = {"columns": {"at": {"resolution": "day"}}}
+    with pytest.warns(DuosynthWarning, match="beyond the bounds"):
+        rows = Synthesizer(time="at", recipe=recipe, seed=0).fit(real).sample()
+    assert (rows["at"] == "2024-01-05").sum() == (seconds >= 4 * 86_400).sum()

@@ -1,7 +1,7 @@
 """Draw the rows of a release, dropping and redrawing those that the recipe's filters refuse."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -34,21 +34,16 @@ def draw_release(model: Model, real: Table, recipe: Recipe, seed: int) -> Drawn:
     """`real` is the whole table, holdout included: it sets the default counts and the filters."""
     if model.description.guarantee is not None:
         return _draw_privately(model, recipe, seed)
-    quotas = _real_quotas(model.description, real, recipe)
-    return draw_avoiding(model, quotas, real, recipe.filters, seed)
-
-
-def draw_avoiding(
-    model: Model, quotas: Quotas, real: Table, filters: FilterOptions, seed: int
-) -> Drawn:
-    """Rows with none of `real`'s identifiers. Not for a private model, whose guarantee it voids."""
-    table, rows = model.description, int(quotas.counts.sum())
+    table = model.description
+    labels = table.classes.encode(real.frame)
+    frame, labels = real.frame[labels >= 0], labels[labels >= 0]
+    quotas = _real_quotas(table, frame, labels, real.label_totals, recipe)
+    rows = int(quotas.counts.sum())
     # The model knows the training rows' identifiers only; the holdout's must be avoided too.
-    wary = table.codec.avoiding(real.frame, sampled=real.source_rows is not None)
-    model = replace(model, description=table.model_copy(update={"codec": wary}))
-    if filters == FilterOptions():
+    model = model.with_codec(table.codec.avoiding(real.frame, sampled=real.source_rows is not None))
+    if recipe.filters == FilterOptions():
         return Drawn(fill_quotas(model, quotas, seed), rows)
-    sieve = _Sieve(table, real.frame, filters)
+    sieve = _Sieve(table, frame, labels, recipe.filters)
     batches = fill_quotas(model, quotas, seed, admit=sieve.admit)
     return Drawn(_warn_of_holes(batches, sieve.dropped, rows), rows, sieve.dropped)
 
@@ -60,10 +55,10 @@ def _draw_privately(model: Model, recipe: Recipe, seed: int) -> Drawn:
     return Drawn(sample_batches(model, seed, rows=rows, rate=recipe.rate), rows)
 
 
-def _real_quotas(table: Description, real: Table, recipe: Recipe) -> Quotas:
-    classes, totals = table.classes, real.label_totals
-    labels = classes.encode(real.frame)
-    frame, labels = real.frame[labels >= 0], labels[labels >= 0]
+def _real_quotas(
+    table: Description, frame: pd.DataFrame, labels: Codes, totals: pd.Series | None, recipe: Recipe
+) -> Quotas:
+    classes = table.classes
     if totals is None:
         counts = np.bincount(labels, minlength=len(classes.counts)).tolist()
     else:
@@ -79,14 +74,16 @@ def _real_quotas(table: Description, real: Table, recipe: Recipe) -> Quotas:
 class _Sieve:
     """Compares rows by a 64-bit hash of the label and of every column that is not invented."""
 
-    def __init__(self, table: Description, real: pd.DataFrame, options: FilterOptions) -> None:
+    def __init__(
+        self, table: Description, real: pd.DataFrame, labels: Codes, options: FilterOptions
+    ) -> None:
         skipped = {*table.codec.invented(), table.classes.target}
         self._columns = [name for name in table.columns if name not in skipped]
         self._real, self._seen = _HashSet(), _HashSet()
         self.dropped: dict[str, int] = {}
         if options.drop_copies:
             # Held-out rows too: avoiding only the training rows would mark them as members.
-            self._real.add(self._hashes(table.view(real), table.classes.encode(real)))
+            self._real.add(self._hashes(table.view(real), labels))
             self.dropped["copies"] = 0
         if options.drop_duplicates:
             self.dropped["duplicates"] = 0

@@ -1,7 +1,5 @@
 """Give a release as many customers as the whole table has, though its model saw only some."""
 
-from dataclasses import replace
-
 from duosynth.releasing.holdout import Parts
 from duosynth.synthesizer.model import Model
 from duosynth.tables.kinds.detect import AnyColumn
@@ -16,8 +14,7 @@ def with_held_out_keys(model: Model, split: Parts) -> Model:
     if table.guarantee is not None:
         return model
     columns = tuple(_grown(column, split) for column in table.codec.columns)
-    codec = table.codec.model_copy(update={"columns": columns})
-    return replace(model, description=table.model_copy(update={"codec": codec}))
+    return model.with_codec(table.codec.model_copy(update={"columns": columns}))
 
 
 def _grown(column: AnyColumn, split: Parts) -> AnyColumn:

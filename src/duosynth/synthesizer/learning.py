@@ -21,6 +21,8 @@ from duosynth.tables.matrix import Mask
 from duosynth.tables.protection import CROWD, people_in
 from duosynth.tables.schema import Schema
 
+_MANY_BEYOND = 0.01
+
 
 def learn_openly(table: Table, recipe: Recipe, plan: Blueprint, context: FitContext) -> Model:
     frame, classes = labelled_rows(table, recipe)
@@ -71,4 +73,11 @@ def _within_bounds(column: AnyColumn, cells: pd.Series) -> Mask:
     if not isinstance(column, Quantity):
         return np.ones(len(cells), bool)
     values = column.read(cells)
-    return ~((values < column.low) | (values > column.high))
+    values = column.snap(values) if column.kind == "timestamp" else values
+    beyond = (values < column.low) | (values > column.high)
+    if beyond.mean() > _MANY_BEYOND:
+        notify(
+            f"{beyond.sum():,} rows lie beyond the bounds of {column.name!r}, and are counted with "
+            "its first or last period."
+        )
+    return ~beyond

@@ -1,6 +1,6 @@
 """A fitted model: all that sampling needs, and all that the model file holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
@@ -55,6 +55,10 @@ class Description(Record):
 class Model:
     description: Description
     engine: LabelledEngine
+
+    def with_codec(self, codec: Schema) -> Self:
+        """One that invents other identifiers. Its fields must be the same."""
+        return replace(self, description=self.description.model_copy(update={"codec": codec}))
 
     def details(self) -> dict[str, Any]:
         plan = self.engine.blueprint

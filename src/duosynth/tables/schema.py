@@ -15,7 +15,13 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.conditions import Condition
 from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
-from duosynth.tables.kinds.detect import AnyColumn, find_kind, learn_column, profiles_of
+from duosynth.tables.kinds.detect import (
+    AnyColumn,
+    find_kind,
+    learn_column,
+    notify_of_doubt,
+    profiles_of,
+)
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
 from duosynth.tables.kinds.owners import notify_of_owner, owner_columns, owners_by
 from duosynth.tables.kinds.profile import Profile
@@ -201,6 +207,7 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
     with progress("Studying the columns", 2 * len(profiles)) as advance:
         for name, profile in profiles.items():
             findings[name] = find_kind(profile)
+            notify_of_doubt(profile, findings[name])
             profile.forget()
             advance(1)
         keys = [name for name, finding in findings.items() if finding.kind == "key"]

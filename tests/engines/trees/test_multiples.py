@@ -33,3 +33,14 @@ def test_one_busy_customers_own_rate_is_not_kept():
     real.loc[busy, "usd"] = (real["amount"] * 0.3217).round(2)
     rows = Synthesizer(seed=0).fit(real).sample()
     assert np.isclose(rows["usd"] / rows["amount"], 0.3217, rtol=0.002).sum() < 5
+
+
+def test_the_usual_rate_stays_exact_beside_a_rare_one():
+    rng = np.random.default_rng(0)
+    net, rates = rng.lognormal(5, 1.2, 6000).round(2), [1.19, 1.07]
+    real = pd.DataFrame(
+        {"net": net, "gross": (net * rng.choice(rates, 6000, p=[0.97, 0.03])).round(2)}
+    )
+    rows = Synthesizer(seed=0).fit(real).sample()
+    errors = np.abs(rows[["gross"]].to_numpy() - rows[["net"]].to_numpy() * rates).min(axis=1)
+    assert (errors < 0.011).mean() > 0.93

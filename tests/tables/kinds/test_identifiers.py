@@ -2,6 +2,7 @@
 
 import copy
 import ipaddress
+import warnings
 import zipfile
 
 import numpy as np
@@ -12,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from schemas import finished, kinds, learned, round_trip
 
-from duosynth import Synthesizer
+from duosynth import DuosynthWarning, Synthesizer
 from duosynth.tables.invention.serials import Serials, shuffled
 from duosynth.tables.schema import Schema
 
@@ -293,29 +294,64 @@ def test_one_repeat_does_not_make_unique_codes_categories():
     assert kinds(learned(pd.DataFrame({"tracking_code": codes}))) == {"tracking_code": "key"}
 
 
+def long_numbers(name, lowest, highest):
+    rng = np.random.default_rng(0)
+    values = np.exp(rng.uniform(np.log(lowest), np.log(highest), 300)).astype(int)
+    return pd.DataFrame({name: rng.choice(values, 4000)})
+
+
 @pytest.mark.parametrize(
-    ("name", "lowest", "values", "kind"),
+    ("name", "lowest", "highest"),
     [
-        ("c1", 447 * 10**9, 300, "key"),
-        ("c1", 447 * 10**9, 10**6, "key"),
-        ("c1", 12 * 10**8, 300, "key"),
-        ("c1", 10**6, 300, "key"),
-        ("c1", 10**6, 10**6, "number"),
-        ("c1", 16 * 10**8, 10**6, "number"),
-        ("signup", 16 * 10**8, 300, "number"),
+        ("c1", 447e9, 448e9),
+        ("npi", 1e9, 2e9),
+        ("CUST_NBR", 1e5, 1e6),
+        ("CUST_CD", 1e5, 1e6),
+        ("called_number", 1e10, 1e13),
+        ("to_account", 1e7, 1e12),
+        ("home_phone", 1e8, 1e11),
+        ("ip_address", 1e7, 4e9),
     ],
 )
-def test_long_numbers_are_times_or_measurements_only_if_that_exposes_nobody(
-    name, lowest, values, kind
-):
-    rng = np.random.default_rng(0)
-    cells = rng.choice(lowest + rng.integers(8 * 10**6, size=values), 4000)
-    assert kinds(learned(pd.DataFrame({name: cells}))) == {name: kind}
+def test_phone_account_and_customer_numbers_that_recur_are_keys(name, lowest, highest):
+    assert kinds(learned(long_numbers(name, lowest, highest))) == {name: "key"}
 
 
-@pytest.mark.parametrize("name", ["username", "UserName", "login"])
-def test_a_username_that_repeats_is_a_key(name):
+@pytest.mark.parametrize(
+    ("name", "lowest", "highest"),
+    [("population", 1e6, 9e6), ("last_purchase", 16e8, 17e8), ("balance_account", 1e6, 1e9)],
+)
+def test_other_long_numbers_that_recur_get_a_notice_until_declared(name, lowest, highest):
+    real = long_numbers(name, lowest, highest)
+    with pytest.warns(DuosynthWarning, match="common values come back"):
+        assert kinds(learned(real)) == {name: "number"}
+    with warnings.catch_warnings(action="error"):
+        learned(real, columns={name: {"kind": "number"}})
+
+
+@pytest.mark.parametrize(
+    "name", ["id_check_score", "users_per_device_id", "txn_count_by_card_id", "id_02"]
+)
+def test_a_measure_named_after_an_id_is_a_number(name):
+    assert kinds(learned(recurring_numbers(name))) == {name: "number"}
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("username", "key"), ("last_login", "category"), ("payee_vpa", "key")],
+)
+def test_a_username_that_repeats_is_a_key(name, kind):
     fake = Faker()
     fake.seed_instance(0)
     users = [fake.lexify("?" * (4 + at % 5)).lower() + str(at % 90) for at in range(300)]
-    assert kinds(learned(pd.DataFrame({name: users * 10}))) == {name: "key"}
+    assert kinds(learned(pd.DataFrame({name: users * 10}))) == {name: kind}
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("county", "category"), ("county_name", "category"), ("insured_name", "key")]
+)
+def test_places_named_after_people_stay_categories(name, kind):
+    fake = Faker()
+    fake.seed_instance(0)
+    surnames = [fake.unique.last_name() for _ in range(60)]
+    assert kinds(learned(pd.DataFrame({name: surnames * 10}))) == {name: kind}

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from people import QUICK
 from schemas import kinds, learned, scrambled_trip
 
-from duosynth import Synthesizer
+from duosynth import Synthesizer, evaluate
 
 SPELLINGS = {
     "2020-01": lambda t: t.dt.strftime("%Y-%m"),
@@ -78,3 +79,11 @@ def test_months_serve_as_periods_and_in_conditions(name):
     since = "202001" if name.isdigit() else "2020-01"
     late = model.sample(200, where=f"issued>={since}")["issued"]
     assert late.isin(SPELLINGS[name](CALENDAR[CALENDAR >= "2020"])).all()
+
+
+@pytest.mark.parametrize("spell", [lambda t: t, lambda t: t.dt.to_period("M")])
+def test_another_tools_dates_are_audited_against_months(spell):
+    dates = loans()[:600].apply(lambda t: t.dt.to_period("M").dt.start_time)
+    real = dates.apply(SPELLINGS["Jan-2020"]).assign(x=np.arange(600) / 7)
+    copy = dates.apply(spell).assign(x=real["x"])
+    assert evaluate(copy[:400], real[:400], real[400:], recipe=QUICK).verdict == "fail"

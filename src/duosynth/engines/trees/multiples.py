@@ -15,7 +15,7 @@ from duosynth.tables.protection import CROWD, FREQUENT
 _CLOSE, _NEAR = 0.03, 0.2
 _SLACK = 1e-3  # the outer edges are averages, and a fixed multiple is blurred by rounding
 _TIE = 1e-9
-_MOST_RANGES, _RANGES_OF_A_RATE = 16, 4
+_MOST_RANGES, _FEWEST_FOR_A_RATE = 16, 4
 _ROWS_PER_RANGE = 40
 _MOST_RATES = 12
 _LEAST_RATE_SHARE = 0.002
@@ -70,9 +70,13 @@ def find_multiples(logs: Floats, owners: Codes, room: int) -> list[Multiples]:
 
     They are rising, and have at most `room` ranges in all.
     """
-    rates = _sharp_rates(logs, owners)[: room // _RANGES_OF_A_RATE]
+    rates = _sharp_rates(logs, owners)[: room // _FEWEST_FOR_A_RATE]
     if len(rates) > 1:
-        return [Multiples.learn(ratios, _RANGES_OF_A_RATE) for ratios in sorted(rates, key=min)]
+        limits = _FEWEST_FOR_A_RATE, min(_MOST_RANGES, room // len(rates))
+        return [
+            Multiples.learn(ratios, int(np.clip(len(ratios) // _ROWS_PER_RANGE, *limits)))
+            for ratios in sorted(rates, key=np.min)
+        ]
     near = np.flatnonzero(np.abs(logs - densest(logs)[0]) < _NEAR)
     ratios = _one_each(logs, owners, near)
     ranges = min(_MOST_RANGES, len(near) // _ROWS_PER_RANGE, len(ratios) // CROWD, room)

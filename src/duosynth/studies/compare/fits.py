@@ -20,7 +20,7 @@ from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.storage import save_model
 from duosynth.tables.io.layout import Table
 
-_READ_AFTER_FITTING = {"audit", "filters", "limits", "rows", "rate", "strict"}
+_READ_AFTER_FITTING = {"audit", "limits", "rows", "rate", "strict"}
 
 
 class Fitted(Record):

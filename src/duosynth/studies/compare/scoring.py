@@ -11,29 +11,24 @@ from duosynth.evaluation.privacy import measure_privacy
 from duosynth.evaluation.results import Size
 from duosynth.evaluation.utility import measure_utility
 from duosynth.recipe.model import Recipe
-from duosynth.releasing.filters import draw_avoiding
 from duosynth.releasing.provenance import provenance_of
 from duosynth.studies.compare.results import Findings, Skill, Usefulness
 from duosynth.studies.experiments.blends import rare_rows
 from duosynth.studies.experiments.frames import Frames
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.pairing import paired_features
-from duosynth.synthesizer.planning import plan_quotas
-from duosynth.synthesizer.sampling import fill_quotas
+from duosynth.synthesizer.sampling import sample_frame
 from duosynth.tables.classes import Classes
-from duosynth.tables.io.layout import Table
 
 
 def sampled(model: Model, real: Frames, recipe: Recipe, seed: int) -> Frames:
-    """Drawn as for a release, but in the training rows' counts."""
-    seed, table = derive(seed, "sample", 0), model.description
-    quotas = plan_quotas(model, seed, rows=recipe.rows, rate=recipe.rate)
+    """As in a release, invented identifiers avoid the holdout's too."""
+    table = model.description
     if table.guarantee is None:
-        whole = Table(pd.concat([real.real, real.holdout], ignore_index=True), table.layout)
-        batches = draw_avoiding(model, quotas, whole, recipe.filters, seed).batches
-    else:
-        batches = fill_quotas(model, quotas, seed)
-    return real.beside(table.codec.join(list(batches)), model)
+        whole = pd.concat([real.real, real.holdout], ignore_index=True)
+        model = model.with_codec(table.codec.avoiding(whole))
+    rows = sample_frame(model, derive(seed, "sample", 0), rows=recipe.rows, rate=recipe.rate)
+    return real.beside(rows, model)
 
 
 def examine(

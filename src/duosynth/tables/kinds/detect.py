@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from duosynth.core.errors import SettingError
+from duosynth.core.errors import SettingError, notify
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.category import CategoryColumn, judge_constant
 from duosynth.tables.kinds.identifier import IdentifierColumn
+from duosynth.tables.kinds.identity import resembles_a_key
 from duosynth.tables.kinds.key import KeyColumn
 from duosynth.tables.kinds.money import MoneyColumn
 from duosynth.tables.kinds.number import NumberColumn
@@ -91,6 +92,17 @@ def find_kind(profile: Profile) -> Finding:
         if accepted:
             return Finding(kind, reason)
     return Finding(open_kinds[-1], _DECLARED)
+
+
+def notify_of_doubt(profile: Profile, finding: Finding) -> None:
+    """Only the user can tell some keys from measurements, and a missed key comes back real."""
+    drawn = finding.kind in ("number", "category") and finding.reason != _DECLARED
+    if drawn and not profile.used_as_category and resembles_a_key(profile):
+        notify(
+            f"{profile.name!r} is read as a {finding.kind}, so its common values come back as "
+            'they are. If they are phone, account or customer numbers, set kind = "key" in the '
+            f"recipe's [columns.{profile.name}]."
+        )
 
 
 def learn_column(

@@ -43,6 +43,15 @@ def judge_identity(profile: Profile) -> Verdict:
     return Verdict(reason is not None, reason or "its values do not single anything out")
 
 
+def resembles_a_key(profile: Profile) -> bool:
+    """Whether it repeats long numbers, which may be a town's population or somebody's phone."""
+    if profile.distinct <= FREQUENT or profile.rare_share >= 0.5:
+        return False
+    if profile.whole:
+        return _are_serials(profile, from_digits=6)
+    return profile.textual and profile.texts.iloc[:1000].str.contains(r"\d{8}|@").mean() > 0.5
+
+
 def _codes_single_out(profile: Profile) -> bool:
     """A customer's code is a key, and so is one that hardly repeats. A postcode is neither."""
     if profile.used_as_category:
@@ -52,7 +61,7 @@ def _codes_single_out(profile: Profile) -> bool:
 
 def _codes_a_holder(profile: Profile) -> bool:
     """A few hundred codes of accounts, merchants or phones number ledgers, trades or countries."""
-    if profile.words[-1:] != ["code"]:
+    if profile.words[-1:] not in (["code"], ["cd"]):
         return False
     before = slice(-2, -1)
     if profile.named("somebody", before):
@@ -63,7 +72,9 @@ def _codes_a_holder(profile: Profile) -> bool:
 def _by_name(profile: Profile) -> str | None:
     if not (profile.whole or profile.textual) or profile.named("time", _LAST_TWO):
         return None
-    if _codes_a_holder(profile) or _is_alias(profile):
+    if _names_a_measure(profile):
+        return None
+    if _codes_a_holder(profile) or _reaches_somebody(profile):
         return "its name suggests a key"
     entity = profile.named("entity", _LAST_TWO)
     keyed = profile.named("id", _LAST) or profile.words[:1] == ["id"]
@@ -82,9 +93,28 @@ def _by_name(profile: Profile) -> str | None:
     return "its name suggests a key" if profile.distinct > fewest else None
 
 
-def _is_alias(profile: Profile) -> bool:
-    named = profile.named("alias", _LAST) or profile.words[-2:] == ["user", "name"]
-    return named and profile.textual and profile.distinct > _MANY
+def _names_a_measure(profile: Profile) -> bool:
+    """As `id_check_score` and `users_per_device_id` do. `id_02` is one of many features."""
+    tallied = profile.named("tally", slice(None, -2)) and profile.words[0] != "per"
+    measure = profile.whole and (tallied or profile.words[-1:] in (["score"], ["count"]))
+    return measure or bool(re.fullmatch(r"id_\d\d", profile.name))
+
+
+def _reaches_somebody(profile: Profile) -> bool:
+    """A username, or the digits of an IP address, a phone or an account, whatever their length."""
+    words = profile.words
+    if not profile.whole:
+        return words[-2:] == ["user", "name"] and profile.distinct > _MANY
+    if words[-1:] == ["ip"] or words[-2:] in (["ip", "address"], ["ip", "addr"]):
+        return profile.distinct > _MANY and not profile.named("tally")
+    named = profile.named("line", _LAST) or profile.named("count", _LAST)
+    return named and not profile.named("money") and _are_serials(profile, from_digits=8)
+
+
+def _are_serials(profile: Profile, *, from_digits: int) -> bool:
+    values = profile.spread[0]
+    long = len(values) > FREQUENT and np.median(values) >= 10 ** (from_digits - 1)
+    return bool(long and (values % 10 != 0).mean() > 0.5)
 
 
 def _numbers_files(profile: Profile) -> bool:
@@ -131,25 +161,18 @@ def _by_numbers(profile: Profile) -> str | None:
         return "no whole number repeats, though measurements this close together would"
     if middle > 2**53 or values[0] < -(2**53):
         return None if are_unix_times(values) else "its integers are too long to be measurements"
-    if _long_codes(profile):
+    if _long_codes(values):
         return "its whole numbers are long, and all of one length"
     return "it numbers things that recur, each at its own rate" if _roster(values, counts) else None
 
 
-def _long_codes(profile: Profile) -> bool:
-    """Seven digits are enough where many values each recur, as no measurement's would."""
-    values = profile.spread[0]
-    recurring = profile.rare_share < 0.5
-    sparse = _MANY < len(values) < 0.01 * (values[-1] - values[0])
-    if values[0] < (1e6 if recurring and sparse else 1e7):
-        return False
-    if len(str(int(values[0]))) != len(str(int(values[-1]))) or (values % 10 != 0).mean() <= 0.5:
+def _long_codes(values: Floats) -> bool:
+    if values[0] < 1e7 or len(str(int(values[0]))) != len(str(int(values[-1]))):
         return False
     dates = values[0] > 19e6 and values[-1] < 21e6
-    # Phone and account numbers pass for Unix times too, and those that recur would be kept exactly.
-    since_2001 = str(int(values[0]))[0] in "12"
-    timelike = profile.named("event") or (since_2001 and not recurring)
-    return not dates and not (are_unix_times(values) and timelike)
+    # Twelve digits are a phone number, sooner than milliseconds before 2001.
+    times = are_unix_times(values) and not 1e11 < values[0] < 1e12
+    return not times and not dates and bool((values % 10 != 0).mean() > 0.5)
 
 
 def _roster(values: Floats, counts: Codes) -> bool:

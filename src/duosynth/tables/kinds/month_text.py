@@ -46,8 +46,15 @@ class MonthSpelling(Record):
         return range(first, first + (100 if self.short_year else 200))
 
     def seconds(self, cells: pd.Series) -> Floats:
-        places = _texts(self).get_indexer(cells)
-        return month_start(np.where(places < 0, np.nan, places + self._first_month))
+        """Another tool's table may have them padded, or as ISO dates."""
+        codes, distinct = pd.factorize(cells)
+        texts = distinct.astype("str").str.strip()
+        places = _texts(self).get_indexer(texts)
+        iso = pd.to_datetime(texts.str[:7], format="%Y-%m", errors="coerce")
+        months = np.where(
+            places < 0, (iso.year - 1970) * 12 + iso.month - 1, places + self._first_month
+        )
+        return np.append(month_start(months), np.nan)[codes]
 
     def texts(self, seconds: Floats) -> pd.Series:
         places = (month_number(seconds) - self._first_month).astype(int)

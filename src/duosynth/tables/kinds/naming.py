@@ -6,20 +6,22 @@ from collections.abc import Iterable
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _HINTS = {
     "id": "id ids cid pid tid uid uuid guid key pk ref reference hash token ssn pan iban "
-    "msisdn imei imsi mrn npi",
-    "count": "n no nr num number",
+    "msisdn imei imsi mrn npi vpa",
+    "count": "n no nr nbr num number",
     "entity": "customer cust client user account acct terminal merchant device card cardholder "
-    "patient member employee session payer payee sender receiver phone mobile",
+    "patient member employee session payer payee sender receiver phone mobile mbr cif",
     "file": "application booking case claim contract household invoice loan policy subscriber",
     "code": "code zip zipcode postcode postal mcc sku bin sic naics icd cpt hcpcs drg",
-    "label": "category cat type class group level product item brand model city region country",
+    "label": "category cat type class group level product item brand model city region country "
+    "dgns diagnosis prcdr",
     "time": "time timestamp ts date datetime epoch unix at day days seconds ms year week step",
     "money": "amount amt price cost fee balance salary income revenue payment paid total value "
     "charge charges spend tax limit net gross refund usd eur gbp",
     "address": "address addr street",
     "name": "name surname firstname lastname fullname forename cardholder first last",
     "person": "full given family middle customer cust client user account card holder owner "
-    "patient member employee payer payee sender receiver contact applicant person",
+    "patient member employee payer payee sender receiver contact applicant person beneficiary "
+    "borrower claimant insured policyholder recipient",
 }
 _PERSONAL = {
     "somebody": "customer cust client user member patient employee holder cardholder policyholder "
@@ -39,9 +41,10 @@ _PERSONAL = {
     "far end": "to dest destination counterparty acceptor",
     "buying": "bill billed ship sold",
     "clerk": "user employee",
-    "event": "created updated modified opened closed signup registered joined since start end seen "
-    "login loaded snapshot dt on when",
-    "alias": "login handle nickname",
+    "line": "phone telephone tel mobile account acct",
+    "tally": "count cnt nunique per",
+    "place": "county city town district borough parish region state province country",
+    "bystander": "npi imei imsi ip called",
 }
 """Whole words only: "age" and "long" end too many others."""
 _WORDS = {hint: set(words.split()) for hint, words in (_HINTS | _PERSONAL).items()}

@@ -120,7 +120,12 @@ class Profile:
         of_people = all(suggests("name", [w]) or suggests("person", [w]) for w in self.words)
         personal = of_people and self.named("name")
         postal = self.named("address", slice(-2, None))
-        return recognise(self.texts, personal=personal, postal=postal, varied=self.rare_share > 0.2)
+        found = recognise(
+            self.texts, personal=personal, postal=postal, varied=self.rare_share > 0.2
+        )
+        # Places are often named after people.
+        place = suggests("place", [word for word in self.words if word != "name"][-1:])
+        return None if found == "name" and place else found
 
     @cached_property
     def words(self) -> list[str]:

@@ -22,6 +22,8 @@ FEWEST_PEOPLE = 100
 _PERSON = re.compile("cust|client|user|member|person|patient|holder|borrower|applicant|ssn", re.I)
 _HOLDING = re.compile("account|acct|card|^cc_?n", re.I)
 """What one person may have several of."""
+_SHARED = re.compile(r"(agent|browser|branch|segment|(first|last|given|sur).?name)(.?id)?$")
+"""What many people have in common."""
 _ASIDES = ("middleman", "other key")
 _BUSIEST_GUEST = 5  # times the rows of the busiest known person
 
@@ -39,7 +41,7 @@ class _Claim(IntEnum):
     FIXES_A_DETAIL = auto()
     ANOTHERS_HOLDING = auto()
     NONE = auto()
-    DOUBTFUL_CODE = auto()
+    DOUBTFUL = auto()
 
 
 def ranked_people(
@@ -96,8 +98,8 @@ class _Ties:
     def _claim(self, key: str) -> _Claim:
         if suggests("other party", words_of(key)):
             return _Claim.NONE
-        if self._is_doubtful_code(key):
-            return _Claim.DOUBTFUL_CODE
+        if self._is_doubtful_code(key) or (_is_bystander(key) and not self._fixes_traits(key)):
+            return _Claim.DOUBTFUL
         if _names_a_person(key) or (_HOLDING.search(key) and not _is_far_end(key)):
             return _Claim.FEW_USERS if self._serves_the_people(key) else _Claim.NAMED
         # One of a person's many sessions fixes their traits too, but is not the whole person.
@@ -112,7 +114,11 @@ class _Ties:
     def _is_doubtful_code(self, key: str) -> bool:
         """A user's code is often a clerk's, and a few customer codes are often segments."""
         words = words_of(key)
-        if words[-1:] != ["code"] or folded(key) in self._declared or self._fixes_traits(key):
+        if (
+            words[-1:] not in (["code"], ["cd"])
+            or folded(key) in self._declared
+            or self._fixes_traits(key)
+        ):
             return False
         return suggests("clerk", words) or not self._has_many(key)
 
@@ -148,12 +154,21 @@ class _Ties:
 
 
 def _names_a_person(key: str) -> bool:
-    """A broker's client is one, and a salesperson is not."""
-    name = key.lower()
+    """A broker's client is one. A salesperson is not, nor is a customer's branch."""
+    if _SHARED.search(name := key.lower()):
+        return False
     for word in words_of(key):
         if suggests("middleman", [word]):
             name = name.replace(word, " ")
     return bool(_PERSON.search(name))
+
+
+def _is_bystander(key: str) -> bool:
+    """A doctor, a network's address, or whoever entered the row."""
+    words = words_of(key)
+    if words[-2:] == ["user", "name"]:
+        return "by" in words or _is_aside(key)
+    return suggests("bystander", words[-2:]) and not _PERSON.search(key)
 
 
 def _is_far_end(key: str) -> bool:

@@ -189,7 +189,10 @@ class TimestampColumn(Quantity):
 
     def _drawn_in(self, values: Floats) -> Floats:
         """Coming back by whole weeks, or else days, keeps the hour and heaps nothing on a bound."""
-        for stride in () if self.numbered else (WEEK, DAY):
+        if self.numbered:
+            return values
+        values = self.snap(values)  # under a declared resolution, noon is not past its day
+        for stride in WEEK, DAY:
             moved = values + np.ceil((self.low - values).clip(0) / stride) * stride
             moved -= np.ceil((values - self.high).clip(0) / stride) * stride
             values = np.where((moved >= self.low) & (moved <= self.high), moved, values)
