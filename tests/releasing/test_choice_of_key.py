@@ -247,3 +247,11 @@ def test_staff_and_doctors_outrank_neither_a_key_nor_details(other):
     real = real.assign(**{other: keyed(which)}, team=which % 9, site=which % 7)
     assert person_in(real) == tuple(DETAILS)
     assert person_in(real.drop(columns=DETAILS).assign(loan_id=keyed(who))) == ("loan_id",)
+
+
+@pytest.mark.parametrize("name", ["imsi", "subscriber_imsi", "device_imei"])
+def test_a_subscribers_number_outranks_the_cell_that_served_them(name):
+    real, who, rng = with_who(400)
+    cell = keyed(rng.integers(0, 150, len(real)))
+    real = real[["amount", "is_fraud"]].assign(cell_id=cell, plan=who % 9, tariff=who % 7)
+    assert person_in(real.assign(**{name: 234_150_000_000_000 + 7919 * who})) == (name,)

@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
+import tomli_w
 from pydantic import BeforeValidator, Field, model_validator
 
 from duosynth.core.records import Record
@@ -73,3 +74,8 @@ class RuleOptions(Record):
     discover: bool = True
     add: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
+
+
+def section_of(name: str) -> str:
+    """The heading of a column's section, quoted as a recipe needs it."""
+    return tomli_w.dumps({"columns": {name: {}}}).strip()

@@ -2,6 +2,8 @@
 
 import copy
 import ipaddress
+import re
+import tomllib
 import warnings
 import zipfile
 
@@ -329,21 +331,62 @@ def test_other_long_numbers_that_recur_get_a_notice_until_declared(name, lowest,
         learned(real, columns={name: {"kind": "number"}})
 
 
-@pytest.mark.parametrize(
-    "name", ["id_check_score", "users_per_device_id", "txn_count_by_card_id", "id_02"]
-)
-def test_a_measure_named_after_an_id_is_a_number(name):
-    assert kinds(learned(recurring_numbers(name))) == {name: "number"}
+@pytest.mark.parametrize("regulars", [15, 40])
+def test_a_few_regular_callers_get_a_notice_that_a_recipe_can_follow(regulars):
+    rng = np.random.default_rng(0)
+    phones = rng.choice(10**8, 2000, replace=False) + 16 * 10**8
+    real = pd.DataFrame({"A Party": [*phones[regulars:], *rng.choice(phones[:regulars], 1500)]})
+    with pytest.warns(DuosynthWarning, match="common values come back") as caught:
+        learned(real)
+    section = re.search(r"\[columns.*\]", str(caught[0].message))[0]
+    recipe = tomllib.loads(f'{section}\nkind = "key"')
+    assert kinds(learned(real, **recipe)) == {"A Party": "key"}
+
+
+def test_months_that_stay_numbers_get_no_notice():
+    real = pd.DataFrame({"month": [*range(202401, 202413), *range(202501, 202513), 0] * 40})
+    with warnings.catch_warnings(action="error"):
+        assert kinds(learned(real)) == {"month": "number"}
+
+
+MEASURES = """id_check_score users_per_device_id txn_count_by_card_id id_02 distance_to_ip CIF
+n_clicks_ip claims_per_npi count_imei amount_per_vpa avg_paid_drg txn_count_mcc orders_per_zip"""
+
+
+@pytest.mark.parametrize("name", MEASURES.split())
+def test_a_measure_named_after_an_id_or_a_code_is_a_number(name):
+    values = np.random.default_rng(0).lognormal(4, 1.1, 4000).astype(int)
+    assert kinds(learned(pd.DataFrame({name: values}))) == {name: "number"}
+
+
+@pytest.mark.parametrize("name", ["savings_account", "inflow_per_account", "data_usage_mobile"])
+def test_a_large_measure_named_after_an_account_is_a_number(name):
+    values = np.random.default_rng(0).lognormal(17.5, 1, 4000).astype(int)
+    assert kinds(learned(pd.DataFrame({name: values}))) == {name: "number"}
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"),
-    [("username", "key"), ("last_login", "category"), ("payee_vpa", "key")],
+    ("name", "lowest"), [("id_01", 1e5), ("cnt_customer_id", 1e5), ("cnt_id", 10), ("per_id", 10)]
 )
-def test_a_username_that_repeats_is_a_key(name, kind):
+def test_keys_whose_names_could_be_a_measures_stay_keys(name, lowest):
+    assert kinds(learned(long_numbers(name, lowest, 9e5))) == {name: "key"}
+
+
+@pytest.mark.parametrize("name", ["member_cd", "cust_nbr", "home_phone"])
+def test_a_key_by_a_short_name_keeps_its_kind_if_the_recipe_uses_it(name):
+    real = recurring_numbers(name)
+    assert kinds(learned(real))[name] == "key"
+    assert kinds(learned(real, audit={"prevalence_by": [name]}))[name] == "number"
+
+
+@pytest.mark.parametrize(
+    ("name", "ending", "kind"),
+    [("username", "", "key"), ("last_login", "", "category"), ("payee_vpa", "@bank", "key")],
+)
+def test_a_username_that_repeats_is_a_key(name, ending, kind):
     fake = Faker()
     fake.seed_instance(0)
-    users = [fake.lexify("?" * (4 + at % 5)).lower() + str(at % 90) for at in range(300)]
+    users = [fake.lexify("?" * (4 + at % 5)).lower() + f"{at % 90}{ending}" for at in range(300)]
     assert kinds(learned(pd.DataFrame({name: users * 10}))) == {name: kind}
 
 
@@ -355,3 +398,11 @@ def test_places_named_after_people_stay_categories(name, kind):
     fake.seed_instance(0)
     surnames = [fake.unique.last_name() for _ in range(60)]
     assert kinds(learned(pd.DataFrame({name: surnames * 10}))) == {name: kind}
+
+
+@pytest.mark.parametrize("name", ["head_of_district", "sales_rep_region"])
+def test_full_names_are_invented_under_a_header_that_ends_in_a_place(name):
+    fake = Faker()
+    fake.seed_instance(0)
+    people = [f"{fake.first_name()} {fake.last_name()}" for _ in range(120)]
+    assert kinds(learned(pd.DataFrame({name: people * 10}))) == {name: "key"}

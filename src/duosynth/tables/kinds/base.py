@@ -8,6 +8,7 @@ import pandas as pd
 
 from duosynth.core.errors import SettingError
 from duosynth.core.records import Record
+from duosynth.recipe.columns import section_of
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.matrix import Codes, Field, Floats
@@ -70,5 +71,5 @@ class ModelledColumn(Column):
 def cannot_be(kind: str, profile: Profile, why: str) -> SettingError:
     return SettingError(
         f"The recipe makes {profile.name!r} {kind}, but {why}. "
-        f"Change or remove [columns.{profile.name}]."
+        f"Change or remove {section_of(profile.name)}."
     )

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from duosynth.core.errors import SettingError, notify
-from duosynth.recipe.columns import ColumnOptions
+from duosynth.recipe.columns import ColumnOptions, section_of
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.names import folded
@@ -68,7 +68,7 @@ def declared_columns(recipe: Recipe, names: Iterable[str]) -> dict[str, ColumnOp
     for name, options in recipe.columns.items():
         if name not in names and folded(name) == folded(recipe.target or ""):
             continue
-        found = find_column(name, names, f"the recipe's [columns.{name}]")
+        found = find_column(name, names, f"the recipe's {section_of(name)}")
         if found in declared:
             raise SettingError(f"The recipe has two sections for the column {found!r}. Keep one.")
         declared[found] = options
@@ -97,11 +97,12 @@ def find_kind(profile: Profile) -> Finding:
 def notify_of_doubt(profile: Profile, finding: Finding) -> None:
     """Only the user can tell some keys from measurements, and a missed key comes back real."""
     drawn = finding.kind in ("number", "category") and finding.reason != _DECLARED
-    if drawn and not profile.used_as_category and resembles_a_key(profile):
+    meant = profile.used_as_category or profile.options.categories is not None
+    if drawn and not meant and resembles_a_key(profile):
         notify(
             f"{profile.name!r} is read as a {finding.kind}, so its common values come back as "
             'they are. If they are phone, account or customer numbers, set kind = "key" in the '
-            f"recipe's [columns.{profile.name}]."
+            f"recipe's {section_of(profile.name)}."
         )
 
 

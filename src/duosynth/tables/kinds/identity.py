@@ -8,9 +8,9 @@ from duosynth.tables.kinds.base import Verdict
 from duosynth.tables.kinds.month_text import MONTH_TEXT
 from duosynth.tables.kinds.naming import suggests
 from duosynth.tables.kinds.profile import Profile
-from duosynth.tables.kinds.time_numbers import are_unix_times
+from duosynth.tables.kinds.time_numbers import are_unix_times, calendar_unit
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import FREQUENT
+from duosynth.tables.protection import CROWD, FREQUENT
 
 _CONTENTS = {
     "code": "device IDs, hashes or account numbers",
@@ -26,6 +26,7 @@ _CONTENTS = {
 _LAST, _LAST_TWO = slice(-1, None), slice(-2, None)
 _MANY = 100
 _NEARLY_ALL = 0.95
+_HOLDERS = ("whose", "somebody", "entity", "file", "far end", "other party", "middleman", "handle")
 
 
 def judge_identity(profile: Profile) -> Verdict:
@@ -35,7 +36,7 @@ def judge_identity(profile: Profile) -> Verdict:
         return Verdict(False, "it holds neither text nor whole numbers")
     if profile.content is not None:
         return Verdict(True, f"its values are {_CONTENTS[profile.content]}")
-    if profile.named("code", _LAST) and not _codes_single_out(profile):
+    if names_codes(profile) and not _codes_single_out(profile):
         return Verdict(False, "its name says that it holds codes")
     if profile.named("label", _LAST_TWO) and profile.rare_share < 0.5:
         return Verdict(False, "its name says that it holds labels")
@@ -43,25 +44,34 @@ def judge_identity(profile: Profile) -> Verdict:
     return Verdict(reason is not None, reason or "its values do not single anything out")
 
 
+def names_codes(profile: Profile) -> bool:
+    """As `billing_zip` does, but not `txn_count_by_zip`."""
+    return profile.named("code", _LAST) and not _names_a_measure(profile)
+
+
 def resembles_a_key(profile: Profile) -> bool:
     """Whether it repeats long numbers, which may be a town's population or somebody's phone."""
-    if profile.distinct <= FREQUENT or profile.rare_share >= 0.5:
-        return False
+    least = CROWD if profile.rare_share < 0.5 else FREQUENT
     if profile.whole:
-        return _are_serials(profile, from_digits=6)
-    return profile.textual and profile.texts.iloc[:1000].str.contains(r"\d{8}|@").mean() > 0.5
+        values, counts = profile.spread
+        recurring = values[(counts >= least) & (values >= 1e5)]
+        many = len(recurring) >= CROWD and (recurring % 10 != 0).mean() > 0.5
+        return bool(many and not calendar_unit(recurring))
+    if not profile.textual:
+        return False
+    texts = profile.texts[profile.counts.to_numpy() >= least].iloc[:1000]
+    return bool(texts.str.contains(r"\d{8}|@").sum() >= CROWD)
 
 
 def _codes_single_out(profile: Profile) -> bool:
     """A customer's code is a key, and so is one that hardly repeats. A postcode is neither."""
-    if profile.used_as_category:
-        return profile.distinct == profile.known
-    return profile.distinct >= _NEARLY_ALL * profile.known or _codes_a_holder(profile)
+    share = 1 if profile.used_as_category else _NEARLY_ALL
+    return profile.distinct >= share * profile.known or _codes_a_holder(profile)
 
 
 def _codes_a_holder(profile: Profile) -> bool:
     """A few hundred codes of accounts, merchants or phones number ledgers, trades or countries."""
-    if profile.words[-1:] not in (["code"], ["cd"]):
+    if profile.used_as_category or profile.words[-1:] not in (["code"], ["cd"]):
         return False
     before = slice(-2, -1)
     if profile.named("somebody", before):
@@ -94,27 +104,37 @@ def _by_name(profile: Profile) -> str | None:
 
 
 def _names_a_measure(profile: Profile) -> bool:
-    """As `id_check_score` and `users_per_device_id` do. `id_02` is one of many features."""
-    tallied = profile.named("tally", slice(None, -2)) and profile.words[0] != "per"
-    measure = profile.whole and (tallied or profile.words[-1:] in (["score"], ["count"]))
-    return measure or bool(re.fullmatch(r"id_\d\d", profile.name))
+    """As `id_check_score` and `users_per_device_id` do. `id_02` is one of many features.
+
+    Long numbers of one length are codes, whatever the name says.
+    """
+    if not profile.whole or (profile.known and _of_one_length(profile.spread[0], from_digits=5)):
+        return False
+    words = profile.words
+    # `per_id` and `cnt_id` may be a person's and a contract's.
+    tallied = profile.named("tally", slice(None, -2)) or words[-2:-1] in (["per"], ["count"])
+    if tallied and words[0] != "per":
+        return True
+    return words[-1:] in (["score"], ["count"]) or bool(re.fullmatch(r"id_\d\d", profile.name))
 
 
 def _reaches_somebody(profile: Profile) -> bool:
-    """A username, or the digits of an IP address, a phone or an account, whatever their length."""
+    """A username, or somebody's phone, account or IP address.
+
+    Every other word must say whose it is: `distance_to_ip` and `savings_account` are measures.
+    """
+    if profile.used_as_category or profile.distinct <= _MANY:
+        return False
     words = profile.words
-    if not profile.whole:
-        return words[-2:] == ["user", "name"] and profile.distinct > _MANY
-    if words[-1:] == ["ip"] or words[-2:] in (["ip", "address"], ["ip", "addr"]):
-        return profile.distinct > _MANY and not profile.named("tally")
-    named = profile.named("line", _LAST) or profile.named("count", _LAST)
-    return named and not profile.named("money") and _are_serials(profile, from_digits=8)
-
-
-def _are_serials(profile: Profile, *, from_digits: int) -> bool:
-    values = profile.spread[0]
-    long = len(values) > FREQUENT and np.median(values) >= 10 ** (from_digits - 1)
-    return bool(long and (values % 10 != 0).mean() > 0.5)
+    if words[-2:] == ["user", "name"]:
+        return profile.textual
+    if words[-2:] in (["ip", "address"], ["ip", "addr"]):
+        words = words[:-1]
+    named = suggests("handle", words[-1:]) or (len(words) > 1 and suggests("serial", words[-1:]))
+    if not (named and all(any(suggests(h, [word]) for h in _HOLDERS) for word in words[:-1])):
+        return False
+    # Words under such a name are a phone's model or a ledger's account.
+    return profile.whole or profile.texts.iloc[:1000].str.contains(r"\d{4}|@").mean() > 0.8
 
 
 def _numbers_files(profile: Profile) -> bool:
@@ -167,12 +187,17 @@ def _by_numbers(profile: Profile) -> str | None:
 
 
 def _long_codes(values: Floats) -> bool:
-    if values[0] < 1e7 or len(str(int(values[0]))) != len(str(int(values[-1]))):
+    if not _of_one_length(values, from_digits=8):
         return False
     dates = values[0] > 19e6 and values[-1] < 21e6
     # Twelve digits are a phone number, sooner than milliseconds before 2001.
     times = are_unix_times(values) and not 1e11 < values[0] < 1e12
     return not times and not dates and bool((values % 10 != 0).mean() > 0.5)
+
+
+def _of_one_length(rising: Floats, *, from_digits: int) -> bool:
+    first, last = (len(str(int(value))) for value in rising[[0, -1]])
+    return bool(rising[0] > 0 and first == last >= from_digits)
 
 
 def _roster(values: Floats, counts: Codes) -> bool:

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _HINTS = {
-    "id": "id ids cid pid tid uid uuid guid key pk ref reference hash token ssn pan iban "
-    "msisdn imei imsi mrn npi vpa",
-    "count": "n no nr nbr num number",
+    "id": "id ids cid pid tid uid uuid guid key pk ref reference hash token ssn pan iban",
+    "count": "n no nr num number",
     "entity": "customer cust client user account acct terminal merchant device card cardholder "
-    "patient member employee session payer payee sender receiver phone mobile mbr cif",
+    "patient member employee session payer payee sender receiver phone mobile",
     "file": "application booking case claim contract household invoice loan policy subscriber",
     "code": "code zip zipcode postcode postal mcc sku bin sic naics icd cpt hcpcs drg",
     "label": "category cat type class group level product item brand model city region country "
@@ -37,14 +36,16 @@ _PERSONAL = {
     "vehicle car building property company",
     "other party": "merchant merch seller vendor payee receiver recipient beneficiary manager",
     "middleman": "counterparty agent broker adviser advisor salesperson acceptor issuer",
-    "other key": "to dest destination sales reviewer analyst officer staff ip",
+    "other key": "to dest destination sales reviewer analyst officer staff ip npi called",
     "far end": "to dest destination counterparty acceptor",
     "buying": "bill billed ship sold",
     "clerk": "user employee",
-    "line": "phone telephone tel mobile account acct",
-    "tally": "count cnt nunique per",
+    "handle": "phone telephone tel mobile msisdn imei imsi ip vpa account acct mrn npi",
+    "serial": "no nbr number",
+    "whose": "from src source dst orig origin caller calling called home work cell primary billing "
+    "provider prescriber mbr cif",
+    "tally": "count cnt nunique per avg mean sum total",
     "place": "county city town district borough parish region state province country",
-    "bystander": "npi imei imsi ip called",
 }
 """Whole words only: "age" and "long" end too many others."""
 _WORDS = {hint: set(words.split()) for hint, words in (_HINTS | _PERSONAL).items()}

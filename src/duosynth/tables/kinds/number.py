@@ -19,6 +19,7 @@ from duosynth.tables.kinds.grid import (
     shorter_decimals,
     value_set,
 )
+from duosynth.tables.kinds.identity import names_codes
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, within_declared
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
@@ -113,7 +114,7 @@ class NumberColumn(Numeric):
         if counts.sum() < CROWD or (profile.distinct <= 2 and counts.max() >= CROWD):
             return Verdict(False, "it holds only two values")
         labelled = profile.named("label", slice(-2, -1)) and profile.named("id", slice(-1, None))
-        if profile.whole and (labelled or profile.named("code", slice(-1, None))):
+        if profile.whole and (labelled or names_codes(profile)):
             return Verdict(False, "its name says that its numbers are codes")
         if profile.whole and np.abs(profile.spread[0]).max() > 2**53 and profile.rare_share < 0.5:
             return Verdict(False, "its integers are too long to be measurements")

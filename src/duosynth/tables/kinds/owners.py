@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from duosynth.core.errors import listed, notify
+from duosynth.recipe.columns import section_of
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.names import find_column, folded
 from duosynth.tables.kinds.detect import Finding, column_kinds
@@ -47,7 +48,7 @@ def notify_of_owner(owner: Person, findings: dict[str, Finding], recipe: Recipe)
             notify(
                 f"[audit] key names {name!r}, which is read as a {finding.kind}: its real values "
                 "can be drawn, and people are not counted by it. If it names people, set "
-                f'kind = "key" in the recipe\'s [columns.{name}].'
+                f'kind = "key" in the recipe\'s {section_of(name)}.'
             )
 
 

@@ -123,9 +123,13 @@ class Profile:
         found = recognise(
             self.texts, personal=personal, postal=postal, varied=self.rare_share > 0.2
         )
-        # Places are often named after people.
+        return None if found == "name" and self._holds_places else found
+
+    @property
+    def _holds_places(self) -> bool:
+        """Places are often named after people, but seldom by their full names."""
         place = suggests("place", [word for word in self.words if word != "name"][-1:])
-        return None if found == "name" and place else found
+        return bool(place and self.texts.iloc[:1000].str.contains(r"\S[ ,]+\S").mean() < 0.5)
 
     @cached_property
     def words(self) -> list[str]:

@@ -98,7 +98,7 @@ class _Ties:
     def _claim(self, key: str) -> _Claim:
         if suggests("other party", words_of(key)):
             return _Claim.NONE
-        if self._is_doubtful_code(key) or (_is_bystander(key) and not self._fixes_traits(key)):
+        if self._is_doubtful_code(key) or (_entered_the_row(key) and not self._fixes_traits(key)):
             return _Claim.DOUBTFUL
         if _names_a_person(key) or (_HOLDING.search(key) and not _is_far_end(key)):
             return _Claim.FEW_USERS if self._serves_the_people(key) else _Claim.NAMED
@@ -163,12 +163,10 @@ def _names_a_person(key: str) -> bool:
     return bool(_PERSON.search(name))
 
 
-def _is_bystander(key: str) -> bool:
-    """A doctor, a network's address, or whoever entered the row."""
+def _entered_the_row(key: str) -> bool:
+    """As `created_by_username` and `agent_username` did."""
     words = words_of(key)
-    if words[-2:] == ["user", "name"]:
-        return "by" in words or _is_aside(key)
-    return suggests("bystander", words[-2:]) and not _PERSON.search(key)
+    return words[-2:] == ["user", "name"] and ("by" in words or _is_aside(key))
 
 
 def _is_far_end(key: str) -> bool:
