@@ -255,3 +255,11 @@ def test_a_subscribers_number_outranks_the_cell_that_served_them(name):
     cell = keyed(rng.integers(0, 150, len(real)))
     real = real[["amount", "is_fraud"]].assign(cell_id=cell, plan=who % 9, tariff=who % 7)
     assert person_in(real.assign(**{name: 234_150_000_000_000 + 7919 * who})) == (name,)
+
+
+@pytest.mark.parametrize("other", ["provider_number", "provider_account", "called_account"])
+def test_another_partys_number_does_not_outrank_a_key(other):
+    real, who, rng = with_who(400)
+    which = rng.integers(0, 150, len(real))
+    real = real.assign(**{other: 100_003 + 4999 * which}, team=which % 9, policy_id=keyed(who))
+    assert person_in(real) == ("policy_id",)

@@ -350,7 +350,7 @@ def test_months_that_stay_numbers_get_no_notice():
 
 
 MEASURES = """id_check_score users_per_device_id txn_count_by_card_id id_02 distance_to_ip CIF
-n_clicks_ip claims_per_npi count_imei amount_per_vpa avg_paid_drg txn_count_mcc orders_per_zip"""
+n_clicks_ip claims_per_npi count_imei amount_per_vpa paid_drg txn_count_mcc orders_per_zip"""
 
 
 @pytest.mark.parametrize("name", MEASURES.split())
@@ -366,10 +366,20 @@ def test_a_large_measure_named_after_an_account_is_a_number(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "lowest"), [("id_01", 1e5), ("cnt_customer_id", 1e5), ("cnt_id", 10), ("per_id", 10)]
+    "name", ["total_loss_claim_id", "cnt_customer_id", "pay_per_view_user_id", "emp_per_id"]
 )
-def test_keys_whose_names_could_be_a_measures_stay_keys(name, lowest):
-    assert kinds(learned(long_numbers(name, lowest, 9e5))) == {name: "key"}
+def test_a_key_with_a_word_of_counting_in_its_name_stays_a_key(name):
+    assert kinds(learned(recurring_numbers(name))) == {name: "key"}
+
+
+@pytest.mark.parametrize("name", ["total_loss_code", "pay_per_view_code", "total_loss_zip"])
+def test_a_code_with_a_word_of_counting_in_its_name_stays_a_category(name):
+    assert kinds(learned(recurring_numbers(name))) == {name: "category"}
+
+
+@pytest.mark.parametrize("name", ["id_01", "users_per_device_id"])
+def test_long_numbers_of_one_length_are_keys_under_a_measures_name(name):
+    assert kinds(learned(long_numbers(name, 1e5, 9e5))) == {name: "key"}
 
 
 @pytest.mark.parametrize("name", ["member_cd", "cust_nbr", "home_phone"])

@@ -26,7 +26,7 @@ _CONTENTS = {
 _LAST, _LAST_TWO = slice(-1, None), slice(-2, None)
 _MANY = 100
 _NEARLY_ALL = 0.95
-_HOLDERS = ("whose", "somebody", "entity", "file", "far end", "other party", "middleman", "handle")
+_HOLDERS = ("whose", "somebody", "entity", "far end", "other party", "middleman", "handle")
 
 
 def judge_identity(profile: Profile) -> Verdict:
@@ -45,8 +45,10 @@ def judge_identity(profile: Profile) -> Verdict:
 
 
 def names_codes(profile: Profile) -> bool:
-    """As `billing_zip` does, but not `txn_count_by_zip`."""
-    return profile.named("code", _LAST) and not _names_a_measure(profile)
+    """As `billing_zip` does, but not `orders_per_zip` or `txn_count_mcc`."""
+    words = profile.words
+    tallied = len(words) > 2 and words[-2] in ("per", "count") and words[-1] != "code"
+    return profile.named("code", _LAST) and not (tallied and _may_be_measures(profile))
 
 
 def resembles_a_key(profile: Profile) -> bool:
@@ -106,16 +108,21 @@ def _by_name(profile: Profile) -> str | None:
 def _names_a_measure(profile: Profile) -> bool:
     """As `id_check_score` and `users_per_device_id` do. `id_02` is one of many features.
 
-    Long numbers of one length are codes, whatever the name says.
+    Only a name that leaves no doubt counts, since a key that is missed comes back real.
     """
-    if not profile.whole or (profile.known and _of_one_length(profile.spread[0], from_digits=5)):
-        return False
     words = profile.words
-    # `per_id` and `cnt_id` may be a person's and a contract's.
-    tallied = profile.named("tally", slice(None, -2)) or words[-2:-1] in (["per"], ["count"])
-    if tallied and words[0] != "per":
-        return True
-    return words[-1:] in (["score"], ["count"]) or bool(re.fullmatch(r"id_\d\d", profile.name))
+    each = len(words) > 3 and (words[-3] == "per" or words[-4:-2] == ["count", "by"])
+    tallied = each and profile.named("entity", slice(-2, -1))
+    scored = words[-1:] in (["score"], ["count"])
+    numbered = bool(re.fullmatch(r"id_\d\d", profile.name))
+    return (tallied or scored or numbered) and _may_be_measures(profile)
+
+
+def _may_be_measures(profile: Profile) -> bool:
+    """Long numbers of one length are codes, whatever the name says."""
+    if not (profile.whole and profile.known):
+        return False
+    return not _of_one_length(profile.spread[0], from_digits=5)
 
 
 def _reaches_somebody(profile: Profile) -> bool:

@@ -10,7 +10,7 @@ _HINTS = {
     "entity": "customer cust client user account acct terminal merchant device card cardholder "
     "patient member employee session payer payee sender receiver phone mobile",
     "file": "application booking case claim contract household invoice loan policy subscriber",
-    "code": "code zip zipcode postcode postal mcc sku bin sic naics icd cpt hcpcs drg",
+    "code": "code zip zipcode postcode postal mcc sku bin sic naics icd",
     "label": "category cat type class group level product item brand model city region country "
     "dgns diagnosis prcdr",
     "time": "time timestamp ts date datetime epoch unix at day days seconds ms year week step",
@@ -37,14 +37,12 @@ _PERSONAL = {
     "other party": "merchant merch seller vendor payee receiver recipient beneficiary manager",
     "middleman": "counterparty agent broker adviser advisor salesperson acceptor issuer",
     "other key": "to dest destination sales reviewer analyst officer staff ip npi called",
-    "far end": "to dest destination counterparty acceptor",
+    "far end": "to dest destination counterparty acceptor called",
     "buying": "bill billed ship sold",
     "clerk": "user employee",
     "handle": "phone telephone tel mobile msisdn imei imsi ip vpa account acct mrn npi",
     "serial": "no nbr number",
-    "whose": "from src source dst orig origin caller calling called home work cell primary billing "
-    "provider prescriber mbr cif",
-    "tally": "count cnt nunique per avg mean sum total",
+    "whose": "from src source orig origin caller calling home work primary billing mbr cif",
     "place": "county city town district borough parish region state province country",
 }
 """Whole words only: "age" and "long" end too many others."""
