@@ -159,6 +159,53 @@ def test_a_table_lost_in_the_noise_still_gives_a_model(table, rows):
     assert fit(table[["channel"]][:rows], 0.1).sample(5).shape == (5, 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "spelling", "declared"),
+    [
+        ("claim_date", "%Y%m%d", None),
+        ("CLM_FROM_DT", "%Y%m%d%H%M%S", None),
+        ("opened", "%Y%m%d", {"kind": "timestamp"}),
+        ("opened", "%Y%m", {"kind": "timestamp"}),
+        ("opened", "%Y%m%d", {"resolution": "day", "min": "2020-01-01", "max": "2023-12-31"}),
+    ],
+)
+def test_dates_written_as_numbers_come_back_as_dates(name, spelling, declared, tmp_path):
+    seconds = np.random.default_rng(0).integers(0, 4 * 365 * 86_400, ROWS)
+    times = pd.Timestamp("2020-01-01") + pd.to_timedelta(seconds, "s")
+    real = pd.DataFrame({name: times.strftime(spelling).astype("int64"), "n": seconds % 3})
+    fit(real, columns=declared and {name: declared}).save(tmp_path / "model.duosynth")
+    drawn = Synthesizer.load(tmp_path / "model.duosynth").sample(1000)[name].dropna()
+    assert drawn.dtype.kind == "i"
+    years = pd.to_datetime(drawn.astype(str), format=spelling).dt.year
+    assert years.between(2020, 2023).sum() > 900
+
+
+def test_a_files_declared_months_come_back_as_whole_numbers(tmp_path):
+    months = [100 * year + month for year in range(2015, 2025) for month in range(1, 13)]
+    pd.DataFrame({"period": months * 50}).to_csv(tmp_path / "real.csv", index=False)
+    model = fit(tmp_path / "real.csv", columns={"period": {"kind": "timestamp"}})
+    drawn = model.sample(1000)["period"].dropna()
+    assert drawn.dtype.kind == "i"
+    assert (drawn % 100).between(1, 12).all()
+    assert drawn.isin(months).sum() > 900
+
+
+@pytest.mark.parametrize("placeholder", [0, 99991231])
+def test_undeclared_dates_keep_their_placeholder(placeholder):
+    days = pd.date_range("2020-01-01", periods=1500).strftime("%Y%m%d").astype(int).tolist()
+    real = pd.DataFrame({"paid_date": (days + [placeholder] * 1500) * 2})
+    assert 0.4 < (fit(real).sample(2000)["paid_date"] == placeholder).mean() < 0.6
+
+
+def test_unix_times_can_be_declared_and_a_count_named_after_a_date_stays_a_number():
+    rng = np.random.default_rng(0)
+    noons = (19_000 + rng.integers(0, 300, ROWS)) * 86_400 + 43_200 + rng.integers(0, 3600, ROWS)
+    real = pd.DataFrame({"at": noons * 1000, "paid_to_date": rng.integers(1, 400_000, ROWS)})
+    rows = fit(real, columns={"at": {"kind": "timestamp"}}).sample(1000)
+    assert (pd.to_datetime(rows["at"], unit="ms").dt.hour == 12).mean() > 0.9
+    assert 150_000 < rows["paid_to_date"].median() < 250_000
+
+
 def record(kind, dtype, **facts):
     return kind(name="x", storage=Storage(dtype=dtype), reason="", **facts)
 
@@ -171,6 +218,10 @@ NUMBERS = st.lists(st.floats() | st.integers(-9, 9), min_size=2).map(
 MOMENTS = st.lists(st.datetimes() | st.dates(), min_size=2).map(
     lambda values: pd.Series(list(map(pd.Timestamp, values)), dtype="datetime64[us]")
 )
+NUMBERED_DAY = MOMENT.model_copy(
+    update={"storage": Storage(dtype="int64", time_unit="yyyymmdd"), "resolution": "day"}
+)
+DATE_NUMBERS = st.lists(st.integers(20240101, 20241299), min_size=2).map(pd.Series)
 LABELS = st.lists(st.sampled_from(["a", "b", "1", 1, 1.0, True, None]), min_size=2).map(
     lambda values: pd.Series(values, dtype=object)
 )
@@ -182,6 +233,9 @@ VIEWS = [
     (views.Missing("x"), LABELS),
     (views.Decimals("x", NUMBER.storage), NUMBERS),
     (views.Resolutions("x", MOMENT.storage), MOMENTS),
+    (views.TimeUnits("x", NUMBER.storage), NUMBERS | DATE_NUMBERS),
+    (views.Steps(NUMBERED_DAY, 0), NUMBERS | DATE_NUMBERS),
+    (views.Steps(NUMBERED_DAY, 1), DATE_NUMBERS),
     (views.Steps(NUMBER, 0, 0.1), NUMBERS),
     *((views.Steps(MOMENT, field), MOMENTS) for field in range(3)),
     (views.Binned(views.Steps(NUMBER, 0), np.array([-3.0, 0, 5]), True), NUMBERS),

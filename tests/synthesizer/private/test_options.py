@@ -22,7 +22,7 @@ from duosynth.synthesizer.private.options import refuse_unaccounted
         ({"rules": {"discover": True}}, "every real row"),
         ({"rules": {"add": ["channel -> verified"]}}, "learned from the rows"),
         ({"read": {"max_class_rows": 500}}, "depends on the other rows"),
-        ({"columns": {"age": {"kind": "timestamp"}}}, "cannot be what"),
+        ({"columns": {"channel": {"kind": "timestamp"}}}, "cannot be what"),
         ({"columns": {"age": {"categories": ["old"]}}}, "not of the column's type"),
         ({"settings": {"epsilon": 0}}, "epsilon"),
         ({"settings": {"delta": 0.5}}, "delta"),

@@ -9,10 +9,10 @@ from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance, share
 from duosynth.synthesizer.private.categories import find_categories, has_many, identifier
 from duosynth.synthesizer.private.findings import Finding, section
 from duosynth.synthesizer.private.headings import Heading
-from duosynth.synthesizer.private.quantities import find_numbers, find_timestamps
+from duosynth.synthesizer.private.quantities import find_date_unit, find_numbers, find_timestamps
 
 _KINDS_BY_TYPE = {
-    "numbers": ("number", "money", "category", "identifier", "key"),
+    "numbers": ("number", "money", "category", "identifier", "key", "timestamp"),
     "durations": ("number", "category"),
     "timestamps": ("timestamp", "category"),
     "labels": ("category", "identifier", "key", "number", "money"),
@@ -57,4 +57,7 @@ def _find(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
     undeclared = heading.options.possible_kinds() is None and heading.storage.holds == "numbers"
     if undeclared and heading.named_as_key and has_many(vault, heading, allowance):
         return identifier(heading)
+    dated = undeclared and heading.named_as_date and not heading.named_as_key
+    if dated and (unit := find_date_unit(vault, heading, allowance)):
+        return find_timestamps(vault, heading.timed(unit), allowance)
     return find_numbers(vault, heading, allowance)

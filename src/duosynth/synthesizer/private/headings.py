@@ -16,8 +16,9 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.io.cells.parsing import MISSING_AMONG_TEXT
 from duosynth.tables.io.layout import Form, Layout, Table, family_of
 from duosynth.tables.kinds.detect import declared_columns
-from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.naming import suggests, words_of
 from duosynth.tables.kinds.storage import Storage
+from duosynth.tables.kinds.time_numbers import TimeUnit
 
 PUBLIC = (
     "the columns' names and order",
@@ -41,8 +42,17 @@ class Heading:
 
     @property
     def named_as_key(self) -> bool:
-        blank = Profile(pd.Series(name=self.name, dtype=object), self.options)
-        return blank.named("id", slice(-1, None)) or blank.words[:1] == ["id"]
+        words = words_of(self.name)
+        return suggests("id", words[-1:]) or words[:1] == ["id"]
+
+    @property
+    def named_as_date(self) -> bool:
+        return suggests("date", words_of(self.name))
+
+    def timed(self, unit: TimeUnit) -> Self:
+        """This heading, once its numbers are known to be times."""
+        storage = self.whole(True).storage
+        return replace(self, storage=storage.model_copy(update={"time_unit": unit}))
 
     def whole(self, whole: bool) -> Self:
         """This heading, once it is known whether its numbers are whole."""

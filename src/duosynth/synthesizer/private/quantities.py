@@ -16,12 +16,21 @@ from duosynth.synthesizer.private.findings import (
     unsupported,
 )
 from duosynth.synthesizer.private.headings import Heading
-from duosynth.synthesizer.private.views import DECIMALS, RESOLUTIONS, Decimals, Resolutions, Steps
+from duosynth.synthesizer.private.views import (
+    CALENDAR_UNITS,
+    DECIMALS,
+    RESOLUTIONS,
+    TIME_UNITS,
+    Decimals,
+    Resolutions,
+    Steps,
+    TimeUnits,
+)
 from duosynth.tables.kinds.grid import decimals_of
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.quantity import declared_bounds
 from duosynth.tables.kinds.storage import Storage
-from duosynth.tables.kinds.time_numbers import DAY, WEEK
+from duosynth.tables.kinds.time_numbers import DAY, WEEK, TimeUnit
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.protection import CROWD
 
@@ -63,6 +72,10 @@ def find_numbers(vault: Vault, heading: Heading, allowance: Allowance) -> Findin
 
 
 def find_timestamps(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
+    if heading.storage.holds == "numbers":
+        if (unit := next(filter(None, _time_units(vault, heading, allowance)), None)) is None:
+            return empty(heading, unsupported(heading, _LOST, 'kind = "number", min and max'))
+        heading = heading.timed(unit)
     options, storage, resolution = heading.options, heading.storage, heading.options.resolution
     if resolution is None:
         sorter = Resolutions(heading.name, storage)
@@ -95,6 +108,23 @@ def find_timestamps(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
     low, high = draft.snap(np.array([low, high])).tolist()
     found = {"low": low, "high": high, "nullable": bins.nullable}
     return Finding(draft.model_copy(update=found), tuple(readings))
+
+
+def find_date_unit(vault: Vault, heading: Heading, allowance: Allowance) -> TimeUnit | None:
+    """How a column's numbers spell dates, if they do. Only as numbers would 0 and 99991231 stay."""
+    match _time_units(vault, heading, allowance):
+        case [unit] if unit in CALENDAR_UNITS:
+            return unit
+    return None
+
+
+def _time_units(vault: Vault, heading: Heading, allowance: Allowance) -> list[TimeUnit | None]:
+    """Those that show through the noise, commonest first. None stands for placeholders."""
+    sorter = TimeUnits(heading.name, heading.storage)
+    measured = vault.histogram("precision", sorter, allowance.rho * SMALL_QUERY)
+    units: tuple[TimeUnit | None, ...] = (*TIME_UNITS, None)
+    clear = measured.counts > CROWD + 4 * measured.sigma
+    return [units[at] for at in np.argsort(-measured.counts) if clear[at]]
 
 
 def _decimals(vault: Vault, heading: Heading, storage: Storage, allowance: Allowance) -> int:

@@ -14,13 +14,16 @@ from duosynth.recipe.columns import MAX_DECIMALS, Resolution
 from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.storage import Storage
-from duosynth.tables.kinds.time_numbers import DAY
+from duosynth.tables.kinds.time_numbers import DAY, TimeUnit, fits_unit
 from duosynth.tables.kinds.timestamp import SECONDS
 from duosynth.tables.matrix import Codes, Floats, Mask
 
 DECIMALS = tuple(range(-6, MAX_DECIMALS + 1))
 """From coarse to fine: -3 stands for multiples of 1,000."""
 RESOLUTIONS: tuple[Resolution, ...] = ("year", "month", *SECONDS)
+CALENDAR_UNITS: tuple[TimeUnit, ...] = ("yyyymm", "yyyymmdd", "yyyymmddhhmmss")
+TIME_UNITS: tuple[TimeUnit, ...] = (*CALENDAR_UNITS, "s", "ms", "us", "ns")
+_PLACEHOLDERS = (-1, 0, 999912, 999999, 99991231, 99999999, 99991231000000, 99991231235959)
 
 
 @dataclass(frozen=True)
@@ -108,6 +111,21 @@ class Resolutions:
         fits = [times == times.astype(unit) for unit in ("M8[Y]", "M8[M]")]
         fits += [micros % round(step * 1e6) == 0 for step in SECONDS.values()]
         return np.where(np.isnan(seconds), -1, _first(fits[:-1]))
+
+
+@dataclass(frozen=True)
+class TimeUnits:
+    """The first of `TIME_UNITS` in which a number is a time. Placeholders come last."""
+
+    column: str
+    storage: Storage
+    size: int = len(TIME_UNITS) + 1
+
+    def __call__(self, cells: pd.Series) -> Codes:
+        values = self.storage.numbers(cells)
+        units = _first([fits_unit(values, unit) for unit in TIME_UNITS[:-1]])
+        units[np.isin(values, _PLACEHOLDERS)] = len(TIME_UNITS)
+        return np.where(np.isfinite(values), units, -1)
 
 
 @dataclass(frozen=True)

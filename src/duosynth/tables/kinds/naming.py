@@ -43,6 +43,7 @@ _PERSONAL = {
     "handle": "phone telephone tel mobile msisdn imei imsi ip vpa account acct mrn npi",
     "serial": "no nbr number",
     "whose": "from src source orig origin caller calling home work primary billing mbr cif",
+    "date": "date dt datetime dob birthdate yyyymmdd",
     "place": "county city town district borough parish region state province country",
 }
 """Whole words only: "age" and "long" end too many others."""

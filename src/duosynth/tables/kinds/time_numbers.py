@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Floats, Mask
 
 TimeUnit = Literal["s", "ms", "us", "ns", "yyyymm", "yyyymmdd", "yyyymmddhhmmss"]
 
@@ -12,6 +12,7 @@ HOUR, DAY, WEEK = 3_600, 86_400, 604_800
 TICKS: dict[TimeUnit, int] = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 LAST_SECOND = 2.6e11  # just after 9999-12-31
 _DAY_DIGIT: dict[TimeUnit, int] = {"yyyymmdd": 1, "yyyymmddhhmmss": 10**6}
+_DATE_SCALES: dict[TimeUnit, float] = {"yyyymm": 0.01, **_DAY_DIGIT}
 _OUR_AGE = (3e8, 2.5e9)  # 1979 to 2049
 _FEWEST_DATES = 10
 
@@ -23,8 +24,7 @@ def are_unix_times(rising: Floats) -> bool:
 
 def calendar_unit(rising: Floats) -> TimeUnit | None:
     """The unit in which every number spells a date. The last may be a far one, for "never"."""
-    units: dict[TimeUnit, float] = {"yyyymm": 0.01, **_DAY_DIGIT}
-    for unit, day in units.items() if len(rising) >= _FEWEST_DATES else ():
+    for unit, day in _DATE_SCALES.items() if len(rising) >= _FEWEST_DATES else ():
         near = rising[0] / day > 19e6 and rising[-2] / day < 21e6 and rising[-1] / day < 1e8
         if near and np.array_equal(from_seconds(to_seconds(rising, unit), unit), rising):
             return unit
@@ -37,12 +37,21 @@ def unit_of(rising: Floats) -> TimeUnit:
     return calendar_unit(rising) or next(fitting, "ns")
 
 
+def fits_unit(numbers: Floats, unit: TimeUnit) -> Mask:
+    """For each number alone, whether it spells a date from 1900, or counts to one, by 9999."""
+    if unit in TICKS:
+        return np.abs(numbers) / TICKS[unit] < LAST_SECOND
+    day = _DATE_SCALES[unit]
+    dated = np.where((numbers > 19e6 * day) & (numbers < 1e8 * day), numbers, np.nan)
+    return from_seconds(to_seconds(dated, unit), unit) == numbers
+
+
 def to_seconds(numbers: Floats, unit: TimeUnit) -> Floats:
     if unit in TICKS:
         return numbers / TICKS[unit]
     if unit == "yyyymm":
         return to_seconds(numbers * 100 + 1, "yyyymmdd")
-    known = np.isfinite(numbers)
+    known = np.abs(numbers) < 1e14  # longer numbers spell no date
     date, clock = np.divmod(np.where(known, numbers, 0).astype(np.int64), _DAY_DIGIT[unit])
     months = ((date // 10_000 - 1970) * 12 + date // 100 % 100 - 1).view("M8[M]")
     days = months.astype("M8[D]").view(np.int64) + date % 100 - 1
