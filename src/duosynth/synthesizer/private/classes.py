@@ -8,10 +8,10 @@ import numpy as np
 from duosynth.core.errors import SettingError, TableError, notify
 from duosynth.engines.dp.noise import sigma_for, threshold_for
 from duosynth.engines.dp.vault import Noisy, Vault
+from duosynth.recipe.columns import section_of
 from duosynth.recipe.model import Label
 from duosynth.synthesizer.private.allowance import Allowance, labels_delta
 from duosynth.synthesizer.private.categories import declared_categories, frequent_labels, listing
-from duosynth.synthesizer.private.findings import section
 from duosynth.synthesizer.private.headings import Heading
 from duosynth.synthesizer.private.views import Listed
 from duosynth.tables.classes import MAX_CLASSES, Classes
@@ -71,7 +71,7 @@ def _left_out(rows: Noisy, sizes: Noisy) -> bool:
 def _explain_missed(heading: Heading, found: int, allowance: Allowance) -> None:
     least = threshold_for(allowance.rho, allowance.delta) + CROWD
     reason = f"At this ε a class needs about {least:,} rows for its label to be found privately"
-    remedy = f"List the labels as categories = [...] under {section(heading.name)} in the recipe"
+    remedy = f"List the labels as categories = [...] under {section_of(heading.name)} in the recipe"
     if found < 2:
         raise TableError(
             f"{heading.name!r} shows {'only one class' if found else 'no class'}. {reason}. "

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from duosynth.core.errors import SettingError
 from duosynth.core.progress import collected
 from duosynth.engines.dp.vault import Vault
+from duosynth.recipe.columns import section_of
 from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance, share_out
 from duosynth.synthesizer.private.categories import find_categories, has_many, identifier
-from duosynth.synthesizer.private.findings import Finding, section
+from duosynth.synthesizer.private.findings import Finding
 from duosynth.synthesizer.private.headings import Heading
 from duosynth.synthesizer.private.quantities import find_date_unit, find_numbers, find_timestamps
 
@@ -35,7 +36,7 @@ def kind_of(heading: Heading) -> str:
             return kind
     raise SettingError(
         f"{heading.name!r} holds {heading.storage.holds}, and cannot be what "
-        f"{section(heading.name)} makes it. Change or remove that section."
+        f"{section_of(heading.name)} makes it. Change or remove that section."
     )
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import tomli_w
 
 from duosynth.engines.dp.axes import Axis
 from duosynth.engines.dp.vault import Sorter
+from duosynth.recipe.columns import section_of
 from duosynth.synthesizer.guarantee import Unsupported
 from duosynth.synthesizer.private.bins import Bins
 from duosynth.synthesizer.private.headings import Heading
@@ -52,11 +52,6 @@ def empty(heading: Heading, unsupported: Unsupported | None = None) -> Finding:
     return Finding(record, unsupported=unsupported)
 
 
-def section(name: str) -> str:
-    """The recipe's section for a column, quoted as TOML needs."""
-    return tomli_w.dumps({"columns": {name: {}}}).strip()
-
-
 def unsupported(heading: Heading, outcome: str, keys: str) -> Unsupported:
-    remedy = f"Declare {keys} under {section(heading.name)} in the recipe, or raise epsilon"
+    remedy = f"Declare {keys} under {section_of(heading.name)} in the recipe, or raise epsilon"
     return Unsupported(column=heading.name, outcome=outcome, remedy=remedy)

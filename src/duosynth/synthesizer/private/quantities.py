@@ -4,7 +4,7 @@ import numpy as np
 
 from duosynth.core.errors import SettingError
 from duosynth.engines.dp.vault import Noisy, Vault
-from duosynth.recipe.columns import MAX_DECIMALS
+from duosynth.recipe.columns import MAX_DECIMALS, section_of
 from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance
 from duosynth.synthesizer.private.bins import Limits, even_bins, find_bins
 from duosynth.synthesizer.private.findings import (
@@ -12,7 +12,6 @@ from duosynth.synthesizer.private.findings import (
     Finding,
     Reading,
     empty,
-    section,
     unsupported,
 )
 from duosynth.synthesizer.private.headings import Heading
@@ -170,6 +169,6 @@ def _bounds(
     if first > last:
         raise SettingError(
             f"No value of {heading.name!r} lies between the min and max under "
-            f"{section(heading.name)}. Widen them."
+            f"{section_of(heading.name)}. Widen them."
         )
     return float(first * unit), float(last * unit)
