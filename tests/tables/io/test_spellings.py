@@ -226,3 +226,9 @@ def test_timestamps_in_any_format_come_back(saved, written, moments, date, time)
     frame = read_table(saved(column_text(cells)))
     assert frame["x"].tolist() == [dt.datetime.strptime(cell, date + time) for cell in cells]
     assert written(frame) == column_text(cells)
+
+
+@pytest.mark.parametrize("years", [(21, 22, 23), (9, 10, 11)])
+def test_a_declared_year_first_wins_though_the_last_part_never_varies(years, saved):
+    path = saved(column_text([f"{y:02}/{m:02}/01" for y in years for m in range(1, 13)]))
+    assert read_table(path, date_order="ymd")["x"][1] == T(2000 + years[0], 2, 1)

@@ -98,7 +98,8 @@ class ColumnTyper:
         _check_cell_sizes(name, column)
         text = TextColumn(column, self._typing, self._options.missing)
         expected = self._expected(name)
-        readings = text.readings(expected)
+        year_first = "ymd" in (self._options.date_order, self._as_before(name))
+        readings = text.readings(expected, year_first=year_first)
         if len(readings) > 1:
             return name, _Ambiguous(text, readings, stored)
         if readings:
@@ -111,6 +112,9 @@ class ColumnTyper:
             return "text"
         return form.family if (form := self._known.get(folded(name))) else None
 
+    def _as_before(self, name: str) -> str | None:
+        return _assumption(form.spelling) if (form := self._known.get(folded(name))) else None
+
     def _as_text(self, name: str, text: TextColumn, stored: str | None) -> tuple[pd.Series, Form]:
         known = self._known.get(folded(name))
         cells, missing = text.as_text(None if known is None else known.missing or "")
@@ -120,10 +124,9 @@ class ColumnTyper:
         return cells, Form(family="text", missing=missing, stored=stored)
 
     def _choose(self, name: str, column: _Ambiguous, shown: set[str | None]) -> Reading:
-        text, readings, known = column.text, column.readings, self._known.get(folded(name))
+        text, readings = column.text, column.readings
         declared = {self._options.decimal, self._options.date_order}
-        as_before = {_assumption(None if known is None else known.spelling)}
-        for evidence in (declared, shown, as_before, self._assumed):
+        for evidence in (declared, shown, {self._as_before(name)}, self._assumed):
             fitting = [reading for reading in readings if reading.assumes in evidence]
             if len(fitting) == 1:
                 return fitting[0]

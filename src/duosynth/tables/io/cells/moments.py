@@ -53,8 +53,11 @@ _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 _NANOSECOND_YEARS = (np.datetime64("1678-01-01"), np.datetime64("2262-01-01"))
 
 
-def read_moments(words: Words, *, expected: bool) -> list[Reading]:
-    """One reading for each order of day, month and year in which every word is a date."""
+def read_moments(words: Words, *, expected: bool, year_first: bool) -> list[Reading]:
+    """One reading for each order of day, month and year in which every word is a date.
+
+    `year_first` says that there is reason, beside the words, to think that the year leads.
+    """
     if parts := split(words.text, _TIME):
         return _times_of_day(words, parts)
     parts = split(words.text, MOMENT) or split(words.text, _SAS)
@@ -63,7 +66,8 @@ def read_moments(words: Words, *, expected: bool) -> list[Reading]:
     if not parts or not _is_dated(words, parts) or (clock_time := _nanoseconds(parts)) is None:
         return []
     dates = {o: days for o in _ORDERS if (days := _days(_fields(parts, o))) is not None}
-    if "ymd" in dates and len(dates) > 1 and len(parts["c"].unique()) <= len(parts["a"].unique()):
+    in_doubt = "ymd" in dates and len(dates) > 1 and not year_first
+    if in_doubt and len(parts["c"].unique()) <= len(parts["a"].unique()):
         del dates["ymd"]  # `24/02/15` leads with its year only if the last part varies more
     clock = _clock(words, parts) if lengths(parts["hour"]).any() else None
     readings = []

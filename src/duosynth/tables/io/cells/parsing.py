@@ -62,13 +62,13 @@ class TextColumn:
         unmarked = self._text.filter(~self._marks) if self._marks.any() else self._text
         self.words = Words(unmarked, self._counts[~self._marks])
 
-    def readings(self, expected: Family | None) -> list[Reading]:
+    def readings(self, expected: Family | None, *, year_first: bool) -> list[Reading]:
         """Every way to read the column as something other than text."""
         if not len(self.words) or expected == "text":
             return []
-        readings = []
+        readings, known = [], expected is not None
         if expected not in ("integer", "number"):
-            readings = read_moments(self.words, expected=expected is not None)
+            readings = read_moments(self.words, expected=known, year_first=year_first)
         if expected == "duration" and not readings:
             return _durations(self.words)
         if readings or (self._typing == "strict" and expected is None):
@@ -79,7 +79,7 @@ class TextColumn:
             return []
         if expected == "integer" and _are_long_integers(self.words):
             return [Reading(pd.to_numeric(self.words.text.to_pandas()), None)]
-        return read_numbers(self.words, expected=expected is not None)
+        return read_numbers(self.words, expected=known)
 
     def typed(self, reading: Reading) -> tuple[pd.Series, str | None]:
         """The column under one reading, and the mark that its missing cells had."""
