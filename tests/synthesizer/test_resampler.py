@@ -89,3 +89,9 @@ def test_polars_stays_polars():
 def test_bad_input_is_refused(strategy, labels, message):
     with pytest.raises(DuosynthError, match=message):
         Resampler(sampling_strategy=strategy).fit_resample(X, labels)
+
+
+@pytest.mark.parametrize("step", [{"label_encode": ["0"]}, {"bins": {"0": {"quantiles": 4}}}])
+def test_steps_that_would_give_added_rows_another_form_are_refused(step):
+    with pytest.raises(DuosynthError, match="form of the real ones"):
+        Resampler(recipe={"prepare": step}).fit_resample(X, Y)

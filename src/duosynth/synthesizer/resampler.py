@@ -56,6 +56,11 @@ class Resampler(BaseEstimator):  # type: ignore[misc]
         recipe = load_recipe(
             self.recipe, engine=self.engine, settings=self.settings, seed=self.random_state
         )
+        if recipe.prepare.bins or recipe.prepare.label_encode:
+            raise SettingError(
+                "A Resampler's added rows must have the form of the real ones. Take bins and "
+                "label_encode out of [prepare], and apply them to X or to the result."
+            )
         features = load_table(_as_frame(X), recipe)
         target = "_" * max(map(len, features.frame.columns)) + "y"
         labels = _labels(y)
