@@ -15,6 +15,7 @@ from duosynth.tables.classes import Classes, labelled_rows
 from duosynth.tables.io.api import TableSource, load_table
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.detect import AnyColumn, declared_columns
+from duosynth.tables.kinds.naming import ends_in_code
 from duosynth.tables.schema import Schema, learn_schema
 
 FORMAT_VERSION = 1
@@ -53,13 +54,17 @@ class Inspection:
         declared = declared_columns(self.recipe, [column.name for column in self.schema.columns])
         for column in self.schema.columns:
             options = declared.get(column.name, ColumnOptions()).model_dump(exclude_none=True)
-            if column.kind in get_args(DeclaredKind):
+            # Declaring such a key vouches for it as the person, which only the user can do.
+            vouches = column.kind == "key" and ends_in_code(column.name)
+            if column.kind in get_args(DeclaredKind) and not vouches:
                 options = {"kind": column.kind} | options
             section = tomli_w.dumps({"columns": {column.name: options}})
             parts.append(f"# {column.kind}: {column.reason}\n{section}")
         found = [f"#   {json.dumps(str(rule), ensure_ascii=False)}\n" for rule in self.schema.rules]
         heading = "# Rules kept. To turn one off, copy it into `drop`.\n" if found else ""
-        rules = tomli_w.dumps({"rules": self.recipe.rules.model_dump()})
+        # The dp engine refuses a recipe that asks for discovery in so many words.
+        unsaid = {"discover"} - self.recipe.rules.model_fields_set
+        rules = tomli_w.dumps({"rules": self.recipe.rules.model_dump(exclude=unsaid)})
         parts.append("".join([heading, *found, rules]))
         with new_file(path, force=force) as staged:
             staged.write_text("\n".join(parts), encoding="utf-8")

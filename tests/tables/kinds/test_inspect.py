@@ -2,6 +2,7 @@ import json
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from duosynth import Synthesizer, simulate_transactions
@@ -64,3 +65,20 @@ def test_any_column_name_stays_text(cli, real):
     shown = cli("inspect", "t.parquet", "--write-recipe", "r.toml").stdout
     assert "\x1b" not in shown
     assert set(tomllib.loads(Path("r.toml").read_text())["columns"]) == {"timestamp", odd}
+
+
+def test_the_written_recipe_does_not_vouch_for_a_clerks_code(cli, real):
+    rng = np.random.default_rng(0)
+    keys = {
+        "user_code": [f"U{n:05}" for n in rng.integers(0, 130, len(real))],
+        "card_id": [f"K{n:06}" for n in rng.integers(0, 300, len(real))],
+    }
+    real[["amount"]].assign(**keys).to_csv("t.csv", index=False)
+    found = json.loads(cli("inspect", "t.csv", "--json", "--write-recipe", "r.toml").stdout)
+    guided = json.loads(cli("inspect", "t.csv", "--json", "--recipe", "r.toml").stdout)
+    assert guided["person"] == found["person"] == ["card_id"]
+
+
+def test_the_written_recipe_serves_a_private_fit(inspect, cli):
+    inspect("--target", "is_fraud", "--write-recipe", "r.toml")
+    assert cli("fit", "t.csv", "--recipe", "r.toml", "--engine", "dp", "--out", "m").returncode == 0

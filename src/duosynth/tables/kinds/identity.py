@@ -6,7 +6,7 @@ import numpy as np
 
 from duosynth.tables.kinds.base import Verdict
 from duosynth.tables.kinds.month_text import MONTH_TEXT
-from duosynth.tables.kinds.naming import suggests
+from duosynth.tables.kinds.naming import ends_in_code, suggests
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.time_numbers import are_unix_times, calendar_unit
 from duosynth.tables.matrix import Codes, Floats
@@ -73,7 +73,7 @@ def _codes_single_out(profile: Profile) -> bool:
 
 def _codes_a_holder(profile: Profile) -> bool:
     """A few hundred codes of accounts, merchants or phones number ledgers, trades or countries."""
-    if profile.used_as_category or profile.words[-1:] not in (["code"], ["cd"]):
+    if profile.used_as_category or not ends_in_code(profile.name):
         return False
     before = slice(-2, -1)
     if profile.named("somebody", before):

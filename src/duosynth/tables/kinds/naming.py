@@ -61,6 +61,10 @@ def suggests(hint: str, words: Iterable[str]) -> bool:
     return not _WORDS[hint].isdisjoint(words)
 
 
+def ends_in_code(name: str) -> bool:
+    return words_of(name)[-1:] in (["code"], ["cd"])
+
+
 def words_of(name: str) -> list[str]:
     return [part for word in _WORD.findall(name) for part in _parted(word.lower())]
 

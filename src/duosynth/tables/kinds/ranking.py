@@ -13,7 +13,7 @@ import pandas as pd
 
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.names import folded
-from duosynth.tables.kinds.naming import suggests, words_of
+from duosynth.tables.kinds.naming import ends_in_code, suggests, words_of
 from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by, is_detail
 
 FEWEST_PEOPLE = 100
@@ -113,14 +113,9 @@ class _Ties:
 
     def _is_doubtful_code(self, key: str) -> bool:
         """A user's code is often a clerk's, and a few customer codes are often segments."""
-        words = words_of(key)
-        if (
-            words[-1:] not in (["code"], ["cd"])
-            or folded(key) in self._declared
-            or self._fixes_traits(key)
-        ):
+        if not ends_in_code(key) or folded(key) in self._declared or self._fixes_traits(key):
             return False
-        return suggests("clerk", words) or not self._has_many(key)
+        return suggests("clerk", words_of(key)) or not self._has_many(key)
 
     def _serves_the_people(self, key: str) -> bool:
         """A few users, beside people whose traits they do not fix, are clerks."""
