@@ -202,7 +202,6 @@ class Schema(Record):
 
 def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int) -> Schema:
     profiles = dict(profiles_of(features, recipe))
-    bounded = frozenset(name for name, each in profiles.items() if each.options.limits_values())
     findings, columns = {}, {}
     with progress("Studying the columns", 2 * len(profiles)) as advance:
         for name, profile in profiles.items():
@@ -219,7 +218,7 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
             columns[name] = learn_column(profile, finding, labels, rng)
             advance(1)
     notify_of_owner(owner, findings, recipe)
-    rules = learn_rules(features, labels, owners, columns, recipe, bounded, stream(seed, "rules"))
+    rules = learn_rules(features, labels, owners, columns, recipe, stream(seed, "rules"))
     return Schema.model_validate(
         {"columns": tuple(columns.values()), "rules": rules, "owner": owner}
     )

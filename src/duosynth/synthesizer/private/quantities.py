@@ -104,9 +104,8 @@ def find_timestamps(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
     if draft.timed:
         hours = even_bins(0, round(DAY / draft.spacing) - 1, 24, nullable=False)
         readings.append(Reading.of_bins(Steps(draft, 2, draft.spacing), hours))
-    low, high = draft.snap(np.array([low, high])).tolist()
-    found = {"low": low, "high": high, "nullable": bins.nullable}
-    return Finding(draft.model_copy(update=found), tuple(readings))
+    column = draft.spanning(low, high, options).model_copy(update={"nullable": bins.nullable})
+    return Finding(column, tuple(readings))
 
 
 def find_date_unit(vault: Vault, heading: Heading, allowance: Allowance) -> TimeUnit | None:

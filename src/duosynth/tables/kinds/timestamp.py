@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field as Constraint
 
-from duosynth.recipe.columns import Resolution
+from duosynth.core.errors import SettingError
+from duosynth.recipe.columns import ColumnOptions, Resolution
 from duosynth.tables.kinds.base import Verdict, cannot_be
 from duosynth.tables.kinds.cells import stored
 from duosynth.tables.kinds.grid import MAX_VALUES, at_place, nearest_place, value_set
 from duosynth.tables.kinds.month_text import MonthSpelling
 from duosynth.tables.kinds.profile import Profile
-from duosynth.tables.kinds.quantity import Quantity, within_declared
+from duosynth.tables.kinds.quantity import Quantity, declared_bounds, within_declared
 from duosynth.tables.kinds.time_numbers import (
     DAY,
     HOUR,
@@ -113,8 +114,19 @@ class TimestampColumn(Quantity):
             nullable=profile.nullable,
             specials=tuple(map(stored, specials.unique())),
         )
-        low, high = draft.snap(np.array([low, high])).tolist()
-        return draft.model_copy(update={"low": low, "high": high})
+        return draft.spanning(low, high, profile.options)
+
+    def spanning(self, low: float, high: float, options: ColumnOptions) -> Self:
+        """With these bounds on its grid. A month's first or last day may not pass declared ones."""
+        first, last = self.snap(np.array([low, high]))[:, None]
+        least, most = declared_bounds(options, self.storage)
+        if least is not None:
+            first = self.past(first, np.array([least]), 1, False)
+        if most is not None:
+            last = self.past(last, np.array([most]), -1, False)
+        if first > last:
+            raise SettingError(f"No date of {self.name!r} lies between min and max. Widen them.")
+        return self.model_copy(update={"low": first.item(), "high": last.item()})
 
     @property
     def spacing(self) -> float:

@@ -22,6 +22,7 @@ from duosynth.tables.rules.base import (
     quantity,
     strays_in,
 )
+from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.clocks import clocks_among
 from duosynth.tables.rules.curve import learn_curve
 from duosynth.tables.rules.formulas import MAX_SOURCES, can_be_worked_out, learn_formula
@@ -50,10 +51,10 @@ _CLASH = "another rule already sets that column, or depends on it"
 def declared_rules(columns: Iterable[Column], recipe: Recipe) -> tuple[Rule, ...]:
     """The recipe's rules, built without a look at any row."""
     by_name = {column.name: column for column in columns}
-    plan = Plan(by_name)
+    plan = Plan(by_name, DeclaredBounds(by_name, recipe))
     add_declared(recipe, None, by_name, plan)
     rules = plan.rules()
-    return with_yielding_sources(rules, rules, by_name)
+    return with_yielding_sources(rules, rules, by_name, plan.bounds)
 
 
 def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, plan: Plan) -> None:
@@ -101,7 +102,16 @@ def _add_sum(
         minus=tuple(name for name, operator in signed if operator == "-"),
     )
     _take(rule, statement, plan)
-    return frame is not None and misses(*rule.compared(frame, columns)) > 0
+    rounding = rule.rounding(columns)
+    if rounding:
+        notify(
+            f"{target!r} has fewer decimals than its terms, so the rule {statement.text!r} holds "
+            "only to within its rounding."
+        )
+    if frame is None:
+        return False
+    made, real, noise = rule.compared(frame, columns)
+    return misses(made, real, noise + rounding) > 0
 
 
 def _add_order(

@@ -13,6 +13,7 @@ from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.matrix import Codes
 from duosynth.tables.rules.bands import Bands, find_bands
 from duosynth.tables.rules.base import Columns, Rule
+from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.clock import Clock
 from duosynth.tables.rules.clocks import find_clocks
 from duosynth.tables.rules.curve import Curve, find_curves
@@ -44,16 +45,14 @@ def learn_rules(
     owners: Codes | None,
     columns: Columns,
     recipe: Recipe,
-    bounded: frozenset[str],
     rng: np.random.Generator,
 ) -> tuple[Rule, ...]:
-    """`bounded` names columns whose values the recipe limits, so that no found rule makes them."""
-    plan = Plan(columns, owners)
+    plan = Plan(columns, DeclaredBounds(columns, recipe), owners)
     add_declared(recipe, frame, columns, plan)
     declared = plan.rules()
     dropped = {frozenset(parse_rule(text, columns).names): text for text in recipe.rules.drop}
     if recipe.rules.discover:
-        plan.forbid(dropped, bounded)
+        plan.forbid(dropped, plan.bounds.uncomputable(frame))
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
         matches, formulas = partial(find_matches, labels), partial(find_formulas, labels)
         exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
@@ -62,4 +61,4 @@ def learn_rules(
         for names, text in dropped.items():
             if names not in plan.met:
                 notify(f"The recipe drops the rule {text!r}, which was not found anyway.")
-    return with_yielding_sources(plan.rules(), declared, columns)
+    return with_yielding_sources(plan.rules(), declared, columns, plan.bounds)

@@ -70,6 +70,12 @@ class Sum(Rule):
         )
         return np.sum(plus, axis=0) - np.sum(minus, axis=0)
 
+    def rounding(self, columns: Columns) -> float:
+        """How far a total may be moved to fit its column, if a term has more decimals."""
+        step = _step(columns[self.target])
+        terms = (columns[name] for name in self.sources())
+        return step / 2 * any(isinstance(term, Numeric) and _step(term) < step for term in terms)
+
     def compared(self, frame: pd.DataFrame, columns: Columns) -> tuple[Floats, Floats, Floats]:
         """The computed totals, the real ones, and how far float arithmetic may part them."""
         types = [columns[name].storage.float_type for name in self.names()]

@@ -4,19 +4,20 @@ from collections.abc import Collection
 
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.rules.base import Columns, Rule, of_kind, quantity, settable
+from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.clock import Clock
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.sums import Sum
 
 
 def with_yielding_sources(
-    rules: tuple[Rule, ...], declared: Collection[Rule], columns: Columns
+    rules: tuple[Rule, ...], declared: Collection[Rule], columns: Columns, bounds: DeclaredBounds
 ) -> tuple[Rule, ...]:
     """`rules` are in the order in which they are applied, so only earlier ones can be undone."""
     finished: list[Rule] = []
     for rule in _movers_first(rules, columns):
         if isinstance(rule, Sum) and _may_go_negative(rule, columns):
-            finished.append(_cushioned(rule, finished, columns))
+            finished.append(_cushioned(rule, finished, columns, bounds))
         elif not isinstance(rule, Clock) or not rule.is_age or _has_a_gap(rule, finished):
             finished.append(rule)
         # Two dates that are drawn apart would make children of some adults.
@@ -52,8 +53,9 @@ def _may_go_negative(rule: Sum, columns: Columns) -> bool:
     return bool(signed) and quantity(columns, rule.target).low >= 0
 
 
-def _cushioned(rule: Sum, earlier: list[Rule], columns: Columns) -> Sum:
+def _cushioned(rule: Sum, earlier: list[Rule], columns: Columns, bounds: DeclaredBounds) -> Sum:
     free = [n for n in rule.plus if settable(columns[n]) and all(_may_rise(n, r) for r in earlier)]
+    free = [name for name in free if not bounds.caps(name)]
     largest = max(free, key=lambda name: quantity(columns, name).high, default=None)
     return rule.model_copy(update={"cushion": largest})
 
