@@ -153,3 +153,52 @@ def test_bad_input_is_refused_with_its_cause(tables, options, words):
     with pytest.raises(DuosynthError, match=words) as refusal:
         encode_tables(**frames, recipe=recipe(**options))
     assert "secret" not in str(refusal.value)
+
+
+def flags(rows, seed):
+    cells = np.random.default_rng(seed).integers(0, 2, (rows, 25))
+    return pd.DataFrame(cells, columns=[*(f"flag_{n}" for n in range(24)), "is_fraud"])
+
+
+@pytest.mark.parametrize("share", [0.2, 0.9, 1])
+def test_declaring_codes_a_category_hides_no_noisy_copy(share):
+    train, rng = flags(600, 0), np.random.default_rng(2)
+    noise = rng.normal(0, 0.01, train.shape) * (rng.random(train.shape) < share)
+    noisy = (train + noise).assign(is_fraud=train["is_fraud"])
+    columns = {name: {"kind": "category"} for name in train.columns[:-1]}
+    assert audited(noisy, train, flags(300, 1), columns=columns).privacy.verdict == "fail"
+    honest = encode_tables(flags(600, 3), train, flags(300, 1), recipe(columns=columns))
+    assert {feature.kind for feature in honest.features} == {"category"}
+
+
+def test_a_few_cells_in_the_real_spelling_do_not_settle_the_doubt():
+    respelled = FRESH["channel"].where(FRESH.index < 10, FRESH["channel"] + "_x")
+    found = audited(FRESH.assign(channel=respelled)).privacy
+    assert any("real values of column 'channel'" in reason for reason in found.reasons)
+
+
+def test_a_sensitive_target_is_attacked_through_a_single_column():
+    found = audited(
+        *changed(lambda f: f[["amount", "is_fraud"]]), audit={"sensitive": ["is_fraud"]}
+    )
+    check = next(c for c in found.privacy.checks if (c.name, c.scope) == ("inference", "all"))
+    assert check.status != "not applicable"
+
+
+@pytest.mark.parametrize("spelling", ["%b-%y", "%m/%Y", "%Y-%m"])
+def test_months_in_text_are_split_in_the_order_of_time(spelling):
+    months = pd.date_range("2024-07", periods=12, freq="MS").strftime(spelling)
+    frames = changed(lambda frame: frame.assign(month=np.resize(months, len(frame))))
+    times = encode_tables(*frames, recipe(time="month")).train.times
+    assert times[:12].tolist() == list(range(12))
+
+
+def test_a_key_that_only_the_holdout_has_is_refused():
+    with pytest.raises(DuosynthError, match="no column 'customer'"):
+        audited(holdout=HOLDOUT.assign(customer=1), audit={"key": "customer"})
+
+
+@pytest.mark.parametrize(("name", "found"), [("TransactionAmt", True), ("Gesamtanzahl", False)])
+def test_the_amount_is_known_by_a_word_of_its_name(name, found):
+    frames = changed(lambda frame: frame.rename(columns={"amount": name}))
+    assert encode_tables(*frames, recipe()).amount == (name if found else None)

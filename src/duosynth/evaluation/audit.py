@@ -5,7 +5,8 @@ import pandas as pd
 from duosynth.evaluation.encoding import encode_tables
 from duosynth.evaluation.features import Provenance, Rows, Tables
 from duosynth.evaluation.fidelity import measure_fidelity
-from duosynth.evaluation.privacy import MOST_COLUMNS, measure_privacy
+from duosynth.evaluation.neighbours import MOST_COLUMNS
+from duosynth.evaluation.privacy import measure_privacy
 from duosynth.evaluation.results import Evaluation, Size, Split
 from duosynth.evaluation.utility import measure_utility
 from duosynth.recipe.model import Recipe

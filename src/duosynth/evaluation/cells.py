@@ -93,6 +93,13 @@ def as_category(cells: Sequence[pd.Series]) -> Coded:
     return Feature(str(cells[0].name), "category", tuple(map(str, values[:common]))), codes
 
 
+def unseen_excess(codes: Sequence[Array]) -> float:
+    """How much more often a synthetic cell holds a value new to training than a held-out one."""
+    last = np.nanmax(codes[0], initial=-1)
+    held, made = ((part > last).sum() / max((part >= 0).sum(), 1) for part in codes[1:])
+    return float(made - held)
+
+
 def _without_blanks(cells: pd.Series) -> pd.Series:
     """A file cannot tell empty text from a missing cell."""
     blanks = [value for value in cells.unique() if isinstance(value, str) and not value.strip()]

@@ -9,6 +9,7 @@ from duosynth.core.errors import listed
 from duosynth.core.seeds import stream
 from duosynth.evaluation.attacks.copies import Twins, fingerprints
 from duosynth.evaluation.attacks.reappearing import occurrences
+from duosynth.evaluation.cells import unseen_excess
 from duosynth.evaluation.features import Feature, Rows, Tables
 from duosynth.evaluation.intervals import Rate, clearly_over
 from duosynth.evaluation.metrics import ks_distance
@@ -18,6 +19,7 @@ _RESPLIT = "Split the real rows at random, train on one part only, and pass the 
 _HARMLESS_DRIFT = 0.05
 _FALSE_DOUBT = 1e-3
 _ROWS = 10_000
+_MOSTLY = 0.5
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
         )
     if recoded := [tables.features[i].name for i in tables.columns if _recoded(tables, i)]:
         yield Doubt(
-            f"The synthetic table has none of the common real values of {listed(recoded)}. "
+            f"The synthetic table has few or none of the real values of {listed(recoded)}. "
             "Values under other names can hide copies.",
             "Spell the categories alike in all three tables.",
         )
@@ -71,7 +73,10 @@ def _recoded(tables: Tables, position: int) -> bool:
     feature = tables.features[position]
     common = 0 if feature.name in tables.invented else len(feature.levels)
     real, made = (rows.column(position) for rows in (tables.train, tables.synthetic))
-    return bool(common and (real < common).mean() > 0.5 and not (made < common).any())
+    if not (common and (real < common).mean() > 0.5):
+        return False
+    codes = [real, tables.holdout.column(position), made]
+    return not (made < common).any() or unseen_excess(codes) > _MOSTLY
 
 
 def _held_out_yet_found(tables: Tables) -> str | None:

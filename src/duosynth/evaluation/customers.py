@@ -34,7 +34,7 @@ def find_customers(
     traits = () if named is False else find_traits(features)
     keys = [name for name in features if kinds[name] == "key"]
     if isinstance(named, str):
-        key = find_column(named, holdout.columns, "audit.key")
+        key = find_column(named, holdout.columns.intersection(train.columns), "audit.key")
         chosen = chosen_person(features.assign(**{key: train[key]}), key, keys, recipe)
         people = [chosen, traits] if traits else [chosen]
     else:

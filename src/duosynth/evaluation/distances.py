@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from duosynth.evaluation.features import Array, Feature, Rows, Tables, some
+from duosynth.evaluation.features import Array, Feature, Tables, some, varies
 from duosynth.evaluation.intervals import optional
 from duosynth.evaluation.metrics import ks_distance, tv_distance
 from duosynth.evaluation.results import ColumnDistance, Distance
@@ -40,7 +40,8 @@ def column_distances(
     for position in tables.columns:
         feature = tables.features[position]
         ks = tv = _NOT_APPLICABLE
-        if len(tables.train) and not _constant(parts, position):
+        # A real constant that the synthetic rows break is scored.
+        if len(tables.train) and varies(position, *parts):
             real, *others = (rows.column(position) for rows in parts)
             codes = [_coarse(values, real, feature) for values in (real, *others)]
             tv = distance(*(tv_distance(codes[0], other) for other in codes[1:]))
@@ -50,12 +51,6 @@ def column_distances(
                 cells.append(codes)
         columns.append(ColumnDistance(column=feature.name, ks=ks, tv=tv))
     return tuple(columns), mean_distance(_pair(*pair) for pair in combinations(cells, 2))
-
-
-def _constant(parts: tuple[Rows, ...], position: int) -> bool:
-    """Constant in all three tables. A real constant that the synthetic rows break is scored."""
-    values = np.concatenate([rows.column(position) for rows in parts])
-    return bool(np.isnan(values).all() or (values == values[0]).all())
 
 
 def _coarse(values: Floats, real: Floats, feature: Feature) -> Array:

@@ -6,19 +6,18 @@ import pandas as pd
 from duosynth.core.seeds import stream
 from duosynth.evaluation.features import Array, Rows, Tables, some
 from duosynth.evaluation.intervals import mean_estimate
-from duosynth.evaluation.neighbours import SPREAD, Space, nearest_points
+from duosynth.evaluation.neighbours import MOST_COLUMNS, SPREAD, Space, nearest_points
 from duosynth.evaluation.results import Divergence, Estimate, Scope
 
 ROWS = 5000
 TOLERANCE = 0.1
 """In the repair, numbers within this many standard deviations count as equal."""
-_MOST_COLUMNS = 128
 
 
 def measure_divergence(tables: Tables, seed: int) -> tuple[Divergence, ...]:
     """For all rows and then for the rare class, where there are synthetic ones."""
     rng = stream(seed, "divergence")
-    space = Space.fit(tables, some(tables.columns, _MOST_COLUMNS, rng), rng)
+    space = Space.fit(tables, some(tables.columns, MOST_COLUMNS, rng), rng)
     scopes = [scope for scope in tables.scopes if len(tables.within(scope).synthetic)]
     return tuple(_within(scope, tables.within(scope), space, seed) for scope in scopes)
 

@@ -1,5 +1,6 @@
 """Checks that the three tables can be compared, and puts them into one coding."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,9 +12,11 @@ from duosynth.evaluation.cells import (
     ROLES,
     Coded,
     as_category,
+    as_codes,
     as_identifiers,
     as_numbers,
     time_features,
+    unseen_excess,
 )
 from duosynth.evaluation.customers import find_customers
 from duosynth.evaluation.features import Array, Feature, Provenance, Rows, Tables
@@ -22,12 +25,15 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.names import folded
-from duosynth.tables.kinds.detect import column_kinds
+from duosynth.tables.kinds.detect import column_kinds, without_columns
+from duosynth.tables.kinds.naming import words_of
 from duosynth.tables.kinds.owners import owner_columns, owners_by
 from duosynth.tables.matrix import Codes
+from duosynth.tables.time_order import in_time_order
 
 _INVENTED = ("identifier", "key")
-_AMOUNT_WORDS = ("amount", "amt")
+_AMOUNT = re.compile("amount|amt$")
+_NOISY_CODES = 0.05
 
 
 @dataclass(frozen=True)
@@ -50,13 +56,16 @@ def encode_tables(
     """Real rows with no label are left out. Every synthetic row is kept, in its order."""
     frames = _checked(train, holdout, synthetic)
     labels = read_labels(frames, recipe)
+    if recipe.prepare.select:
+        kept = set(map(folded, frames[0]))
+        recipe = without_columns(recipe, [n for n in recipe.columns if folded(n) not in kept])
     kinds = column_kinds(frames[0], recipe)
     kinds.pop(labels.target or "", None)
     absent = _absent(frames, kinds, recipe)
-    columns = _coded(frames, {k: v for k, v in kinds.items() if k not in absent}, recipe)
+    known = known or Provenance(_likely_owners(frames[0], kinds, recipe))
+    columns = _coded(frames, {k: v for k, v in kinds.items() if k not in absent}, recipe, known)
     time = _time_column(columns, recipe)
     customers = find_customers(frames[0], frames[1], kinds, recipe)
-    known = known or Provenance(_likely_owners(frames[0], kinds, recipe))
     owners = [*customers.owners, None]
     times = _times(frames, columns, time)
     groups = [parse_condition(text).on(frames[0].columns) for text in recipe.audit.groups]
@@ -128,24 +137,36 @@ def _absent(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recip
     return absent
 
 
-def _coded(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe) -> _Columns:
+def _coded(
+    frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recipe, known: Provenance
+) -> _Columns:
     features, identifiers = [], {}
     declared = {folded(name) for name, own in recipe.columns.items() if own.possible_kinds()}
     for name, kind in kinds.items():
         cells = [frame[name] for frame in frames]
-        # Codes such as 0 and 1 are measured as numbers, so that noise on them hides no copy.
-        numeric = all(c.dtype.kind in "iuf" for c in cells) and folded(name) not in declared
         if kind in _INVENTED:
             identifiers[name] = as_identifiers(cells)
         elif kind == "timestamp":
             features.append((Feature(name, "moment"), as_numbers(cells, moments=True)))
-        elif kind in ("number", "money") or numeric:
+        elif kind in ("number", "money") or _as_measures(cells, folded(name) in declared, known):
             features.append((Feature(name, "number"), as_numbers(cells)))
         else:
             features.append(as_category(cells))
     derived = time_features([coded for coded in features if coded[0].kind == "moment"])
     features += [coded for coded in derived if coded[0].name not in kinds]
     return _Columns(features, identifiers)
+
+
+def _as_measures(cells: Sequence[pd.Series], declared: bool, known: Provenance) -> bool:
+    """Codes such as 0 and 1 are measured as numbers, so that noise on them hides no copy.
+
+    A declared category stays one for as long as the synthetic table keeps to its values.
+    """
+    if not all(column.dtype.kind in "iuf" for column in cells):
+        return False
+    if not declared:
+        return True
+    return cells[0].name not in known.invented and unseen_excess(as_codes(cells)[0]) > _NOISY_CODES
 
 
 def _time_column(columns: _Columns, recipe: Recipe) -> str | None:
@@ -162,9 +183,7 @@ def _times(frames: Sequence[pd.DataFrame], columns: _Columns, time: str | None) 
     feature, values = columns.find(time, "the time")
     if feature.ordered:
         return values
-    # Periods that are text follow their dtype's order if it has one, or else their spelling.
-    cells = frames[0][time]
-    periods = pd.Index(cells.drop_duplicates().dropna().sort_values().astype(str))
+    periods = pd.Index(in_time_order(pd.Index(frames[0][time].dropna().unique())))
     places = [periods.get_indexer(frame[time].astype(str)) for frame in frames]
     return [np.where(place < 0, np.nan, place) for place in places]
 
@@ -172,7 +191,7 @@ def _times(frames: Sequence[pd.DataFrame], columns: _Columns, time: str | None) 
 def _amount_column(columns: _Columns, recipe: Recipe) -> str | None:
     if recipe.audit.amount is None:
         numbers = [f.name for f, _ in columns.features if f.kind == "number" and not f.derived]
-        named = [name for name in numbers if any(w in name.casefold() for w in _AMOUNT_WORDS)]
+        named = [name for name in numbers if any(map(_AMOUNT.search, words_of(name)))]
         return named[0] if len(named) == 1 else None
     feature = columns.find(recipe.audit.amount, "audit.amount")[0]
     if feature.kind != "number":

@@ -157,6 +157,12 @@ class Tables:
         return [feature.name for feature in self.features].index(name)
 
 
+def varies(position: int, *parts: Rows) -> bool:
+    """Whether a column holds more than one value across these rows."""
+    values = np.concatenate([rows.column(position) for rows in parts])
+    return not (np.isnan(values).all() or (values == values[0]).all())
+
+
 def some(positions: Sequence[int], most: int, rng: np.random.Generator) -> list[int]:
     """At most `most` of the positions, in their order. This is what bounds work on wide tables."""
     if len(positions) <= most:

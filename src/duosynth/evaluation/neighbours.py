@@ -14,6 +14,7 @@ from duosynth.tables.matrix import Codes, Floats
 FARTHEST = 1e4
 MISSING = -1e5
 """Below every value, and more than a whole unit from it."""
+MOST_COLUMNS = 128
 SPREAD = 4
 """Standard deviations that count as much as a different category."""
 _BLOCK = 32_768

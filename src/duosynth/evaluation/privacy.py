@@ -6,8 +6,6 @@ A new check is one function, one entry in `RISKS`, and its limit in the recipe.
 from collections.abc import Sequence
 from typing import TypeVar
 
-import numpy as np
-
 from duosynth.core.executor import run_tasks
 from duosynth.core.progress import progress
 from duosynth.core.records import Record
@@ -21,14 +19,13 @@ from duosynth.evaluation.attacks.singling_out import single_out
 from duosynth.evaluation.attacks.trial import Findings, Trial
 from duosynth.evaluation.controls import Doubt, doubts
 from duosynth.evaluation.divergence import measure_divergence
-from duosynth.evaluation.features import Tables, some
-from duosynth.evaluation.neighbours import Space
+from duosynth.evaluation.features import Tables, some, varies
+from duosynth.evaluation.neighbours import MOST_COLUMNS, Space
 from duosynth.evaluation.results import Check, Closeness, Membership, Privacy, Reappearance
 from duosynth.evaluation.verdict import Risk, can_run, judge, overall, remedies_for
 
 Exhibit = TypeVar("Exhibit", bound=Record)
 
-MOST_COLUMNS = 128
 _LOOSEN = (
     "The generator follows its training rows too closely. Train it less or with more smoothing, "
     "or use the dp engine."
@@ -149,14 +146,9 @@ def measure_privacy(tables: Tables, seed: int) -> Privacy:
 def _attack_space(tables: Tables, seed: int) -> Space:
     """The columns that vary. Of a very wide table, the sensitive ones and a sample of the rest."""
     rng, sensitive = stream(seed, "attack space"), tables.recipe.audit.sensitive
-    varying = [i for i in tables.columns if _varies(tables, i)]
+    varying = [i for i in tables.columns if varies(i, tables.train, tables.holdout)]
     declared = [i for i in varying if tables.features[i].name in sensitive]
     return Space.fit(tables, sorted({*declared, *some(varying, MOST_COLUMNS, rng)}), rng)
-
-
-def _varies(tables: Tables, position: int) -> bool:
-    values = np.r_[tables.train.column(position), tables.holdout.column(position)]
-    return not (np.isnan(values).all() or (values == values[0]).all())
 
 
 def _run(case: tuple[Risk, Trial]) -> Findings:

@@ -1,9 +1,7 @@
 """Each period's rows in each class, for output that matches them exactly."""
 
-import calendar
-import re
 from itertools import pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
@@ -16,13 +14,13 @@ from duosynth.recipe.prepare import Period
 from duosynth.synthesizer.preparation.bins import crowd_quantiles
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, people_by_value
+from duosynth.tables.time_order import in_time_order
 
 MAX_PERIODS = 120
 _PARTS = 8
 _STRAY = 5000
 _UNITS = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _DATES = ("datetime64", "datetime", "date")
-_MONTHS = {name.casefold(): f"{number:02}" for number, name in enumerate(calendar.month_abbr)}
 
 
 class Periods(Record):
@@ -74,7 +72,7 @@ def learn_periods(
     elif pd.api.types.is_numeric_dtype(known) and not pd.api.types.is_bool_dtype(known):
         names, cuts = _numbered(known, holders)
     else:
-        names = _named(known, holders)
+        names = in_time_order(_crowded(known, holders))
     if not 2 <= len(names) <= MAX_PERIODS:
         raise SettingError(
             f"The time column {cells.name!r} has {len(names):,} periods of {CROWD} or more people, "
@@ -107,21 +105,6 @@ def _numbered(known: pd.Series, owners: Codes | None) -> tuple[list[str], list[f
     # A running clock, such as seconds since the start, has no periods of its own.
     cuts = np.unique(crowd_quantiles(known.to_numpy(float), _PARTS, owners)).tolist()
     return [f"part {part}" for part in range(1, len(cuts) + 2)], cuts
-
-
-def _named(known: pd.Series, owners: Codes | None) -> list[str]:
-    crowded = _crowded(known, owners)
-    if isinstance(known.dtype, pd.CategoricalDtype) and known.cat.ordered:
-        return list(map(str, crowded.sort_values()))
-    return sorted(map(str, crowded), key=_in_time_order)
-
-
-def _in_time_order(name: str) -> list[Any]:
-    """Years first, then month names in their order and numbers by value: "Dec 24" < "Jan 25"."""
-    words = re.findall(r"\d+|[^\W\d]+", name.casefold())
-    months = [_MONTHS[word[:3]] for word in words if word[:3] in _MONTHS]
-    years = [word for word in words if word.isdecimal() and (len(word) == 4 or months)]
-    return [years[-1:], months, [word.zfill(20) for word in words], name]
 
 
 def _crowded(cells: pd.Series, owners: Codes | None) -> pd.Index:

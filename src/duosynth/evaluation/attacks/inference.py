@@ -5,6 +5,8 @@ So a pass is judged on the columns together, and on each one that the recipe cal
 Any single column that is shown to be over the limit fails.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
@@ -24,20 +26,31 @@ Round = list[Guesses]
 
 
 def infer_attributes(trial: Trial) -> Findings:
-    tables, positions = trial.tables, trial.space.positions
-    if len(positions) < 2 or not len(tables.synthetic):
+    if not len(trial.tables.synthetic):
         return Findings()
+    return Findings((*_about_columns(trial), *_about_the_label(trial)))
+
+
+def _about_columns(trial: Trial) -> Iterator[Contest]:
+    tables, positions = trial.tables, trial.space.positions
+    if len(positions) < 2:
+        return
     names = {position: tables.features[position].name for position in positions}
     sensitive, rows = tables.recipe.audit.sensitive, tables.recipe.audit.attack_rows
     secrets = some(positions, _MOST_SECRETS, trial.rng("secrets"))
     rounds = {names[i]: _guess_column(trial, i, 4 * rows // len(secrets)) for i in secrets}
-    together = _contest("all columns together", list(rounds.values()), must_clear=True)
+    yield _contest("all columns together", list(rounds.values()), must_clear=True)
     # A column that must pass by itself needs more rows than its share.
     rounds |= {names[i]: _guess_column(trial, i, 4 * rows) for i in names if names[i] in sensitive}
-    if tables.target is not None and tables.target in sensitive and trial.scope == "all":
-        rounds[tables.target] = _guess_label(trial, 4 * rows)
-    each = (_contest(f"column {name!r}", [one], name in sensitive) for name, one in rounds.items())
-    return Findings((together, *each))
+    for name, one in rounds.items():
+        yield _contest(f"column {name!r}", [one], name in sensitive)
+
+
+def _about_the_label(trial: Trial) -> Iterator[Contest]:
+    target, options = trial.tables.target, trial.tables.recipe.audit
+    if target in options.sensitive and trial.scope == "all":
+        guessed = _guess_label(trial, 4 * options.attack_rows)
+        yield _contest(f"column {target!r}", [guessed], must_clear=True)
 
 
 def _guess_column(trial: Trial, secret: int, most: int) -> Round:

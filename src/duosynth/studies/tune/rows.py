@@ -8,8 +8,9 @@ from duosynth.recipe.model import Recipe
 from duosynth.releasing.holdout import Split, split_table
 from duosynth.studies.workspace import digest
 from duosynth.synthesizer.preparation.record import Preparation
-from duosynth.synthesizer.preparation.steps import plan_steps, prepare, without_columns
+from duosynth.synthesizer.preparation.steps import plan_steps, prepare
 from duosynth.tables.io.layout import Table
+from duosynth.tables.kinds.detect import without_columns
 from duosynth.tables.matrix import Mask, Matrix
 
 

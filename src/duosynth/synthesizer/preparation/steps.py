@@ -17,6 +17,7 @@ from duosynth.tables.classes import Classes
 from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.names import folded
+from duosynth.tables.kinds.detect import without_columns
 from duosynth.tables.kinds.owners import find_owners
 from duosynth.tables.matrix import Codes, Matrix
 from duosynth.tables.protection import CROWD, people_by_value
@@ -58,13 +59,6 @@ def prepare(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int) ->
             record = record.model_copy(update={"undersampling": done})
             matrix, labels = matrix.take(rows), labels[rows]
     return Prepared(None if record == Preparation() else record, schema, matrix, labels, spared)
-
-
-def without_columns(recipe: Recipe, dropped: Iterable[str]) -> Recipe:
-    """The recipe without what it declares of columns that are gone, or now hold bins."""
-    gone = set(map(folded, dropped))
-    columns = {name: how for name, how in recipe.columns.items() if folded(name) not in gone}
-    return recipe.model_copy(update={"columns": columns})
 
 
 def plan_steps(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int) -> Preparation:

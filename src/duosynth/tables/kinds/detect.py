@@ -75,6 +75,13 @@ def declared_columns(recipe: Recipe, names: Iterable[str]) -> dict[str, ColumnOp
     return declared
 
 
+def without_columns(recipe: Recipe, dropped: Iterable[str]) -> Recipe:
+    """The recipe without what it declares of columns that are gone, or now hold bins."""
+    gone = set(map(folded, dropped))
+    columns = {name: how for name, how in recipe.columns.items() if folded(name) not in gone}
+    return recipe.model_copy(update={"columns": columns})
+
+
 def find_kind(profile: Profile) -> Finding:
     options = profile.options
     constant = judge_constant(profile)
