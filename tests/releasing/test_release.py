@@ -125,6 +125,26 @@ def test_force_never_deletes_the_users_own_files(source, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "name", ["share/synthetic_signed.csv", "share/synthetic.csv/notes", "private/recipe.toml.bak"]
+)
+def test_force_spares_files_whose_names_only_begin_as_a_releases_do(source, tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(DuosynthError, match="not an earlier release"):
+        release(source, target="is_fraud", out=tmp_path, force=True)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_recipe_may_describe_columns_that_selection_leaves_out(tmp_path):
+    recipe = QUICK | {
+        "columns": {"age": {"kind": "number"}, "tenure": {"kind": "number"}},
+        "prepare": {"select": {"top_features": 1, "trials": 3, "best_models": 1}},
+    }
+    done = release(mixed_table(2000), target="is_fraud", out=tmp_path, seed=0, recipe=recipe)
+    assert {"age", "tenure"}.isdisjoint(pd.read_csv(done.synthetic))
+
+
+@pytest.mark.parametrize(
     ("options", "advice"),
     [
         ([], "--target"),

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import get_args
 
 from duosynth.core.errors import OutputError
 from duosynth.core.files import check_new_folder, new_folder
+from duosynth.tables.io.layout import Suffix
 
 FOLDERS = ("private", "share")
 
@@ -56,8 +58,8 @@ def _spare_other_files(out: Path, source: Path | None) -> None:
         names = contents(out)
     except OSError as error:
         raise OutputError(f"Cannot look inside {out}: {error.strerror}.") from None
-    ours = (SYNTHETIC, DATASHEET, *EVIDENCE)
-    foreign = [name for name in names if not name.startswith(ours)]
+    ours = {DATASHEET, *EVIDENCE, *(SYNTHETIC + suffix for suffix in get_args(Suffix))}
+    foreign = [name for name, path in names.items() if name not in ours or path.is_dir()]
     if foreign and MANIFEST not in names:
         raise OutputError(
             f"{out} is not an earlier release, and replacing it would delete {foreign[0]!r}. "

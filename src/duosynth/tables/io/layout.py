@@ -14,6 +14,7 @@ from duosynth.recipe.reading import DateOrder, DecimalMark, Encoding, Separator
 from duosynth.tables.io.arrow_types import arrow_type, is_text
 from duosynth.tables.io.cells.spellings import MomentSpelling, NumberSpelling, Spelling
 
+Suffix = Literal[".csv", ".tsv", ".parquet", ".jsonl", ".xlsx"]
 Family = Literal["integer", "number", "boolean", "timestamp", "duration", "text"]
 _FAMILIES: dict[str, Family] = {
     **{"i": "integer", "u": "integer", "f": "number"},
@@ -120,7 +121,7 @@ ColumnLabel = bool | int | float | str | DateLabel | None
 class Layout(Record):
     """Stored in the model file, so it never holds a cell's value."""
 
-    suffix: Literal[".csv", ".tsv", ".parquet", ".jsonl", ".xlsx"] = ".csv"
+    suffix: Suffix = ".csv"
     """The file extension that writes the input's format."""
     library: Literal["pandas", "polars", "arrow"] = "pandas"
     dialect: Dialect = Field(default_factory=Dialect)
