@@ -7,8 +7,8 @@ import secrets
 import numpy as np
 
 
-def fresh_seed() -> int:
-    return secrets.randbits(63)
+def or_fresh(seed: int | None) -> int:
+    return secrets.randbits(63) if seed is None else seed
 
 
 def derive(seed: int, *names: str | int) -> int:

@@ -82,7 +82,9 @@ def load_recipe(source: RecipeSource = None, **options: Any) -> Recipe:
         source = _read(user_path(source)) if source else None
     if not isinstance(source, Recipe):
         source = Recipe.from_user(source or {}, "recipe key")
-    return source.updated(**options)
+    # A frame's columns may be labelled by numbers.
+    names = {key: str(options[key]) for key in ("target", "time") if options.get(key) is not None}
+    return source.updated(**options | names)
 
 
 def parse_settings(assignments: list[str]) -> dict[str, Any]:

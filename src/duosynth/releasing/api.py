@@ -12,7 +12,7 @@ import pandas as pd
 from duosynth.core.cluster import on_cluster
 from duosynth.core.errors import notify
 from duosynth.core.files import PathLike, user_path
-from duosynth.core.seeds import derive, fresh_seed
+from duosynth.core.seeds import derive, or_fresh
 from duosynth.evaluation.audit import audit
 from duosynth.evaluation.results import Evaluation, Verdict
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
@@ -75,7 +75,7 @@ def release(
     """
     asked = load_recipe(
         recipe,
-        target=None if target is None else str(target),
+        target=target,
         rows=rows,
         rate=rate,
         holdout_share=holdout_share,
@@ -83,7 +83,7 @@ def release(
         audit={"classifiers": classifiers},
         positive=positive,
         drop_tiny_classes=drop_tiny_classes,
-        time=None if time is None else str(time),
+        time=time,
         engine=engine,
         single=single,
         settings=settings,
@@ -91,7 +91,7 @@ def release(
         cluster=cluster,
     )
     require_target(asked)
-    seed = fresh_seed() if asked.seed is None else asked.seed
+    seed = or_fresh(asked.seed)
     asked, folder = asked.updated(seed=seed), user_path(out)
     with (
         bundle.new_bundle(folder, source_file(data), force=force) as staged,

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from duosynth.core.errors import SettingError
 from duosynth.core.files import PathLike, new_file, new_folder, user_path
 from duosynth.core.progress import progress
-from duosynth.core.seeds import derive, fresh_seed
+from duosynth.core.seeds import derive, or_fresh
 from duosynth.evaluation.audit import audit
 from duosynth.evaluation.results import Evaluation, Verdict
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
@@ -106,10 +106,10 @@ def evaluate(
     """
     asked = load_recipe(
         recipe,
-        target=None if target is None else str(target),
+        target=target,
         positive=positive,
         drop_tiny_classes=drop_tiny_classes,
-        time=None if time is None else str(time),
+        time=time,
         strict=strict,
         audit={"classifiers": classifiers},
         seed=seed,
@@ -120,7 +120,7 @@ def evaluate(
             "one and leaks would go unseen. Use `release`, which prepares the real rows alike, "
             "or prepare them yourself and take [prepare] out of the recipe."
         )
-    seed = fresh_seed() if asked.seed is None else asked.seed
+    seed = or_fresh(asked.seed)
     # Read whole: a copy of a training row that a sample had left out would go unseen.
     seen = load_table(train, asked)
     made, unseen = (load_table(source, asked, like=seen) for source in (synthetic, holdout))

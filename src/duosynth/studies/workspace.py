@@ -17,7 +17,7 @@ from duosynth.core.errors import DuosynthError
 from duosynth.core.executor import run_tasks
 from duosynth.core.files import new_file
 from duosynth.core.records import Record
-from duosynth.core.seeds import fresh_seed
+from duosynth.core.seeds import or_fresh
 
 Value = TypeVar("Value")
 Saved = TypeVar("Saved", bound=Record)
@@ -57,7 +57,7 @@ class Workspace:
 
     def seed(self) -> int:
         """Fresh the first time, and then the same, so that an unseeded comparison resumes."""
-        return self.result(Job("seed", lambda: _Seed(seed=fresh_seed())), _Seed).seed
+        return self.result(Job("seed", lambda: _Seed(seed=or_fresh(None))), _Seed).seed
 
     def read(self, key: str, kind: type[Saved]) -> Saved | None:
         try:

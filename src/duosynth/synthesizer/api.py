@@ -6,7 +6,7 @@ from typing import Any, Self
 from duosynth.core.cluster import on_cluster
 from duosynth.core.errors import DuosynthError
 from duosynth.core.files import PathLike, user_path
-from duosynth.core.seeds import derive, fresh_seed
+from duosynth.core.seeds import derive, or_fresh
 from duosynth.engines.registry import blueprint
 from duosynth.recipe.model import Label, RecipeSource, load_recipe
 from duosynth.synthesizer.fitting import fit_model
@@ -37,17 +37,17 @@ class Synthesizer:
         self._recipe = load_recipe(
             recipe,
             engine=engine,
-            target=None if target is None else str(target),
+            target=target,
             positive=positive,
             drop_tiny_classes=drop_tiny_classes,
-            time=None if time is None else str(time),
+            time=time,
             single=single,
             settings=settings,
             seed=seed,
             cluster=cluster,
         )
         blueprint(self._recipe.engine, self._recipe.settings, single=self._recipe.single)
-        self._seed = fresh_seed() if self._recipe.seed is None else self._recipe.seed
+        self._seed = or_fresh(self._recipe.seed)
         self._fitted: Model | None = None
         self._unseeded_samples = 0
 

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from duosynth.core.errors import SettingError, TableError, notify
-from duosynth.core.seeds import derive, fresh_seed, stream
+from duosynth.core.seeds import derive, or_fresh, stream
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.synthesizer.fitting import fit_model
 from duosynth.synthesizer.model import Model
@@ -114,7 +114,7 @@ def _rows_to_add(counts: pd.Series, strategy: Any) -> dict[Label, int]:
 def _synthetic_rows(real: Table, recipe: Recipe, wanted: dict[Label, int]) -> pd.DataFrame | None:
     if not wanted:
         return None
-    seed = fresh_seed() if recipe.seed is None else recipe.seed
+    seed = or_fresh(recipe.seed)
     model = fit_model(real, recipe, seed)
     classes = model.description.classes
     if left_out := set(wanted) - set(classes.labels):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from duosynth.core.cluster import on_cluster
 from duosynth.core.files import check_new_folder, new_folder
-from duosynth.core.seeds import derive, fresh_seed
+from duosynth.core.seeds import derive, or_fresh
 from duosynth.recipe.bias import BiasOptions
 from duosynth.recipe.model import Recipe
 from duosynth.report.page import render, write_json, write_text
@@ -23,7 +23,7 @@ def write_variants(
     owned = [*(f"{v.name}.csv" for v in variants(BiasOptions())), "report.html", "report.json"]
     check_new_folder(out, owned, force=force)
     model = load_model(model_file)
-    seed = fresh_seed() if recipe.seed is None else recipe.seed
+    seed = or_fresh(recipe.seed)
     chosen, reports = variants(recipe.bias), []
     with on_cluster(recipe.cluster), new_folder(out, owned, force=force) as folder:
         source = Source.of(model, recipe, seed)

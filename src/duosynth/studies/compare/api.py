@@ -80,7 +80,7 @@ def compare(
     """
     asked = load_recipe(
         recipe,
-        target=None if target is None else str(target),
+        target=target,
         positive=positive,
         settings=settings,
         seed=seed,
