@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -102,13 +103,18 @@ def ctrl_c_heeded():
     signal.signal(signal.SIGINT, before)
 
 
+def is_writing(folder):
+    with suppress(FileNotFoundError):  # the check of --out makes a scratch folder and removes it
+        return any(path.stat().st_size for path in folder.glob(".*/*"))
+
+
 @pytest.mark.usefixtures("ctrl_c_heeded")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_sample_leaves_the_earlier_file(model, tmp_path, stop):
     (tmp_path / "rows.csv").write_text("earlier")
     command = [*DUOSYNTH, "sample", model, "--out", "rows.csv", "--rows", "100000000", "--force"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
-        while run.poll() is None and not any(p.stat().st_size for p in tmp_path.glob(".*/*")):
+        while run.poll() is None and not is_writing(tmp_path):
             time.sleep(0.02)
         run.send_signal(stop)
         assert "Traceback" not in run.communicate()[1]

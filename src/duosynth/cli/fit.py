@@ -5,7 +5,7 @@ from typer import Option
 
 from duosynth.cli.options import MODEL, Checkpoints, Data, Force, with_recipe
 from duosynth.cli.reading import READ
-from duosynth.core.files import check_new_file, user_path
+from duosynth.core.files import check_new_file, spare_inputs, user_path
 
 if TYPE_CHECKING:
     from duosynth.recipe.model import Recipe
@@ -24,6 +24,7 @@ def command(
     """Fit a model to the whole table, and save it."""
     from duosynth.synthesizer.api import Synthesizer
 
+    spare_inputs([out], data)
     check_new_file(out, force=force)
     Synthesizer(recipe=recipe).fit(data, checkpoints=checkpoints).save(out, force=force)
     print(f"Wrote the model to {out}. Keep it as private as the table.")

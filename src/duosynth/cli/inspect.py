@@ -8,7 +8,7 @@ from typer import Option
 from duosynth.cli.options import RECIPE, TARGET, Data, Force, with_recipe
 from duosynth.cli.reading import READ
 from duosynth.core.errors import listed
-from duosynth.core.files import check_new_file, user_path
+from duosynth.core.files import check_new_file, spare_inputs, user_path
 
 if TYPE_CHECKING:
     from duosynth.recipe.model import Recipe
@@ -29,6 +29,7 @@ def command(
     from duosynth.synthesizer.inspection import inspect_table
 
     if write_recipe is not None:
+        spare_inputs([write_recipe], data)
         check_new_file(write_recipe, force=force)
     inspection = inspect_table(data, recipe)
     if write_recipe is not None:

@@ -5,6 +5,7 @@ from typer import Argument, Option
 
 from duosynth.cli.options import CLUSTER, RECIPE, SEED, SIZE, Force, with_recipe
 from duosynth.core.errors import notify
+from duosynth.core.files import spare_inputs, user_path
 
 if TYPE_CHECKING:
     from duosynth.recipe.model import Recipe
@@ -25,6 +26,7 @@ def command(
     from duosynth.synthesizer.api import Synthesizer
     from duosynth.tables.io.api import describe_source
 
+    spare_inputs([user_path(out)], model, what="model")
     loaded = Synthesizer.load(model, cluster=recipe.cluster)
     loaded.sample_to(out, recipe.rows, rate=recipe.rate, where=where, seed=recipe.seed, force=force)
     notify("These rows are unaudited. Use `duosynth release` for rows that you will hand over.")

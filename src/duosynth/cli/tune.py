@@ -1,5 +1,7 @@
 from typing import TYPE_CHECKING
 
+from typer import Context
+
 from duosynth.cli.options import MODEL, NOISE_LOSS, Data, Flags, Force, OutFolder, flag, with_recipe
 from duosynth.cli.reading import READ
 
@@ -19,11 +21,13 @@ _SEARCH: Flags = {
 
 
 @with_recipe(_SEARCH, NOISE_LOSS, MODEL, READ)
-def command(recipe: "Recipe", data: Data, out: OutFolder, force: Force = False) -> None:
+def command(
+    recipe: "Recipe", context: Context, data: Data, out: OutFolder, force: Force = False
+) -> None:
     """Search an engine's settings, and write the best as a recipe. Run it again to resume."""
     from duosynth.studies.tune.api import tune
 
-    search = tune(data, recipe, out, force=force)
+    search = tune(data, recipe, out, force=force, recipe_file=context.params["recipe"])
     rate = search.trials[0].tpr(search.criterion)
     print(
         f"Trial {search.winner} of {len(search.trials)} won, with a TPR of {rate:.1%} at 5% FPR "

@@ -2,33 +2,55 @@
 
 import hashlib
 import os
+import re
 import tempfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from duosynth.core.errors import OutputError
 
 PathLike = str | os.PathLike[str]
+_SQLITE_FILE = re.compile(r"sqlite[\w+]*:///(?:file:)?([^?#]+)")
 
 
 def user_path(path: PathLike) -> Path:
     """Every path from a user goes through here, or `~` would name a new folder."""
-    return Path(path).expanduser()
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises on `~$book.xlsx`)
+
+
+def holds(output: Path, source: object) -> bool:
+    """Whether `output` is, or contains, the file that a path or a SQLite URL names."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    database = _SQLITE_FILE.match(str(source))
+    try:
+        file = user_path(database[1] if database else source).resolve(strict=True)
+        return any(map(output.samefile, (file, *file.parents)))
+    except (OSError, RuntimeError, ValueError):
+        return False  # one of the two does not exist
+
+
+def spare_inputs(outputs: Iterable[Path], *sources: object, what: str = "table") -> None:
+    """--force is for earlier results, never for what the command reads."""
+    for output in outputs:
+        if any(holds(output, source) for source in sources):
+            raise OutputError(
+                f"Replacing {output} would delete the {what} itself. Write somewhere else."
+            )
 
 
 def check_new_file(path: Path, *, force: bool) -> None:
     """Refuse now, before any long work, what `new_file` would refuse afterwards."""
-    if path.is_dir():
-        raise OutputError(f"{path} is a folder. Give a file name.")
-    if path.exists() and not force:
-        raise OutputError(f"{path} already exists. Choose another name, or pass --force.")
+    with _staging(path.parent, path):
+        _check_free(path, force=force)
 
 
 def check_new_folder(path: Path, owned: Collection[str], *, force: bool) -> None:
-    if path.exists() and not path.is_dir():
+    if os.path.exists(path) and not path.is_dir():  # noqa: PTH110  (Path's raises on a long name)
         raise OutputError(f"{path} is a file. Give a folder name.")
-    taken = [name for name in sorted(owned) if os.path.lexists(path / name)]
+    with _staging(path, path):
+        taken = [name for name in sorted(owned) if os.path.lexists(path / name)]
     if taken and not force:
         raise OutputError(f"{path} already holds {taken[0]}. Choose another name, or pass --force.")
 
@@ -36,8 +58,8 @@ def check_new_folder(path: Path, owned: Collection[str], *, force: bool) -> None
 @contextmanager
 def new_file(path: Path, *, force: bool) -> Iterator[Path]:
     """Yield a path of the same name to write to; it becomes `path` if the block succeeds."""
-    check_new_file(path, force=force)
     with _staging(path.parent, path) as staging:
+        _check_free(path, force=force)
         yield staging / path.name
         (staging / path.name).replace(path)
 
@@ -64,10 +86,17 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _check_free(path: Path, *, force: bool) -> None:
+    if path.is_dir():
+        raise OutputError(f"{path} is a folder. Give a file name.")
+    if path.exists() and not force:
+        raise OutputError(f"{path} already exists. Choose another name, or pass --force.")
+
+
 @contextmanager
 def _staging(folder: Path, output: Path) -> Iterator[Path]:
     """A private scratch folder on the output's file system, where renaming is atomic."""
-    created = [parent for parent in (folder, *folder.parents) if not parent.exists()]
+    created = [parent for parent in (folder, *folder.parents) if not os.path.lexists(parent)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".duosynth-", dir=folder) as name:
@@ -79,7 +108,7 @@ def _staging(folder: Path, output: Path) -> Iterator[Path]:
         ) from error
     finally:
         for parent in created:
-            if parent.is_dir() and not any(parent.iterdir()):
+            with suppress(OSError):  # it holds the output, or could not be made
                 parent.rmdir()
 
 

@@ -93,10 +93,7 @@ def release(
     require_target(asked)
     seed = or_fresh(asked.seed)
     asked, folder = asked.updated(seed=seed), user_path(out)
-    with (
-        bundle.new_bundle(folder, source_file(data), force=force) as staged,
-        on_cluster(asked.cluster),
-    ):
+    with bundle.new_bundle(folder, data, force=force) as staged, on_cluster(asked.cluster):
         split = _split(data, asked, seed)
         if split.whole.layout.suffix == ".xlsx":
             check_excel_rows(asked.rows or 0)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import get_args
 
 from duosynth.core.errors import OutputError
-from duosynth.core.files import check_new_folder, new_folder
+from duosynth.core.files import check_new_folder, new_folder, spare_inputs
+from duosynth.tables.io.api import TableSource
 from duosynth.tables.io.layout import Suffix
 
 FOLDERS = ("private", "share")
@@ -26,10 +27,11 @@ EVIDENCE = (REPORT_HTML, REPORT_JSON, RECIPE, MODEL)
 
 
 @contextmanager
-def new_bundle(out: Path, source: Path | None, *, force: bool) -> Iterator[Path]:
+def new_bundle(out: Path, source: TableSource, *, force: bool) -> Iterator[Path]:
     """Yield a folder to fill, which becomes `out`. A bad `out` is refused before any work."""
+    spare_inputs((out / name for name in FOLDERS), source)
     check_new_folder(out, FOLDERS, force=force)
-    _spare_other_files(out, source)
+    _spare_other_files(out)
     with new_folder(out, FOLDERS, force=force) as staged:
         (staged / "share").mkdir()
         (staged / "private").mkdir(mode=0o700)
@@ -50,10 +52,8 @@ def contents(folder: Path) -> dict[str, Path]:
     return found
 
 
-def _spare_other_files(out: Path, source: Path | None) -> None:
+def _spare_other_files(out: Path) -> None:
     """`private` and `share` are common names, and --force must not delete a user's own."""
-    if source and any(source.resolve().is_relative_to((out / name).resolve()) for name in FOLDERS):
-        raise OutputError(f"Replacing {out} would delete the table itself. Choose another --out.")
     try:
         names = contents(out)
     except OSError as error:

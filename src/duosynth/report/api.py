@@ -10,7 +10,7 @@ from typing import Any
 from markupsafe import Markup
 
 from duosynth.core.errors import SettingError
-from duosynth.core.files import PathLike, new_file, new_folder, user_path
+from duosynth.core.files import PathLike, new_file, new_folder, spare_inputs, user_path
 from duosynth.core.progress import progress
 from duosynth.core.seeds import derive, or_fresh
 from duosynth.evaluation.audit import audit
@@ -132,6 +132,7 @@ def evaluate_into(
     out: Path, synthetic: str, train: str, holdout: str, recipe: Recipe, *, force: bool
 ) -> Report:
     require_target(recipe)
+    spare_inputs((out / name for name in FILES), synthetic, train, holdout)
     with new_folder(out, FILES, force=force) as staged:
         report = evaluate(synthetic, train, holdout, recipe=recipe)
         write_report(report, staged)

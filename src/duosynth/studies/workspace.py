@@ -55,6 +55,10 @@ class Workspace:
 
     folder: Path
 
+    @property
+    def seed_file(self) -> Path:
+        return self.folder / "seed.json"
+
     def seed(self) -> int:
         """Fresh the first time, and then the same, so that an unseeded comparison resumes."""
         return self.result(Job("seed", lambda: _Seed(seed=or_fresh(None))), _Seed).seed

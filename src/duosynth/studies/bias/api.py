@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from duosynth.core.cluster import on_cluster
-from duosynth.core.files import check_new_folder, new_folder
+from duosynth.core.files import check_new_folder, new_folder, spare_inputs
 from duosynth.core.seeds import derive, or_fresh
 from duosynth.recipe.bias import BiasOptions
 from duosynth.recipe.model import Recipe
@@ -21,6 +21,7 @@ def write_variants(
     model_file: Path, recipe: Recipe, out: Path, *, force: bool = False
 ) -> list[VariantReport]:
     owned = [*(f"{v.name}.csv" for v in variants(BiasOptions())), "report.html", "report.json"]
+    spare_inputs((out / name for name in owned), model_file, what="model")
     check_new_folder(out, owned, force=force)
     model = load_model(model_file)
     seed = or_fresh(recipe.seed)

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from duosynth.core.cluster import on_cluster
 from duosynth.core.errors import FitError, SettingError, notify
 from duosynth.core.executor import serial_blas
-from duosynth.core.files import PathLike, check_new_folder, new_folder, user_path
+from duosynth.core.files import PathLike, check_new_folder, new_folder, spare_inputs, user_path
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.releasing.holdout import split_as_given, split_table
 from duosynth.report.page import write_json, write_text
@@ -94,11 +94,12 @@ def compare(
     entrants = parse_entrants(asked)
     routines = routines_for(features, pca="pca" in asked.compare.experiments)
     folder = user_path(out).absolute()
+    work = Workspace(folder / "work")
+    spare_inputs([work.seed_file, *(folder / name for name in _REPORTS)], data, holdout)
     check_new_folder(user_path(out), _REPORTS, force=force)
     table = load_table(data, asked, capped=True)
     labelled_rows(table, asked)  # a wrong target is refused before anything is written
     given = None if holdout is None else split_as_given(table, holdout, asked)
-    work = Workspace(folder / "work")
     seed = work.seed() if asked.seed is None else asked.seed
     bench = Bench.on(given or split_table(table, asked, seed), asked, seed, work)
     # Scoring makes these two process-wide changes and undoes them, but scorings that overlap on

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from duosynth.core.cluster import on_cluster
 from duosynth.core.errors import DuosynthError, FitError, SettingError, require_extra
-from duosynth.core.files import check_new_folder, new_folder
+from duosynth.core.files import PathLike, check_new_folder, holds, new_folder, spare_inputs
 from duosynth.engines.registry import blueprint
 from duosynth.recipe.model import Recipe
 from duosynth.report.page import write_json, write_text
@@ -27,13 +27,22 @@ from duosynth.studies.tune.trial import with_values
 from duosynth.studies.workspace import Job, Workspace, digest
 from duosynth.tables.io.api import TableSource, load_table
 
-_OUTPUTS = ("recipe.toml", "report.html", "report.json")
+_RECIPE = "recipe.toml"
+_REPORTS = ("report.html", "report.json")
+_OUTPUTS = (_RECIPE, *_REPORTS)
 _NOISE_LOSS = 0.05
 
 
-def tune(data: TableSource, recipe: Recipe, out: Path, *, force: bool = False) -> Search:
+def tune(
+    data: TableSource,
+    recipe: Recipe,
+    out: Path,
+    *,
+    force: bool = False,
+    recipe_file: PathLike | None = None,
+) -> Search:
     deadline = time.time() + 60 * (recipe.tune.minutes or math.inf)
-    _check(recipe, out, force=force)
+    _check(data, recipe, out, force=force)
     if recipe.tune.trials is None and recipe.tune.minutes is None:
         raise SettingError("Give the search a budget: --trials N, --minutes M, or both.")
     require_extra("tune", "duosynth tune", "optuna")
@@ -50,7 +59,10 @@ def tune(data: TableSource, recipe: Recipe, out: Path, *, force: bool = False) -
         trials=tuple(trials),
     )
     findings = findings.model_copy(update={"search": found})
-    _write(findings, with_values(recipe, trials[0].values) if won else None, out, force=force)
+    best = with_values(recipe, trials[0].values) if won else None
+    # With no winner, an earlier one's recipe is withdrawn, unless the search started from it.
+    owned = _REPORTS if not won and holds(out / _RECIPE, recipe_file) else _OUTPUTS
+    _write(findings, best, out, owned, force=force)
     if not won:
         raise FitError(
             f"No trial can be released: {found.discarded} of {len(trials)} were discarded, and any "
@@ -61,17 +73,17 @@ def tune(data: TableSource, recipe: Recipe, out: Path, *, force: bool = False) -
 
 
 def choose_noise(data: TableSource, recipe: Recipe, out: Path, *, force: bool = False) -> Sweep:
-    _check(recipe, out, force=force)
+    _check(data, recipe, out, force=force)
     if recipe.tune.noise_loss is None:
         recipe = recipe.updated(tune={"noise_loss": _NOISE_LOSS})
     with on_cluster(recipe.cluster), _workspace(out) as work:
         _, recipe, findings = _before_search(data, recipe, work)
-    _write(findings, recipe, out, force=force)
+    _write(findings, recipe, out, _OUTPUTS, force=force)
     assert findings.noise is not None
     return findings.noise
 
 
-def _check(recipe: Recipe, out: Path, *, force: bool) -> None:
+def _check(data: TableSource, recipe: Recipe, out: Path, *, force: bool) -> None:
     if blueprint(recipe.engine, recipe.settings, single=recipe.single).engine_type.traits.private:
         raise SettingError(
             "Choosing among fits by their score on real rows voids differential privacy. "
@@ -81,6 +93,7 @@ def _check(recipe: Recipe, out: Path, *, force: bool) -> None:
         raise SettingError("A search trains classifiers. Name the class column with --target.")
     if recipe.tune.classifier_trials:
         require_extra("tune", "tune.classifier_trials", "optuna")
+    spare_inputs([Workspace(out / "work").seed_file, *(out / name for name in _OUTPUTS)], data)
     check_new_folder(out, _OUTPUTS, force=force)
 
 
@@ -91,7 +104,7 @@ def _workspace(out: Path) -> Iterator[Workspace]:
     try:
         yield work
     except DuosynthError:
-        if fresh and sorted(out.rglob("*")) == [work.folder, work.folder / "seed.json"]:
+        if fresh and sorted(out.rglob("*")) == [work.folder, work.seed_file]:
             shutil.rmtree(out)
         raise
 
@@ -120,9 +133,11 @@ def _before_search(
     return rows, recipe, Findings(validation_rows=size, classifier=classifier, noise=sweep)
 
 
-def _write(findings: Findings, recipe: Recipe | None, out: Path, *, force: bool) -> None:
-    with new_folder(out, _OUTPUTS, force=force) as folder:
+def _write(
+    findings: Findings, recipe: Recipe | None, out: Path, owned: tuple[str, ...], *, force: bool
+) -> None:
+    with new_folder(out, owned, force=force) as folder:
         write_json(folder / "report.json", findings.model_dump(mode="json"))
         write_text(folder / "report.html", render_page(findings))
         if recipe is not None:
-            write_text(folder / "recipe.toml", recipe.for_any_machine().to_toml())
+            write_text(folder / _RECIPE, recipe.for_any_machine().to_toml())

@@ -1,0 +1,84 @@
+"""An output never costs an input, and one that cannot be written costs no work."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from helpers import mixed_table
+
+from duosynth import Synthesizer
+
+TARGET = "--target is_fraud"
+LONG = "x" * 300
+
+
+@pytest.fixture
+def real(cli):
+    frame = mixed_table(400, rate=0.25)[["amount", "channel", "is_fraud"]]
+    frame.to_csv("real.csv", index=False)
+    return frame
+
+
+def files():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit real.csv --out real.csv",
+        "fit link.csv --out out/../real.csv",
+        "fit sqlite:///out/private/real.db#t --out out/private/real.db",
+        "inspect real.csv --write-recipe real.csv",
+        "sample out/base.csv --out out/base.csv",
+        "bias-variants out/base.csv --group amount>50 --out out",
+        f"evaluate real.csv --train real.csv --holdout out/report.json {TARGET} --out out",
+        f"compare out/report.json {TARGET} --engines kde-shift --out out",
+        f"compare real.csv --holdout out/work/seed.json {TARGET} --engines kde-shift --out out",
+        f"tune out/report.json {TARGET} --trials 1 --out out",
+        f"noise-sweep out/report.json {TARGET} --out out",
+        f"release sqlite:///out/private/real.db#t {TARGET} --out out",
+    ],
+)
+def test_force_never_replaces_what_the_command_reads(cli, real, command):
+    Synthesizer("kde-shift", target="is_fraud").fit(real).save("out/base.csv")
+    Path("link.csv").symlink_to("real.csv")
+    for name in ("report.json", "work/seed.json", "private/manifest.json"):
+        Path("out", name).parent.mkdir(exist_ok=True)
+        real.to_json(Path("out", name), orient="records", lines=True)
+    with closing(sqlite3.connect("out/private/real.db")) as database:
+        real.to_sql("t", database, index=False)
+    before = files()
+    run = cli(*command.split(), "--force")
+    assert (run.returncode, "itself" in run.stderr) == (2, True)
+    assert files() == before
+
+
+def test_only_a_winner_replaces_the_recipe_that_a_search_started_from(cli, real):
+    pytest.importorskip("optuna")
+    recipe, mine = Path("recipe.toml"), "strict = true  # mine\n[limits]\nmembership = 0"
+    recipe.write_text(mine)
+    tune = f"tune real.csv {TARGET} --engine kde-shift --trials 1 --out . --force --recipe".split()
+    assert "No trial can be released" in cli(*tune, recipe).stderr
+    assert recipe.read_text() == mine
+    assert cli(*tune, recipe, "--criterion", "synthetic-synthetic").returncode == 0
+    assert "seed" in recipe.read_text()
+    Path("other.toml").write_text(mine)
+    assert cli(*tune, "other.toml").returncode == 2
+    assert not recipe.exists()
+
+
+@pytest.mark.parametrize("out", ["real.csv/m", LONG, f"new/{LONG}", f"new/{LONG}/m"], ids=range(4))
+@pytest.mark.parametrize("command", ["fit", f"compare {TARGET} --engines kde-shift"])
+def test_an_unwritable_output_is_refused_before_the_table_is_read(cli, real, command, out):
+    before = files()
+    run = cli(*command.split(), "absent.csv", "--out", out)
+    assert (run.returncode, "Cannot write" in run.stderr) == (2, True)
+    assert files() == before
+
+
+def test_a_tilde_that_names_no_user_is_part_of_the_name(cli):
+    assert cli("simulate", "--rows", 100, "--out", "~$draft.csv").returncode == 0
+    assert Path("~$draft.csv").is_file()
+    assert cli("inspect", "~$draft.csv").returncode == 0
