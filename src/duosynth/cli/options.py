@@ -95,4 +95,8 @@ def _recipe_from(given: dict[str, Any]) -> Any:
         section, _, name = key.rpartition("__")
         into = options.setdefault(section, {}) if section else options
         into[name] = parse_settings(value or []) if key == "settings" else value
-    return load_recipe(source, **options)
+    recipe = load_recipe(source, **options)
+    # To `load_recipe` None means "not given", but `--set KEY=null` asks for the default.
+    cleared = {key for key, value in options.get("settings", {}).items() if value is None}
+    kept = {key: value for key, value in recipe.settings.items() if key not in cleared}
+    return recipe.model_copy(update={"settings": kept})

@@ -3,12 +3,13 @@
 import json
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sized
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import tomli_w
-from pydantic import Field
+from pydantic import Field, field_serializer
+from pydantic_core import to_jsonable_python
 
 from duosynth.core.errors import SettingError
 from duosynth.core.files import PathLike, user_path
@@ -58,9 +59,15 @@ class Recipe(Record):
     compare: CompareOptions = Field(default_factory=CompareOptions)
     bias: BiasOptions = Field(default_factory=BiasOptions)
 
+    @field_serializer("settings", when_used="json")
+    def _plain_settings(self, settings: dict[str, Any]) -> Any:
+        """They are kept as given, for the engine to check. None is a default, which TOML omits."""
+        given = {key: value for key, value in settings.items() if value is not None}
+        return to_jsonable_python(given, fallback=_plain)
+
     def updated(self, **options: Any) -> Self:
         """A copy in which every option that is not None wins; sections merge key by key."""
-        merged = _merged(self.model_dump(exclude_unset=True), options)
+        merged = _merged(self.model_dump(exclude_unset=True, exclude=_set_aside(options)), options)
         return self.from_user(merged, "option")
 
     def for_any_machine(self) -> Self:
@@ -110,6 +117,32 @@ def _read(path: Path) -> dict[str, Any]:
         raise SettingError(f"The recipe {path} is not UTF-8. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise SettingError(f"The recipe {path} is not valid TOML: {error}.") from None
+
+
+def _plain(value: Any) -> Any:
+    """What an engine takes and JSON lacks, such as NumPy's numbers and a range."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    return list(value) if isinstance(value, Iterable) else float(value)
+
+
+def _set_aside(options: Mapping[str, Any]) -> dict[str, set[str]]:
+    """The keys of a recipe that would blend with `options`, or overrule them, if merged."""
+    settings, read, compare = (_given(options.get(key)) for key in ("settings", "read", "compare"))
+    tables = {key for key, value in settings.items() if isinstance(value, Mapping)}
+    sources, epochs = {"table", "query"}, compare.get("epochs", ())
+    names_epochs = not isinstance(epochs, Sized) or len(epochs) > 0
+    return {
+        "settings": tables | ({"epochs", "snapshots"} if names_epochs else set()),
+        "read": sources if sources & read.keys() else set(),
+    }
+
+
+def _given(section: object) -> dict[str, Any]:
+    entries = section.items() if isinstance(section, Mapping) else ()
+    return {key: value for key, value in entries if value is not None}
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
