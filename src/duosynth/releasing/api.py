@@ -14,11 +14,12 @@ from duosynth.core.errors import notify
 from duosynth.core.files import PathLike, user_path
 from duosynth.core.seeds import derive, or_fresh
 from duosynth.evaluation.audit import audit
+from duosynth.evaluation.encoding import encode_tables
 from duosynth.evaluation.results import Evaluation, Verdict
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.releasing import bundle
 from duosynth.releasing.datasheet import Handover, audited_datasheet, guaranteed_datasheet
-from duosynth.releasing.filters import Drawn, draw_release
+from duosynth.releasing.filters import Drawn, draw_privately, draw_release
 from duosynth.releasing.holdout import Parts, split_by_coin, split_table
 from duosynth.releasing.keys import with_held_out_keys
 from duosynth.releasing.manifest import write_manifest
@@ -30,9 +31,11 @@ from duosynth.synthesizer.fitting import check_fit, fit_model
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.pairing import paired_features
 from duosynth.synthesizer.storage import save_model
+from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import TableSource, load_table, read_back, source_file, write_batches
 from duosynth.tables.io.layout import Table
 from duosynth.tables.io.limits import check_excel_rows
+from duosynth.tables.io.names import find_column, folded
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ def release(
     asked, folder = asked.updated(seed=seed), user_path(out)
     with bundle.new_bundle(folder, data, force=force) as staged, on_cluster(asked.cluster):
         split = _split(data, asked, seed)
+        _check_audit_columns(split, asked)
         if split.whole.layout.suffix == ".xlsx":
             check_excel_rows(asked.rows or 0)
         saved = None if checkpoints is None else user_path(checkpoints)
@@ -115,11 +119,28 @@ def _split(data: TableSource, recipe: Recipe, seed: int) -> Parts:
     return split_by_coin(load_table(data, recipe), recipe.holdout_share)
 
 
+def _check_audit_columns(split: Parts, recipe: Recipe) -> None:
+    """The audit would find a misspelt name only after the fit has spent its time and budget."""
+    options, train = recipe.audit, split.train.frame
+    for group in options.groups:
+        parse_condition(group).on(train.columns)
+    for name in options.sensitive:
+        find_column(name, train.columns, "audit.sensitive")
+    others = filter(None, (*options.prevalence_by, options.amount))
+    if not set(map(folded, others)) <= set(map(folded, train.columns)):
+        # These may name what the audit derives, such as an hour. Groups wait for prepared values.
+        ungrouped = split.audited(recipe).updated(audit={"groups": ()})
+        encode_tables(train, train, split.holdout, ungrouped)
+
+
 def _fill(
     folder: Path, model: Model, split: Parts, recipe: Recipe, seed: int, source: Path | None
 ) -> Report:
     table, path = model.description, folder / _synthetic_name(model)
-    drawn = draw_release(model, split.whole, recipe, derive(seed, "release"))
+    if table.guarantee is None:
+        drawn = draw_release(model, split.whole, recipe, derive(seed, "release"))
+    else:
+        drawn = draw_privately(model, recipe, derive(seed, "release"))
     class_rows: Counter[str] = Counter()
     batches = _counted(drawn.batches, table.classes.target, class_rows)
     write_batches(batches, path, table.layout, force=False)

@@ -32,8 +32,6 @@ class Drawn:
 
 def draw_release(model: Model, real: Table, recipe: Recipe, seed: int) -> Drawn:
     """`real` is the whole table, holdout included: it sets the default counts and the filters."""
-    if model.description.guarantee is not None:
-        return _draw_privately(model, recipe, seed)
     table = model.description
     labels = table.classes.encode(real.frame)
     frame, labels = real.frame[labels >= 0], labels[labels >= 0]
@@ -48,7 +46,7 @@ def draw_release(model: Model, real: Table, recipe: Recipe, seed: int) -> Drawn:
     return Drawn(_warn_of_holes(batches, sieve.dropped, rows), rows, sieve.dropped)
 
 
-def _draw_privately(model: Model, recipe: Recipe, seed: int) -> Drawn:
+def draw_privately(model: Model, recipe: Recipe, seed: int) -> Drawn:
     """It is not handed the real table, so nothing of it can reach the output."""
     noised_training_rows = sum(model.description.classes.counts)
     rows = recipe.rows or round(noised_training_rows / (1 - recipe.holdout_share))

@@ -1,0 +1,65 @@
+"""Options that could otherwise stop a release after its fit."""
+
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import mixed_table
+
+from duosynth import DuosynthError, release
+
+TINY_GAN = {"epochs": 1, "batch_size": 50, "min_steps": 1, "modes": 2}
+
+
+def small():
+    return mixed_table(400, rate=0.25)[["amount", "channel", "is_fraud"]]
+
+
+def run(out, data=None, **recipe):
+    options = {"target": "is_fraud", "classifiers": "decision-tree", "seed": 0}
+    return release(small() if data is None else data, out=out, recipe=recipe, **options)
+
+
+@pytest.mark.parametrize(
+    ("engine", "given", "written"),
+    [
+        (
+            "kde-shift",
+            {"shift": np.float32(0.25), "bandwidth": np.int64(2)},
+            {"shift": 0.25, "bandwidth": 2},
+        ),
+        (
+            "ctgan",
+            TINY_GAN
+            | {"time_limit": None, "critic_layers": np.array([8]), "snapshots": range(1, 2)},
+            TINY_GAN | {"critic_layers": [8], "snapshots": [1]},
+        ),
+    ],
+)
+def test_any_setting_that_the_engine_takes_reaches_the_recipe(tmp_path, engine, given, written):
+    made = run(tmp_path, engine=engine, settings=given)
+    assert tomllib.loads((made.private / "recipe.toml").read_text())["settings"] == written
+
+
+@pytest.mark.parametrize(
+    "audit",
+    [
+        {"groups": "amuont>5"},
+        *({key: "amuont"} for key in ("sensitive", "prevalence_by", "amount")),
+    ],
+    ids=lambda audit: next(iter(audit)),
+)
+def test_a_misspelt_audit_column_spends_no_budget(tmp_path, audit):
+    pytest.importorskip("opendp")
+    with pytest.raises(DuosynthError, match="Did you mean 'amount'"):
+        run(tmp_path / "out", engine="dp", audit=audit, budget={"ledger": str(tmp_path / "ledger")})
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_audit_may_name_what_it_derives_and_what_preparation_makes(tmp_path):
+    hours = np.random.default_rng(0).integers(0, 5000, 400)
+    real = small().assign(at=pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, "h"))
+    audit = {"prevalence_by": "at (hour)", "groups": "channel>0", "sensitive": "AMOUNT"}
+    made = run(tmp_path, real, engine="kde-shift", audit=audit, prepare={"label_encode": "channel"})
+    assert "at (hour)" in str(made.report.to_dict()["fidelity"])
