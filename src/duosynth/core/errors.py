@@ -2,8 +2,12 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.util import find_spec
+
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
 class DuosynthError(Exception):
@@ -39,7 +43,21 @@ class DuosynthWarning(UserWarning):
 
 
 def notify(message: str) -> None:
-    warnings.warn(message, DuosynthWarning, stacklevel=2)
+    if (held := _held.get()) is None:
+        warnings.warn(message, DuosynthWarning, stacklevel=2)
+    else:
+        held.append(message)
+
+
+@contextmanager
+def holding_notices() -> Iterator[list[str]]:
+    """Collect this thread's notices. `warnings.catch_warnings` would take other threads' too."""
+    held: list[str] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
 
 
 def listed(columns: Sequence[str]) -> str:

@@ -14,7 +14,7 @@ from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from duosynth.core.errors import SettingError
+from duosynth.core.errors import SettingError, holding_notices, notify
 from duosynth.core.progress import abandoned
 
 Task = TypeVar("Task")
@@ -76,8 +76,7 @@ def run_tasks(
     if _inside_task.get():
         yield from map(function, tasks)
     elif remote is not None:
-        send, shared = remote.executor.submit, remote.share(function)
-        yield from _in_order(lambda task: send(_on_worker, shared, task), tasks, 2 * remote.count)
+        yield from _on_workers(function, tasks, remote)
     else:
         yield from _on_threads(function, tasks)
 
@@ -97,12 +96,24 @@ def _on_threads(function: Callable[[Task], Result], tasks: Iterable[Task]) -> It
             stop.set()
 
 
-def _on_worker(function: Callable[[Task], Result], task: Task) -> Result:
+def _on_workers(
+    function: Callable[[Task], Result], tasks: Iterable[Task], remote: Workers
+) -> Iterator[Result]:
+    send, shared = remote.executor.submit, remote.share(function)
+    window = 2 * remote.count
+    for result, notices in _in_order(lambda task: send(_on_worker, shared, task), tasks, window):
+        for notice in notices:
+            notify(notice)
+        yield result
+
+
+def _on_worker(function: Callable[[Task], Result], task: Task) -> tuple[Result, list[str]]:
     from threadpoolctl import threadpool_limits
 
     # Never undone: a task that ended first would lift the limit under its neighbours.
     threadpool_limits(1, "blas")
-    return _as_task(function, task)
+    with holding_notices() as notices:
+        return _as_task(function, task), notices
 
 
 def _as_task(function: Callable[[Task], Result], task: Task) -> Result:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from duosynth.core.errors import SettingError, notify, suggest
+from duosynth.engines.base import Traits
 from duosynth.engines.registry import Blueprint, blueprint
 from duosynth.recipe.model import Recipe, parse_settings
+from duosynth.synthesizer.fitting import check_extras
 
 MAX_ENTRANTS = 50
 
@@ -15,6 +17,10 @@ MAX_ENTRANTS = 50
 class Entrant:
     label: str
     plan: Blueprint
+
+    @property
+    def traits(self) -> Traits:
+        return self.plan.engine_type.traits
 
     @property
     def epochs(self) -> tuple[int | None, ...]:
@@ -41,7 +47,7 @@ def parse_entrants(recipe: Recipe) -> list[Entrant]:
             f"None of these engines has a setting {unknown[0]!r}. "
             f"{suggest(unknown[0], sorted(known))}"
         )
-    if recipe.compare.epochs and not any(e.plan.engine_type.traits.has_epochs for e in entrants):
+    if recipe.compare.epochs and not any(e.traits.has_epochs for e in entrants):
         notify("None of these engines trains in epochs, so --epochs changes nothing.")
     return entrants
 
@@ -60,7 +66,9 @@ def _parse(label: str, recipe: Recipe) -> Entrant:
     settings |= parse_settings(assignments)
     if kind.traits.has_epochs and recipe.compare.epochs:
         settings = _with_checkpoints(name, settings, recipe.compare.epochs)
-    return Entrant(label, blueprint(name, settings, single=recipe.single or "single" in options))
+    plan = blueprint(name, settings, single=recipe.single or "single" in options)
+    check_extras(plan)
+    return Entrant(label, plan)
 
 
 def _with_checkpoints(
@@ -69,4 +77,6 @@ def _with_checkpoints(
     """One training run, to the last checkpoint or to the engine's own `epochs`."""
     settings = {"epochs": max(epochs)} | settings
     last = blueprint(name, settings).settings.model_dump()["epochs"]
+    if last < max(epochs):
+        notify(f"Its own `epochs` setting stops {name} at epoch {last}, short of --epochs.")
     return {"snapshots": sorted({min(epoch, last) for epoch in (*epochs, last)})} | settings

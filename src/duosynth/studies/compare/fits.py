@@ -6,7 +6,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from duosynth.core.executor import run_tasks
 from duosynth.core.files import sha256_of
@@ -20,7 +22,11 @@ from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.storage import save_model
 from duosynth.tables.io.layout import Table
 
-_READ_AFTER_FITTING = {"audit", "limits", "rows", "rate", "strict"}
+_READ_AFTER_FITTING: dict[str, Any] = {
+    **dict.fromkeys(("limits", "rows", "rate", "strict"), True),
+    # Its other keys name columns, which decides whom a fit protects and what it keeps.
+    "audit": {"classifiers", "lightgbm", "late_share", "attack_rows"},
+}
 
 
 class Fitted(Record):
@@ -65,13 +71,20 @@ def fit_all(fits: Sequence[Fit], *, local: bool) -> list[Fitted | Failure]:
         space: saved for space, fit in distinct.items() if (saved := _saved(fit))
     }
     # Results come back in order, so quick engines go first, to be saved before the slow ones end.
-    waiting = sorted(
+    unsaved = sorted(
         (fit for space, fit in distinct.items() if space not in outcomes),
-        key=lambda fit: fit.entrant.plan.engine_type.traits.has_epochs,
+        key=lambda fit: fit.entrant.traits.has_epochs,
     )
+    # A private fit never leaves this machine: its rows stay with their accountant.
+    here = [fit for fit in unsaved if local or fit.entrant.traits.private]
+    away = [fit for fit in unsaved if not (local or fit.entrant.traits.private)]
+    waiting = here + away
     resumed = [local and fit.training_state.exists() for fit in waiting]
     with progress("Fitting the engines", len(waiting)) as advance:
-        trained = run_tasks(attempt, [partial(_train, fit, local) for fit in waiting])
+        trained = chain(
+            run_tasks(attempt, [partial(_train, fit, local) for fit in here], local=True),
+            run_tasks(attempt, [partial(_train, fit, local) for fit in away]),
+        )
         for fit, again, result in zip(waiting, resumed, trained, strict=True):
             if isinstance(result, Failure):
                 outcomes[fit.space] = result
