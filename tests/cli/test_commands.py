@@ -135,3 +135,11 @@ def test_a_write_that_runs_out_of_room_leaves_nothing(cli, model, name):
     assert run.returncode == 2
     assert "Cannot write" in run.stderr
     assert list(Path().iterdir()) == [Path("warm.csv")]
+
+
+def test_only_a_dp_model_is_said_to_be_shareable(cli, real):
+    pytest.importorskip("opendp")
+    real[["channel", "is_fraud"]].to_csv("real.csv", index=False)
+    assert "as private as the table" in cli(*FIT, "--engine", "kde-shift").stdout
+    private = ["--engine", "dp", "--set", "rounds=0", "--set", "epsilon=20", "--force"]
+    assert "share it" in cli(*FIT, *private).stdout

@@ -1,9 +1,11 @@
 import json
 import re
 import shutil
+import sys
 from contextlib import nullcontext
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import mixed_table
 
@@ -191,3 +193,52 @@ def test_the_command_line(cli, tmp_path):
     assert hostile not in (tmp_path / "out/report.html").read_text()
     again = cli(*command, "--out", "out")
     assert (again.returncode, "--force" in again.stderr) == (2, True)
+
+
+def model_of(comparison):
+    return comparison.to_dict()["runs"][0]["checkpoints"][0]["model"]
+
+
+def test_a_model_is_fitted_again_for_the_audit_keys_that_fitting_reads(resumable):
+    def model(**audit):
+        return model_of(run(resumable, recipe={"audit": QUICK["audit"] | audit}, force=True))
+
+    assert model() == model(attack_rows=120) != model(sensitive="channel")
+
+
+def test_another_order_of_categories_is_another_table(tmp_path):
+    for order in (["atm", "store", "online"], ["online", "store", "atm"]):
+        real = small().astype({"channel": pd.CategoricalDtype(order, ordered=True)})
+        model = Synthesizer.load(tmp_path / model_of(run(tmp_path, real, force=True)))
+        assert list(model.sample(5)["channel"].cat.categories) == order
+
+
+def test_a_seed_given_to_the_first_run_is_kept(tmp_path):
+    assert run(tmp_path, seed=7).to_dict() == run(tmp_path, force=True).to_dict()
+
+
+def test_epochs_win_over_the_recipes_setting_but_not_over_an_engines_own(tmp_path):
+    engines, recipe = [TINY_GAN, f"{TINY_GAN}:epochs=2"], QUICK | {"settings": {"epochs": 1}}
+    with pytest.warns(DuosynthWarning, match="stops ctgan at epoch 2"):
+        table = run(tmp_path, engines=engines, epochs=[2, 3], recipe=recipe).table()
+    assert table["epoch"].dropna().tolist() == [2, 3, 2]
+
+
+def test_an_extra_that_only_fitting_needs_is_missed_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "opendp", None)
+    with pytest.raises(DuosynthError, match="'dp' extra"):
+        run(tmp_path / "out", engines=["kde-shift", "dp"])
+    assert not (tmp_path / "out").exists()
+
+
+def test_feature_functions_of_one_name_both_run(cli, tmp_path):
+    small().to_csv("data.csv", index=False)
+    (tmp_path / "quick.toml").write_text('[audit]\nclassifiers = "decision-tree"')
+    command = ["compare", "data.csv", "--target", "is_fraud", "--recipe", "quick.toml"]
+    for column in ("age", "amount"):
+        (tmp_path / f"{column}.py").write_text(f"def f(rows):\n    return rows['{column}'] ** 2\n")
+        command += ["--features", f"{column}.py:f"]
+    assert cli(*command, "--engines", "kde-shift", "--out", "out").returncode == 0
+    trials = json.loads((tmp_path / "out/report.json").read_text())["trials"]
+    assert {trial["routine"] for trial in trials} == {"age.py:f", "amount.py:f"}
+    assert all(trial["usefulness"] for trial in trials)

@@ -128,3 +128,21 @@ def test_the_sweep_picks_the_most_noise_within_the_loss(real, cli):
     none, _, most = report("out")["noise"]["points"]
     assert none["training_only"] == none["both_sets"] > 0.5 > 0.2 > most["both_sets"]
     assert load_recipe("out/recipe.toml").prepare.noise == 0.001
+
+
+def test_the_sweep_measures_the_category_noise_that_it_leaves_in_the_recipe(real, cli):
+    real.assign(channel=real["is_fraud"].map({0: "store", 1: "online"})).to_csv(
+        "real.csv", index=False, columns=["channel", "is_fraud"]
+    )
+    Path("r.toml").write_text("[tune]\nnoise_scales = [0.1]\n[prepare]\ncategory_noise = 1")
+    flags = ["--target", "is_fraud", "--recipe", "r.toml", "--seed", 0, "--out", "out"]
+    assert cli("noise-sweep", "real.csv", *flags).returncode == 0
+    none, some = report("out")["noise"]["points"]
+    assert none["both_sets"] == some["both_sets"] < 0.5
+    assert load_recipe("out/recipe.toml").prepare.category_noise == 1
+
+
+def test_a_seed_given_to_the_first_search_is_kept(real, cli):
+    for flag in ("--seed=7", "--force"):
+        assert cli(*TUNE, "--trials", 1, "--out", "out", flag).returncode == 0
+    assert load_recipe("out/recipe.toml").seed == 7

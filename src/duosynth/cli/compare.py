@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -57,7 +58,12 @@ def command(
     from duosynth.studies.compare.api import compare
     from duosynth.studies.experiments.features import load_function
 
-    functions = dict(map(load_function, features or []))
+    loaded = {reference: load_function(reference) for reference in features or []}
+    uses = Counter(name for name, _ in loaded.values())
+    functions = {
+        name if uses[name] == 1 else reference: function
+        for reference, (name, function) in loaded.items()
+    }
     comparison = compare(
         data, out=out, holdout=holdout, features=functions, recipe=recipe, force=force
     )

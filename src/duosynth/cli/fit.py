@@ -23,8 +23,11 @@ def command(
 ) -> None:
     """Fit a model to the whole table, and save it."""
     from duosynth.synthesizer.api import Synthesizer
+    from duosynth.synthesizer.fitting import check_fit
 
     spare_inputs([out], data)
     check_new_file(out, force=force)
+    shareable = check_fit(recipe).engine_type.traits.private
     Synthesizer(recipe=recipe).fit(data, checkpoints=checkpoints).save(out, force=force)
-    print(f"Wrote the model to {out}. Keep it as private as the table.")
+    advice = "Its guarantee lets you share it" if shareable else "Keep it as private as the table"
+    print(f"Wrote the model to {out}. {advice}.")

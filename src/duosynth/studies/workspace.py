@@ -59,9 +59,10 @@ class Workspace:
     def seed_file(self) -> Path:
         return self.folder / "seed.json"
 
-    def seed(self) -> int:
-        """Fresh the first time, and then the same, so that an unseeded comparison resumes."""
-        return self.result(Job("seed", lambda: _Seed(seed=or_fresh(None))), _Seed).seed
+    def seed(self, given: int | None) -> int:
+        """The one given, or else the first run's, so that an unseeded run resumes."""
+        first = self.result(Job(self.seed_file.stem, lambda: _Seed(seed=or_fresh(given))), _Seed)
+        return first.seed if given is None else given
 
     def read(self, key: str, kind: type[Saved]) -> Saved | None:
         try:
@@ -116,7 +117,14 @@ def digest(*parts: Any) -> str:
 
 def _frame_digest(frame: pd.DataFrame) -> list[Any]:
     cells = pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes()
-    return [list(frame.columns), list(map(str, frame.dtypes)), hashlib.sha256(cells).hexdigest()]
+    types = list(map(_type_of, frame.dtypes))
+    return [list(frame.columns), types, hashlib.sha256(cells).hexdigest()]
+
+
+def _type_of(dtype: object) -> Any:
+    if isinstance(dtype, pd.CategoricalDtype):
+        return [bool(dtype.ordered), str(dtype.categories.dtype), *map(repr, dtype.categories)]
+    return str(dtype)
 
 
 def _settle(task: Job[Any] | Record) -> Any:

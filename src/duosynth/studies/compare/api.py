@@ -100,7 +100,7 @@ def compare(
     table = load_table(data, asked, capped=True)
     labelled_rows(table, asked)  # a wrong target is refused before anything is written
     given = None if holdout is None else split_as_given(table, holdout, asked)
-    seed = work.seed() if asked.seed is None else asked.seed
+    seed = work.seed(asked.seed)
     bench = Bench.on(given or split_table(table, asked, seed), asked, seed, work)
     # Scoring makes these two process-wide changes and undoes them, but scorings that overlap on
     # threads would undo each other's.

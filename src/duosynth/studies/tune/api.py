@@ -115,7 +115,7 @@ def _before_search(
     """Tune the classifier and sweep the noise, where asked; both go into the recipe."""
     table, options = load_table(data, recipe, capped=True), recipe.tune
     # The seed fixes the holdout, so the written recipe must carry it to `release`.
-    seed = work.seed() if recipe.seed is None else recipe.seed
+    seed = work.seed(recipe.seed)
     recipe = recipe.updated(seed=seed)
     rows = SearchRows.of(table, recipe, seed)
     classifier = sweep = None

@@ -44,7 +44,6 @@ def sweep_noise(rows: SearchRows, accepted_loss: float) -> Sweep:
     # Every scale reuses the same seeds, so that two scales differ by their noise alone.
     seeds = [derive(rows.seed, "sweep", repeat) for repeat in range(REPEATS)]
     levels = [rows.recipe.prepare.model_copy(update={"noise": scale}) for scale in scales]
-    levels[0] = PrepareOptions()
     measure = partial(_measure, data, rows.recipe.audit.lightgbm.model_dump())
     pairs = run_tasks(measure, product(levels, seeds))
     scores = collected("Sweeping the noise", pairs, len(scales) * REPEATS)
