@@ -32,7 +32,7 @@ def run(out, data=None, **options):
 def finished(tmp_path_factory):
     out = tmp_path_factory.mktemp("compared")
     with pytest.warns(DuosynthWarning, match="nothing"):
-        comparison = run(out, engines=[BROKEN, "kde-shift", TINY_GAN], epochs=[1, 2, 3, 4])
+        comparison = run(out, engines=[BROKEN, "kde-shift", TINY_GAN], epochs=[1, 2, 3, 4], seed=0)
     return out, comparison
 
 
@@ -213,8 +213,9 @@ def test_another_order_of_categories_is_another_table(tmp_path):
         assert list(model.sample(5)["channel"].cat.categories) == order
 
 
-def test_a_seed_given_to_the_first_run_is_kept(tmp_path):
-    assert run(tmp_path, seed=7).to_dict() == run(tmp_path, force=True).to_dict()
+@pytest.mark.parametrize("seed", [None, 7])
+def test_the_first_runs_seed_is_kept(tmp_path, seed):
+    assert run(tmp_path, seed=seed).to_dict() == run(tmp_path, force=True).to_dict()
 
 
 def test_epochs_win_over_the_recipes_setting_but_not_over_an_engines_own(tmp_path):
