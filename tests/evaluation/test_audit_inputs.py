@@ -202,3 +202,29 @@ def test_a_key_that_only_the_holdout_has_is_refused():
 def test_the_amount_is_known_by_a_word_of_its_name(name, found):
     frames = changed(lambda frame: frame.rename(columns={"amount": name}))
     assert encode_tables(*frames, recipe()).amount == (name if found else None)
+
+
+@pytest.mark.parametrize(
+    ("form", "newcomers", "status"),
+    [("p{}@bank.test", 0, "fail"), ("CU{:05}", 10, "fail"), ("CU{:05}", 0, "inconclusive")],
+)
+def test_customers_in_both_real_tables_excuse_no_real_identifier(form, newcomers, status):
+    def keyed(frame, customers):
+        return frame.assign(customer_id=[form.format(n % customers) for n in range(len(frame))])
+
+    checks = audited(
+        keyed(FRESH, 50), keyed(TRAIN, 50), keyed(HOLDOUT, 50 + newcomers)
+    ).privacy.checks
+    assert next(c for c in checks if (c.name, c.scope) == ("identifiers", "all")).status == status
+
+
+def test_the_detector_sees_strange_values_among_very_many_categories():
+    def towns(seed, strange):
+        rng = np.random.default_rng(seed)
+        codes = np.where(
+            rng.random(2000) < strange, rng.integers(300, 330, 2000), rng.integers(0, 300, 2000)
+        )
+        return mixed_table(2000, seed).assign(town=[f"town {code}" for code in codes])
+
+    found = audited(towns(0, 0.6), towns(1, 0), towns(2, 0)).fidelity.resemblance[0].detector
+    assert found.auc.value > 0.7 and found.control.value < 0.55

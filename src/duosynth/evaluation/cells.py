@@ -23,6 +23,7 @@ ROLES = ("training table", "holdout", "synthetic table")
 _LARGEST = 1e30
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MOST_MOMENTS = 6
+_SAMPLE = 5_000
 _MARKS = r"\.0+$|[\s!-/:-@\[-`{-~]"
 """Spaces and ASCII punctuation, and the ending of a whole number that was once a float."""
 
@@ -79,6 +80,11 @@ def as_identifiers(cells: Sequence[pd.Series]) -> list[Array]:
     """Two codes for each cell: as it is spelled, and without its case, spaces and punctuation."""
     both = zip(as_codes(cells)[0], as_codes(list(map(_plain, cells)))[0], strict=True)
     return list(map(np.column_stack, both))
+
+
+def is_unguessable(identifiers: pd.Series) -> bool:
+    sample = identifiers.dropna().iloc[:_SAMPLE]
+    return Profile(sample, ColumnOptions()).content in ("email", "phone", "card", "iban")
 
 
 def _plain(cells: pd.Series) -> pd.Series:

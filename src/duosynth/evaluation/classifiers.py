@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from duosynth.evaluation.boosting import boost, predict
+from duosynth.evaluation.boosting import boost
 from duosynth.evaluation.features import Array, Feature
 from duosynth.recipe.audit import Classifier, LightGBMOptions
 from duosynth.tables.matrix import Codes, Floats
@@ -56,10 +56,10 @@ def _lightgbm(examples: Examples) -> Fitted:
     model = boost(examples.values, examples.labels, examples.features, parameters, examples.weights)
 
     def chances(values: Array) -> Floats:
-        found = predict(model, values)
+        found = model.predict(values)
         return found if classes > 2 else np.column_stack([1 - found, found])
 
-    return Fitted(chances, model.feature_importance("gain"))
+    return Fitted(chances, model.gains)
 
 
 def _xgboost(examples: Examples) -> Fitted:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from duosynth.core.seeds import stream
-from duosynth.evaluation.boosting import predict, tell_apart
+from duosynth.evaluation.boosting import tell_apart
 from duosynth.evaluation.features import Rows, Tables
 from duosynth.evaluation.intervals import Auc, rounded
 from duosynth.evaluation.results import Detector, Estimate, Giveaway
@@ -48,7 +48,7 @@ def _cross_validated(tables: Tables, suspects: Rows, seed: int) -> tuple[Estimat
         tested = folds == fold
         if not tested.all():
             model = tell_apart(values[~tested], is_suspect[~tested], tables.features, _ROUNDS)
-            scores[tested] = predict(model, values[tested])
-            gains += model.feature_importance("gain")
+            scores[tested] = model.predict(values[tested])
+            gains += model.gains
     people = np.concatenate([rows.people for rows in sides])
     return Auc.of(scores, is_suspect, people).interval(), gains

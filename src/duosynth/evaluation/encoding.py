@@ -15,6 +15,7 @@ from duosynth.evaluation.cells import (
     as_codes,
     as_identifiers,
     as_numbers,
+    is_unguessable,
     time_features,
     unseen_excess,
 )
@@ -93,6 +94,7 @@ def encode_tables(
         synthetic=parts[2],
         features=tuple(feature for feature, _ in columns.features),
         identifiers=tuple(columns.identifiers),
+        unguessable=tuple(name for name in columns.identifiers if is_unguessable(frames[0][name])),
         target=labels.target,
         labels=labels.names,
         rare=labels.rare,

@@ -112,6 +112,8 @@ class Tables:
     holdout: Rows
     features: tuple[Feature, ...]
     identifiers: tuple[str, ...]
+    unguessable: tuple[str, ...]
+    """Those of them, such as card numbers, that no generator would hit by chance."""
     target: str | None
     labels: tuple[str, ...]
     rare: int | None

@@ -14,7 +14,7 @@ from sklearn.metrics import roc_curve
 
 from duosynth.evaluation.attacks.reappearing import occurrences
 from duosynth.evaluation.attacks.trial import Findings, Trial
-from duosynth.evaluation.boosting import predict, tell_apart
+from duosynth.evaluation.boosting import tell_apart
 from duosynth.evaluation.features import Array, Rows
 from duosynth.evaluation.intervals import Auc, Rate, curve, estimate
 from duosynth.evaluation.neighbours import Space, nearest_points
@@ -76,7 +76,7 @@ def classifier(lineup: Lineup) -> Floats | None:
     for half in (first_half, ~first_half):
         values = np.vstack([synthetic.matrix(positions), real[~half]])
         model = tell_apart(values, np.arange(len(values)) < len(synthetic), features, rounds=40)
-        scores[half] = predict(model, real[half])
+        scores[half] = model.predict(real[half])
     return scores
 
 

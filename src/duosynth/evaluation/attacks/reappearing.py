@@ -44,8 +44,16 @@ def _reappeared(trial: Trial, position: int, spelling: int) -> tuple[tuple[Rate,
     released, *sides = (rows.at(rows.identifiers[position])[:, spelling] for rows in parts)
     sides = [values[~np.isnan(values)] for values in sides]
     found = [occurrences(values, released) > 0 for values in sides]
-    attack, control = map(Rate.of, found, sides)
-    return (attack, control), found
+    trained = trial.whole.train.at(trial.whole.train.identifiers[position])[:, spelling]
+    # A held-out row of a customer who was trained on shows the leak, not what can be guessed.
+    new = occurrences(sides[1], trained) == 0
+    if trial.tables.identifiers[position] in trial.tables.unguessable:
+        control = Rate.of(found[1] & new, sides[1])
+    else:
+        control = (
+            Rate.of(found[1][new], sides[1][new]) if new.any() else Rate.of(found[1], sides[1])
+        )
+    return (Rate.of(found[0], sides[0]), control), found
 
 
 def find_rare_values(trial: Trial) -> tuple[Reappearance, ...]:
