@@ -86,3 +86,9 @@ def test_stored_months_and_rates_come_back():
     assert months.dt.strftime("%Y%m").equals(rows["vintage"].astype("str"))
     ratios = (rows["yen"] / rows["amount"]).to_numpy()[:, None]
     assert np.isclose(ratios, [3.7, 150], rtol=0.01).mean(axis=0).min() > 0.35
+
+
+def test_stored_times_and_days_in_digits_are_possible_ones():
+    rows = Synthesizer.load(HERE / "v12" / "trees.duosynth").sample(500, seed=0)
+    text = rows["post_dt"].astype("str") + rows["auth_tm"]
+    assert pd.to_datetime(text, format="%Y%j%H%M%S").dt.strftime("%Y%j%H%M%S").equals(text)

@@ -44,9 +44,10 @@ def _reachable(
     if condition.operator != "=" or number is None or not isinstance(column, Numeric):
         return condition
     coded = table.preparation is not None and name in table.preparation.keys
-    if coded or column.values or column.storage.holds != "numbers" or not column.allows(number):
+    in_digits = column.storage.holds == "numbers" or column.storage.time_unit
+    if coded or column.values or not in_digits or not column.allows(number):
         return condition
-    cell = column.write(np.array([number], float))
+    cell = column.cell_of(number)
     trials = [
         draw(model, label, rows, derive(seed, "nearby", label), [name])
         for label, rows in enumerate(apportion(batch_rows(model), mix.tolist()))

@@ -36,7 +36,7 @@ class Nearby(Condition):
 
     @property
     def cell(self) -> pd.Series:
-        return self.kind.write(np.array([self.number], float))
+        return self.kind.cell_of(self.number)
 
     def is_close(self, numbers: Floats) -> Mask:
         return (numbers >= self.low) & (numbers <= self.high) & ~np.isin(numbers, self.common)

@@ -132,7 +132,8 @@ def _usable_counts(totals: pd.Series, target: str, drop_tiny: bool) -> dict[Labe
         notify(f"{problem}: those rows were left out.")
     if len(counts) < 2:
         raise TableError(
-            f"{target!r} has {'only one class' if counts else 'no class'} to learn. "
+            f"{target!r} has {'only one class' if counts else 'no class'} to learn. A blank is no "
+            "label: if it means no, fill it in. "
             "Name a column with two or more, or fit without --target."
         )
     for label, rows in counts.items():

@@ -27,6 +27,7 @@ from duosynth.tables.kinds.owners import notify_of_owner, owner_columns, owners_
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.ranking import Person
+from duosynth.tables.kinds.unnamed import may_stand_for_people, notify_of_unnamed_people
 from duosynth.tables.matrix import Codes, Field, Floats, Matrix
 from duosynth.tables.protection import CROWD
 from duosynth.tables.rules.discovery import AnyRule, learn_rules
@@ -202,11 +203,13 @@ class Schema(Record):
 
 def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int) -> Schema:
     profiles = dict(profiles_of(features, recipe))
-    findings, columns = {}, {}
+    findings, columns, suspects = {}, {}, []
     with progress("Studying the columns", 2 * len(profiles)) as advance:
         for name, profile in profiles.items():
             findings[name] = find_kind(profile)
             notify_of_doubt(profile, findings[name])
+            if may_stand_for_people(profile, findings[name]):
+                suspects.append(name)
             profile.forget()
             advance(1)
         keys = [name for name, finding in findings.items() if finding.kind == "key"]
@@ -214,10 +217,12 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
         owners = owners_by(features, owner)
         for name, finding in findings.items():
             rng = stream(seed, "column", name)
-            profile = profiles.pop(name).owned_by(owners)
+            profile = profiles.pop(name).placed(owners, labels)
             columns[name] = learn_column(profile, finding, labels, rng)
             advance(1)
     notify_of_owner(owner, findings, recipe)
+    if not owner and recipe.audit.key is None:
+        notify_of_unnamed_people(features, suspects)
     rules = learn_rules(features, labels, owners, columns, recipe, stream(seed, "rules"))
     return Schema.model_validate(
         {"columns": tuple(columns.values()), "rules": rules, "owner": owner}

@@ -101,6 +101,8 @@ def _known_names() -> frozenset[str]:
 
 def _are_names(sample: list[str], *, personal: bool) -> bool:
     spaced = _share(sample, lambda text: " " in text) > 0.8
+    # A card spells its holder SMITH/JOHN.
+    sample = [text.replace("/", " ", 1) if text.isupper() else text for text in sample]
     if _share(sample, _matching(rf"{_NAME_PART}(,? {_NAME_PART}){{0,4}}")) < 0.8:
         return False
     if personal and len(sample) > FREQUENT:

@@ -15,8 +15,8 @@ from duosynth.tables.io.api import find_column
 from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.category import CategoryColumn, judge_constant
 from duosynth.tables.kinds.identifier import IdentifierColumn
-from duosynth.tables.kinds.identity import resembles_a_key
 from duosynth.tables.kinds.key import KeyColumn
+from duosynth.tables.kinds.key_values import resembles_a_key
 from duosynth.tables.kinds.money import MoneyColumn
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.profile import Profile

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterable
 
+LAST, LAST_TWO = slice(-1, None), slice(-2, None)
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _HINTS = {
-    "id": "id ids cid pid tid uid uuid guid key pk ref reference hash token ssn pan iban",
+    "id": "id ids cid pid tid uid uuid guid key pk sk ref reference hash token ssn pan iban",
     "count": "n no nr num number",
     "entity": "customer cust client user account acct terminal merchant device card cardholder "
-    "patient member employee session payer payee sender receiver phone mobile",
-    "file": "application booking case claim contract household invoice loan policy subscriber",
+    "patient member mbr employee session payer payee sender receiver phone mobile",
+    "file": "application booking case claim contract household invoice loan policy subscriber "
+    "agmt agreement cif emp party pat pol",
     "code": "code zip zipcode postcode postal mcc sku bin sic naics icd",
     "label": "category cat type class group level product item brand model city region country "
     "dgns diagnosis prcdr",
@@ -17,18 +20,18 @@ _HINTS = {
     "money": "amount amt price cost fee balance salary income revenue payment paid total value "
     "charge charges spend tax limit net gross refund usd eur gbp",
     "address": "address addr street",
-    "name": "name surname firstname lastname fullname forename cardholder first last",
+    "name": "name surname firstname lastname fullname forename cardholder first last nm",
     "person": "full given family middle customer cust client user account card holder owner "
     "patient member employee payer payee sender receiver contact applicant person beneficiary "
-    "borrower claimant insured policyholder recipient",
+    "borrower claimant insured policyholder recipient bene emboss mbr",
 }
 _PERSONAL = {
     "somebody": "customer cust client user member patient employee holder cardholder policyholder "
     "borrower applicant claimant subscriber buyer person",
     "home": "zip zipcode postcode postal address addr street city town lat latitude lon lng "
-    "longitude",
-    "birth": "age dob birth birthdate birthday born yob dateofbirth",
-    "sex": "sex gender male female",
+    "longitude postcd pstl zipcd",
+    "birth": "age dob birth birthdate birthday born yob dateofbirth birthdt brth brthdt",
+    "sex": "sex gender male female gendercd gndr sexcd",
     "means": "income salary wage earnings",
     "life": "job occupation profession employer education marital nationality",
     "impersonal": "avg average mean median min minimum max maximum pct percent share ratio capita "
@@ -43,7 +46,8 @@ _PERSONAL = {
     "handle": "phone telephone tel mobile msisdn imei imsi ip vpa account acct mrn npi",
     "serial": "no nbr number",
     "whose": "from src source orig origin caller calling home work primary billing mbr cif",
-    "date": "date dt datetime dob birthdate yyyymmdd",
+    "date": "datetime dob yyyymm yyyymmdd jul julian yyyyddd",
+    "clock": "hhmm hhmmss hms tod",
     "place": "county city town district borough parish region state province country",
 }
 """Whole words only: "age" and "long" end too many others."""
@@ -63,6 +67,23 @@ def suggests(hint: str, words: Iterable[str]) -> bool:
 
 def ends_in_code(name: str) -> bool:
     return words_of(name)[-1:] in (["code"], ["cd"])
+
+
+def names_dates(name: str) -> bool:
+    words = words_of(name)
+    return suggests("date", words) or any(word.endswith(("date", "dt")) for word in words)
+
+
+def names_times_of_day(name: str) -> bool:
+    words = words_of(name)
+    return suggests("clock", words) or any(word.endswith(("time", "tm", "tme")) for word in words)
+
+
+def names_people(words: list[str]) -> bool:
+    """As `customer_name` and `surname` do, but not `product_name`."""
+    return suggests("name", words) and all(
+        suggests("name", [w]) or suggests("person", [w]) for w in words
+    )
 
 
 def words_of(name: str) -> list[str]:

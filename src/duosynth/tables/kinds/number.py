@@ -19,7 +19,7 @@ from duosynth.tables.kinds.grid import (
     shorter_decimals,
     value_set,
 )
-from duosynth.tables.kinds.identity import names_codes
+from duosynth.tables.kinds.key_names import names_codes
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, within_declared
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
@@ -47,11 +47,9 @@ class Numeric(Quantity):
             raise cannot_be("a number", profile, f"fewer than {CROWD} of its cells are numbers")
         decimals, step = _grid(profile)
         spacing = step or (None if decimals is None else 10.0**-decimals)
-        values = (
-            ()
-            if options.step or options.decimals is not None
-            else value_set(distinct, counts, spacing)
-        )
+        values = value_set(distinct, counts, spacing)
+        if options.step or options.decimals is not None or profile.leaves_out_a_class(values):
+            values = ()
         ends = (values[0], values[-1]) if values else safe_range(distinct, counts, spacing)
         low, high = within_declared(ends, profile, spacing)
         if decimals is not None and not values:
@@ -87,6 +85,10 @@ class Numeric(Quantity):
 
     def write(self, values: Floats) -> pd.Series:
         return self.storage.from_numbers(values, self.decimals)
+
+    def cell_of(self, number: float | None) -> pd.Series:
+        """A number as a user types it, in the column's own form."""
+        return self.write(self.storage.numbers(pd.Series([number], dtype=float)))
 
     def _neighbours(self, values: Floats, sign: int) -> list[Floats]:
         if not self.values:

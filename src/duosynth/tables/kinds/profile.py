@@ -9,10 +9,13 @@ import pandas as pd
 from duosynth.core.errors import TableError
 from duosynth.recipe.columns import ColumnOptions, Content
 from duosynth.tables.invention.content import recognise
-from duosynth.tables.kinds.naming import suggests, words_of
+from duosynth.tables.kinds.clock_digits import as_clock
+from duosynth.tables.kinds.naming import LAST_TWO, names_people, suggests, words_of
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.matrix import Codes, Floats, Mask
-from duosynth.tables.protection import CROWD, first_holdings, lone_tails
+from duosynth.tables.protection import CROWD, FEW_VALUES, first_holdings, lone_tails
+
+_STRAYING = 0.05
 
 
 @dataclass
@@ -23,6 +26,8 @@ class Profile:
     """Each cell's person, where a key tells."""
     used_as_category: bool = False
     """Whether the recipe asks something of it that a key cannot do."""
+    labels: Codes | None = None
+    """Each cell's class."""
 
     @property
     def name(self) -> str:
@@ -30,7 +35,7 @@ class Profile:
 
     @cached_property
     def storage(self) -> Storage:
-        return Storage.of(self.cells)
+        return as_clock(self.cells, Storage.of(self.cells), self.options)
 
     @cached_property
     def known(self) -> int:
@@ -117,9 +122,7 @@ class Profile:
             return self.options.content
         if not (self.textual or (self.whole and self.known and self.spread[0][0] >= 1e11)):
             return None
-        of_people = all(suggests("name", [w]) or suggests("person", [w]) for w in self.words)
-        personal = of_people and self.named("name")
-        postal = self.named("address", slice(-2, None))
+        personal, postal = names_people(self.words), self.named("address", LAST_TWO)
         found = recognise(
             self.texts, personal=personal, postal=postal, varied=self.rare_share > 0.2
         )
@@ -139,9 +142,18 @@ class Profile:
         """Whether a word of the column's name suggests `hint`."""
         return suggests(hint, self.words[where])
 
-    def owned_by(self, owners: Codes | None) -> "Profile":
+    def leaves_out_a_class(self, listed: tuple[float, ...]) -> bool:
+        """Whether a class often strays from these numbers, as frauds may from a price list."""
+        if self.labels is None or not listed or self.distinct <= FEW_VALUES:
+            return False
+        known = np.isfinite(self.numbers)
+        strays = np.bincount(self.labels[known], ~np.isin(self.numbers[known], listed))
+        usual = _STRAYING * np.bincount(self.labels[known])
+        return bool((strays >= np.maximum(usual, CROWD)).any())
+
+    def placed(self, owners: Codes | None, labels: Codes) -> "Profile":
         """This same profile, which keeps the facts that do not depend on whose the rows are."""
-        self.owners = owners
+        self.owners, self.labels = owners, labels
         if owners is not None:
             vars(self).pop("texts", None)
         return self
@@ -157,8 +169,8 @@ class Profile:
         return self.only(kept & ~lone_tails(self.numbers, self.owners) if scaled else kept)
 
     def only(self, rows: Mask) -> "Profile":
-        owners = None if self.owners is None else self.owners[rows]
-        thinned = Profile(self.cells[rows], self.options, owners)
+        owners, labels = (None if at is None else at[rows] for at in (self.owners, self.labels))
+        thinned = Profile(self.cells[rows], self.options, owners, labels=labels)
         thinned.storage = self.storage
         return thinned
 

@@ -163,6 +163,8 @@ def _bound(bound: float | str, storage: Storage) -> float:
     try:
         if dated and isinstance(bound, str):
             return float(storage.numbers(pd.Series([pd.Timestamp(bound)]))[0])
+        if storage.time_unit and not isinstance(bound, str) and np.isfinite(bound):
+            return float(storage.numbers(pd.Series([bound]))[0])
         if not dated and np.isfinite(float(bound)):
             return float(bound)
     except ValueError:

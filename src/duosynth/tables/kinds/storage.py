@@ -12,7 +12,13 @@ from pydantic import Field, field_validator
 from duosynth.core.errors import TableError
 from duosynth.core.records import Record
 from duosynth.tables.kinds.month_text import MonthSpelling
-from duosynth.tables.kinds.time_numbers import TICKS, TimeUnit, from_seconds, to_seconds
+from duosynth.tables.kinds.time_numbers import (
+    CLOCK_UNITS,
+    TICKS,
+    TimeUnit,
+    from_seconds,
+    to_seconds,
+)
 from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT
 
@@ -39,9 +45,9 @@ class Storage(Record):
     inside: str | None = Field(default=None, max_length=200)
     """The dtype of the values, where an object or text column holds numbers or timestamps."""
     padded: bool = False
-    """Whether numbers held as text keep their trailing zeros."""
+    """Whether numbers held as text keep their zeros: the trailing ones, or a time's leading."""
     time_unit: TimeUnit | None = None
-    """What whole numbers count, where they are timestamps."""
+    """What whole numbers count, where they are timestamps or times of day."""
     months: MonthSpelling | None = None
     """How text spells them, where it is months."""
 
@@ -69,6 +75,8 @@ class Storage(Record):
     @property
     def holds(self) -> Holds:
         dtype = self._values
+        if self.time_unit in CLOCK_UNITS:
+            return "durations"
         if self.time_unit or self.months or dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
             return "timestamps"
         return "numbers" if dtype.kind in "iuf" else "durations" if dtype.kind == "m" else "labels"
@@ -92,6 +100,8 @@ class Storage(Record):
         if isinstance(cells.dtype, pd.CategoricalDtype):
             known = self.numbers(pd.Series(cells.cat.categories))
             return np.append(known, np.nan)[cells.cat.codes]
+        if self.time_unit in CLOCK_UNITS and cells.dtype.kind not in "iuf":
+            cells = pd.to_numeric(cells.astype(object), errors="coerce")
         if self.time_unit and cells.dtype.kind in "iuf":
             return to_seconds(cells.to_numpy(np.float64, na_value=np.nan), self.time_unit)
         if self.months and cells.dtype.kind != "M":
@@ -107,7 +117,10 @@ class Storage(Record):
     def from_numbers(self, values: Floats, decimals: int | None = None) -> pd.Series:
         """The reverse of `numbers`."""
         if self.time_unit:
-            return self.restore(pd.Series(from_seconds(values, self.time_unit)))
+            digits = pd.Series(from_seconds(values, self.time_unit))
+            if self.padded:
+                digits = digits.astype("Int64").astype("str").str.zfill(len(self.time_unit))
+            return self.restore(digits)
         if self.months:
             return self.restore(self.months.texts(values))
         if self.holds == "timestamps":

@@ -1,12 +1,15 @@
-"""Times that a table keeps as whole numbers: Unix times, 202501, 20250131 and 20250131093000."""
+"""Times that a table keeps as whole numbers: Unix times, 202501, 20250131, 2025031 and 93000."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from duosynth.tables.matrix import Floats, Mask
 
-TimeUnit = Literal["s", "ms", "us", "ns", "yyyymm", "yyyymmdd", "yyyymmddhhmmss"]
+TimeUnit = Literal[
+    "s", "ms", "us", "ns", "yyyymm", "yyyymmdd", "yyyymmddhhmmss", "yyyyddd", "hhmm", "hhmmss"
+]
 
 HOUR, DAY, WEEK = 3_600, 86_400, 604_800
 TICKS: dict[TimeUnit, int] = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -14,7 +17,10 @@ LAST_SECOND = 2.6e11  # just after 9999-12-31
 _DAY_DIGIT: dict[TimeUnit, int] = {"yyyymmdd": 1, "yyyymmddhhmmss": 10**6}
 _DATE_SCALES: dict[TimeUnit, float] = {"yyyymm": 0.01, **_DAY_DIGIT}
 _OUR_AGE = (3e8, 2.5e9)  # 1979 to 2049
-_FEWEST_DATES = 10
+CLOCK_UNITS: dict[TimeUnit, int] = {"hhmm": 100, "hhmmss": 1}
+"""Times of day, and what each is multiplied by to show its seconds."""
+_FEWEST_DATES, _FEWEST_TIMES = 10, 60
+_NO_DATE = (-1, 0, 999_999, 9_999_999, 99_999_999, 99_999_999_999_999)
 
 
 def are_unix_times(rising: Floats) -> bool:
@@ -23,10 +29,26 @@ def are_unix_times(rising: Floats) -> bool:
 
 
 def calendar_unit(rising: Floats) -> TimeUnit | None:
-    """The unit in which every number spells a date. The last may be a far one, for "never"."""
-    for unit, day in _DATE_SCALES.items() if len(rising) >= _FEWEST_DATES else ():
-        near = rising[0] / day > 19e6 and rising[-2] / day < 21e6 and rising[-1] / day < 1e8
-        if near and np.array_equal(from_seconds(to_seconds(rising, unit), unit), rising):
+    """The unit in which every number spells a date. The first or the last may stand for none."""
+    dates = _without_placeholders(rising)
+    for unit, day in _DATE_SCALES.items() if len(dates) >= _FEWEST_DATES else ():
+        if rising[-2] / day < 21e6 and fits_unit(dates, unit).all():
+            return unit
+    return None
+
+
+def are_ordinal_dates(rising: Floats) -> bool:
+    """A year and a day of it, as mainframes keep them. So may a short run of serial numbers be."""
+    dates = _without_placeholders(rising)
+    near = len(dates) >= _FEWEST_DATES and dates[0] > 19e5 and rising[-2] < 21e5 and dates[-1] < 1e7
+    return bool(near and _spelled_again(dates, "yyyyddd").all())
+
+
+def clock_unit(rising: Floats) -> TimeUnit | None:
+    """The unit in which every number spells a time of day, some of them after six o'clock."""
+    for unit, scale in CLOCK_UNITS.items() if len(rising) >= _FEWEST_TIMES else ():
+        within = rising[0] >= 0 and 60_000 < rising[-1] * scale <= 240_000
+        if within and _spelled_again(rising, unit).all():
             return unit
     return None
 
@@ -34,7 +56,9 @@ def calendar_unit(rising: Floats) -> TimeUnit | None:
 def unit_of(rising: Floats) -> TimeUnit:
     """Dates if they can be, or else the coarsest unit under which they end by the year 9999."""
     fitting = (unit for unit, ticks in TICKS.items() if rising[-1] / ticks < LAST_SECOND)
-    return calendar_unit(rising) or next(fitting, "ns")
+    return calendar_unit(rising) or (
+        "yyyyddd" if are_ordinal_dates(rising) else next(fitting, "ns")
+    )
 
 
 def fits_unit(numbers: Floats, unit: TimeUnit) -> Mask:
@@ -43,7 +67,17 @@ def fits_unit(numbers: Floats, unit: TimeUnit) -> Mask:
         return np.abs(numbers) / TICKS[unit] < LAST_SECOND
     day = _DATE_SCALES[unit]
     dated = np.where((numbers > 19e6 * day) & (numbers < 1e8 * day), numbers, np.nan)
-    return from_seconds(to_seconds(dated, unit), unit) == numbers
+    return _spelled_again(dated, unit)
+
+
+def _spelled_again(numbers: Floats, unit: TimeUnit) -> Mask:
+    """A 13th month or a 61st minute comes back as another number."""
+    return from_seconds(to_seconds(numbers, unit), unit) == numbers
+
+
+def _without_placeholders(rising: Floats) -> Floats:
+    outer = np.isin(np.arange(len(rising)), (0, len(rising) - 1))
+    return rising[~(outer & np.isin(rising, _NO_DATE))]
 
 
 def to_seconds(numbers: Floats, unit: TimeUnit) -> Floats:
@@ -51,12 +85,15 @@ def to_seconds(numbers: Floats, unit: TimeUnit) -> Floats:
         return numbers / TICKS[unit]
     if unit == "yyyymm":
         return to_seconds(numbers * 100 + 1, "yyyymmdd")
+    if unit == "yyyyddd":
+        return to_seconds(numbers // 1000 * 100 + 1, "yyyymm") + (numbers % 1000 - 1) * DAY
+    if unit in CLOCK_UNITS:
+        return _clock_seconds(numbers * CLOCK_UNITS[unit])
     known = np.abs(numbers) < 1e14  # longer numbers spell no date
     date, clock = np.divmod(np.where(known, numbers, 0).astype(np.int64), _DAY_DIGIT[unit])
     months = ((date // 10_000 - 1970) * 12 + date // 100 % 100 - 1).view("M8[M]")
     days = months.astype("M8[D]").view(np.int64) + date % 100 - 1
-    time = clock // 10_000 * 3600 + clock // 100 % 100 * 60 + clock % 100
-    return np.where(known, days * DAY + time, np.nan)
+    return np.where(known, days * DAY + _clock_seconds(clock), np.nan)
 
 
 def from_seconds(seconds: Floats, unit: TimeUnit) -> Floats:
@@ -64,13 +101,26 @@ def from_seconds(seconds: Floats, unit: TimeUnit) -> Floats:
         return np.rint(seconds * TICKS[unit])
     if unit == "yyyymm":
         return from_seconds(seconds, "yyyymmdd") // 100
+    if unit == "yyyyddd":
+        year = from_seconds(seconds, "yyyymm") // 100
+        return year * 1000 + (seconds - to_seconds(year * 1000, unit)) // DAY
+    if unit in CLOCK_UNITS:
+        return _clock_digits(np.rint(seconds)) // CLOCK_UNITS[unit]
     days, time = np.divmod(np.nan_to_num(seconds).astype(np.int64), DAY)
     months = days.view("M8[D]").astype("M8[M]")
     year, month = np.divmod(months.view(np.int64), 12)
     day = days - months.astype("M8[D]").view(np.int64)
     date = (year + 1970) * 10_000 + (month + 1) * 100 + day + 1
-    clock = time // 3600 * 10_000 + time // 60 % 60 * 100 + time % 60
+    clock = _clock_digits(time)
     return np.where(np.isnan(seconds), np.nan, date * _DAY_DIGIT[unit] + clock % _DAY_DIGIT[unit])
+
+
+def _clock_seconds(digits: NDArray[Any]) -> NDArray[Any]:
+    return digits // 10_000 * HOUR + digits // 100 % 100 * 60 + digits % 100
+
+
+def _clock_digits(seconds: NDArray[Any]) -> NDArray[Any]:
+    return seconds // HOUR * 10_000 + seconds // 60 % 60 * 100 + seconds % 60
 
 
 def month_number(seconds: Floats) -> Floats:

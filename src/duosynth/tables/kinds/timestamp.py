@@ -12,6 +12,7 @@ from duosynth.tables.kinds.base import Verdict, cannot_be
 from duosynth.tables.kinds.cells import stored
 from duosynth.tables.kinds.grid import MAX_VALUES, at_place, nearest_place, value_set
 from duosynth.tables.kinds.month_text import MonthSpelling
+from duosynth.tables.kinds.naming import names_dates
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, declared_bounds, within_declared
 from duosynth.tables.kinds.time_numbers import (
@@ -19,6 +20,7 @@ from duosynth.tables.kinds.time_numbers import (
     HOUR,
     LAST_SECOND,
     WEEK,
+    are_ordinal_dates,
     are_unix_times,
     calendar_unit,
     month_number,
@@ -70,6 +72,14 @@ class TimestampColumn(Quantity):
             return _judge_months(profile)
         if unit:
             return Verdict(True, "its numbers are dates, as in 20250131")
+        if (
+            _is_whole(profile)
+            and names_dates(profile.name)
+            and are_ordinal_dates(profile.spread[0])
+        ):
+            return Verdict(
+                True, "its name suggests a date, and its numbers are days of a year, as in 2025031"
+            )
         if _is_whole(profile) and profile.named("time") and are_unix_times(profile.spread[0]):
             return Verdict(True, "its name suggests a time, and its numbers are Unix times")
         if profile.storage.holds != "timestamps":
@@ -87,14 +97,15 @@ class TimestampColumn(Quantity):
         distinct, counts = profile.spread
         far = _placeholders(distinct)
         specials = profile.cells[np.isin(profile.numbers, distinct[far & (counts >= CROWD)])]
-        distinct, counts = distinct[~far], counts[~far]
+        odd, distinct, counts = distinct[far], distinct[~far], counts[~far]
         resolution, every = _resolution(distinct)
         if profile.options.resolution is not None:
             resolution, every = profile.options.resolution, 1
         step = SECONDS.get(resolution, DAY) * every
         low, high = within_declared(safe_range(distinct, counts, step), profile, step)
         dates = value_set(distinct, counts, step) if not profile.options.limits_values() else ()
-        if resolution in _MONTHS or len(dates) > (distinct[-1] - distinct[0]) / step / 2:
+        dense = len(dates) > (distinct[-1] - distinct[0]) / step / 2
+        if resolution in _MONTHS or dense or profile.leaves_out_a_class(dates and (*dates, *odd)):
             dates = ()
         hours = np.bincount((distinct % DAY // HOUR).astype(int), counts, 24).cumsum()
         by_weekday = np.bincount(weekday(distinct), counts, 7)
@@ -235,7 +246,7 @@ def as_times(profile: Profile) -> Profile:
         reading = {"time_unit": unit_of(profile.spread[0])}
     else:
         return profile
-    timed = Profile(profile.cells, profile.options)
+    timed = Profile(profile.cells, profile.options, labels=profile.labels)
     timed.storage = profile.storage.model_copy(update=reading)
     return timed
 

@@ -130,10 +130,15 @@ def numbers(column: Column, cells: pd.Series) -> Floats:
 
 
 def hidden_column(
-    target: str, role: str, values: Floats, options: ColumnOptions, owners: Codes | None
+    target: str,
+    role: str,
+    values: Floats,
+    options: ColumnOptions,
+    owners: Codes | None,
+    labels: Codes | None = None,
 ) -> NumberColumn:
     """Numbers that an engine draws for a rule, with the protections of any other column."""
-    profile = Profile(pd.Series(values, name=f"{target} ({role})"), options, owners)
+    profile = Profile(pd.Series(values, name=f"{target} ({role})"), options, owners, labels=labels)
     unused = np.zeros(0, np.int64), np.random.default_rng(0)
     column = NumberColumn.learn(profile.once_for_each(scaled=True), f"a {role}", *unused)
     return column.model_copy(update={"shorter": ()})  # rules give it one field

@@ -46,6 +46,7 @@ from duosynth.tables.rules.working import leeway
 from duosynth.tables.rules.yielding import with_yielding_sources
 
 _CLASH = "another rule already sets that column, or depends on it"
+_LEARNED = "it would have to be learned from the rows"
 
 
 def declared_rules(columns: Iterable[Column], recipe: Recipe) -> tuple[Rule, ...]:
@@ -55,6 +56,12 @@ def declared_rules(columns: Iterable[Column], recipe: Recipe) -> tuple[Rule, ...
     add_declared(recipe, None, by_name, plan)
     rules = plan.rules()
     return with_yielding_sources(rules, rules, by_name, plan.bounds)
+
+
+def refuse_if_learned(statement: Statement) -> None:
+    """Only sums and orders can be kept without a look at the rows."""
+    if statement.operators[0][0] not in "=<>":
+        raise statement.refused(_LEARNED)
 
 
 def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, plan: Plan) -> None:
@@ -69,7 +76,7 @@ def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, p
         elif operator[0] in "<>":
             broken = _add_order(statement, frame, columns, plan)
         elif frame is None:
-            raise statement.refused("it would have to be learned from the rows")
+            raise statement.refused(_LEARNED)
         elif statement.whole is not None:
             broken = _add_parts(statement, statement.whole, frame, columns, plan)
         elif statement.operators[:2] == ("~", ","):
@@ -144,7 +151,7 @@ def _add_formula(statement: Statement, frame: pd.DataFrame, columns: Columns, pl
     target, *sources = statement.names
     for loan in instalments_among(statement.names, frame, columns):
         if loan.target == target and loan.names() == {*statement.names}:
-            _take(loan.with_slips(frame, columns, plan.owners), statement, plan)
+            _take(loan.with_slips(frame, columns, plan.owners, plan.labels), statement, plan)
             return False
     if not all(is_numeric(columns[name]) for name in statement.names) or len(sources) > MAX_SOURCES:
         raise statement.refused(f"a formula takes up to {MAX_SOURCES} columns, all of numbers")
@@ -153,7 +160,7 @@ def _add_formula(statement: Statement, frame: pd.DataFrame, columns: Columns, pl
     rule = learn_formula(quantity(columns, target), sources, frame, columns)
     if rule is None:
         raise statement.refused(f"too few rows get {target!r} by arithmetic on two of the others")
-    _take(rule.with_slips(frame, columns, plan.owners), statement, plan)
+    _take(rule.with_slips(frame, columns, plan.owners, plan.labels), statement, plan)
     return False
 
 

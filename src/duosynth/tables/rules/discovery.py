@@ -47,7 +47,7 @@ def learn_rules(
     recipe: Recipe,
     rng: np.random.Generator,
 ) -> tuple[Rule, ...]:
-    plan = Plan(columns, DeclaredBounds(columns, recipe), owners)
+    plan = Plan(columns, DeclaredBounds(columns, recipe), owners, labels)
     add_declared(recipe, frame, columns, plan)
     declared = plan.rules()
     dropped = {frozenset(parse_rule(text, columns).names): text for text in recipe.rules.drop}

@@ -55,7 +55,9 @@ class Formula(Rule):
         workings = ", or ".join(map(str, self.workings))
         return f"{self.target} is computed as {workings}, about as often as in real rows"
 
-    def with_slips(self, frame: pd.DataFrame, columns: Columns, owners: Codes | None) -> Self:
+    def with_slips(
+        self, frame: pd.DataFrame, columns: Columns, owners: Codes | None, labels: Codes | None
+    ) -> Self:
         """This formula, modelling its misses if they are clearly nearer than another row's."""
         column, values = quantity(columns, self.target), self._values(frame, columns)
         slips = self._nearest(column, values, self._followed(column, values))[1]
@@ -67,7 +69,9 @@ class Formula(Rule):
         near, far = np.quantile(np.abs([slips[missed], others]), 0.25, axis=1)
         if near >= _NEAR * far:
             return self
-        slip = hidden_column(self.target, "slip", slips, ColumnOptions(missing=True), owners)
+        slip = hidden_column(
+            self.target, "slip", slips, ColumnOptions(missing=True), owners, labels
+        )
         return self.model_copy(update={"slip": slip})
 
     def fields(self, columns: Columns) -> tuple[Field, ...]:

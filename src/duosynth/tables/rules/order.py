@@ -76,6 +76,7 @@ class Gap(Order):
         frame: pd.DataFrame,
         columns: Columns,
         owners: Codes | None,
+        labels: Codes | None,
         *,
         ordered: bool = True,
     ) -> Self:
@@ -102,7 +103,9 @@ class Gap(Order):
             other=order.other,
             strict=order.strict,
             ordered=ordered,
-            gap=hidden_column(order.target, "gap", _gaps(start, end, own_clock), options, owners),
+            gap=hidden_column(
+                order.target, "gap", _gaps(start, end, own_clock), options, owners, labels
+            ),
             own_clock=own_clock,
             own_weekday=own_weekday,
             own_decimals=isinstance(column, NumberColumn) and bool(column.shorter),

@@ -13,11 +13,17 @@ from duosynth.tables.rules.order import Order
 
 class Plan:
     def __init__(
-        self, columns: Columns, bounds: DeclaredBounds, owners: Codes | None = None
+        self,
+        columns: Columns,
+        bounds: DeclaredBounds,
+        owners: Codes | None = None,
+        labels: Codes | None = None,
     ) -> None:
         self._columns, self.bounds = columns, bounds
         self.owners = owners
         """Each row's person, by whom the numbers that a rule stores are protected."""
+        self.labels = labels
+        """Each row's class."""
         self._by_target: dict[str, list[Rule]] = defaultdict(list)
         self._dropped: set[frozenset[str]] = set()
         self._bounded: frozenset[str] = frozenset()

@@ -1,0 +1,105 @@
+"""What a column's name says of whether its values are keys."""
+
+import re
+
+from duosynth.tables.kinds.key_values import MANY, is_coded, of_one_length, unevenness
+from duosynth.tables.kinds.naming import LAST, LAST_TWO, ends_in_code, suggests
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.protection import FREQUENT
+
+_NEARLY_ALL = 0.95
+_HOLDERS = ("whose", "somebody", "entity", "far end", "other party", "middleman", "handle")
+
+
+def names_codes(profile: Profile) -> bool:
+    """As `billing_zip` does, but not `orders_per_zip` or `txn_count_mcc`."""
+    words = profile.words
+    tallied = len(words) > 2 and words[-2] in ("per", "count") and words[-1] != "code"
+    return profile.named("code", LAST) and not (tallied and _may_be_measures(profile))
+
+
+def codes_single_out(profile: Profile) -> bool:
+    """A customer's code is a key, and so is one that hardly repeats. A postcode is neither."""
+    share = 1 if profile.used_as_category else _NEARLY_ALL
+    return profile.distinct >= share * profile.known or _codes_a_holder(profile)
+
+
+def _codes_a_holder(profile: Profile) -> bool:
+    """A few hundred codes of accounts, merchants or phones number ledgers, trades or countries."""
+    if profile.used_as_category or not ends_in_code(profile.name):
+        return False
+    before = slice(-2, -1)
+    if profile.named("somebody", before):
+        return profile.distinct > FREQUENT
+    return profile.named("entity", before) and profile.distinct > 10 * MANY
+
+
+def key_by_name(profile: Profile) -> str | None:
+    if not (profile.whole or profile.textual) or profile.named("time", LAST_TWO):
+        return None
+    if _names_a_measure(profile):
+        return None
+    if _codes_a_holder(profile) or _reaches_somebody(profile):
+        return "its name suggests a key"
+    entity = profile.named("entity", LAST_TWO)
+    keyed = profile.named("id", LAST) or profile.words[:1] == ["id"]
+    filed = profile.named("serial", LAST) and profile.named("file", LAST_TWO)
+    numbered = profile.named("count", LAST) or filed
+    if entity and keyed and (profile.whole or profile.texts.iloc[:100].str.contains(r"\d").all()):
+        fewest = 2
+    elif entity and (keyed or numbered):
+        fewest = FREQUENT
+    elif keyed or numbered:
+        fewest = min(MANY if keyed or _numbers_files(profile) else 10 * MANY, profile.known // 2)
+    elif profile.named("entity", LAST):  # "terminal", but not "logins_per_user" or "device_type"
+        plausible = len(profile.words) == 1 if profile.whole else is_coded(profile)
+        fewest = FREQUENT if plausible else profile.known
+    else:
+        return None
+    return "its name suggests a key" if profile.distinct > fewest else None
+
+
+def _names_a_measure(profile: Profile) -> bool:
+    """As `id_check_score` and `users_per_device_id` do. `id_02` is one of many features.
+
+    Only a name that leaves no doubt counts, since a key that is missed comes back real.
+    """
+    words = profile.words
+    each = len(words) > 3 and (words[-3] == "per" or words[-4:-2] == ["count", "by"])
+    tallied = each and profile.named("entity", slice(-2, -1))
+    scored = words[-1:] in (["score"], ["count"])
+    numbered = bool(re.fullmatch(r"id_\d\d", profile.name))
+    return (tallied or scored or numbered) and _may_be_measures(profile)
+
+
+def _may_be_measures(profile: Profile) -> bool:
+    """Long numbers of one length are codes, whatever the name says."""
+    if not (profile.whole and profile.known):
+        return False
+    return not of_one_length(profile.spread[0], from_digits=5)
+
+
+def _reaches_somebody(profile: Profile) -> bool:
+    """A username, or somebody's phone, account or IP address.
+
+    Every other word must say whose it is: `distance_to_ip` and `savings_account` are measures.
+    """
+    if profile.used_as_category or profile.distinct <= MANY:
+        return False
+    words = profile.words
+    if words[-2:] == ["user", "name"]:
+        return profile.textual
+    if words[-2:] in (["ip", "address"], ["ip", "addr"]):
+        words = words[:-1]
+    named = suggests("handle", words[-1:]) or (len(words) > 1 and suggests("serial", words[-1:]))
+    if not (named and all(any(suggests(h, [word]) for h in _HOLDERS) for word in words[:-1])):
+        return False
+    # Words under such a name are a phone's model or a ledger's account.
+    return profile.whole or profile.texts.iloc[:1000].str.contains(r"\d{4}|@").mean() > 0.8
+
+
+def _numbers_files(profile: Profile) -> bool:
+    """A policy's number, but not a number of claims, whose rows thin out towards its extremes."""
+    if not profile.named("file", LAST_TWO):
+        return False
+    return not profile.whole or unevenness(profile.spread[1]) <= 4

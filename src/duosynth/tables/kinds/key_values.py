@@ -1,0 +1,104 @@
+"""What a column's values say of whether they are keys."""
+
+import re
+
+import numpy as np
+
+from duosynth.tables.kinds.month_text import MONTH_TEXT
+from duosynth.tables.kinds.naming import suggests
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.time_numbers import are_unix_times, calendar_unit
+from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.protection import CROWD, FREQUENT
+
+MANY = 100
+
+
+def resembles_a_key(profile: Profile) -> bool:
+    """Whether it repeats long numbers, which may be a town's population or somebody's phone."""
+    least = CROWD if profile.rare_share < 0.5 else FREQUENT
+    if profile.whole:
+        values, counts = profile.spread
+        recurring = values[(counts >= least) & (values >= 1e5)]
+        many = len(recurring) >= CROWD and _mostly_not_round(recurring)
+        return bool(many and not calendar_unit(recurring))
+    if not profile.textual:
+        return False
+    texts = profile.texts[profile.counts.to_numpy() >= least].iloc[:1000]
+    return bool(texts.str.contains(r"\d{8}|@").sum() >= CROWD)
+
+
+def key_by_text(profile: Profile) -> str | None:
+    if not profile.textual and profile.counts.index.inferred_type not in ("mixed", "mixed-integer"):
+        return None
+    if profile.distinct > 0.5 * profile.known and profile.rare_share > 0.8:
+        return "most of its values belong to one row or a few"
+    if profile.distinct <= MANY or not is_coded(profile):
+        return None
+    sample = profile.texts.iloc[:1000]
+    if sample.str.len().median() < 5 or sample.str.fullmatch(r"\d{1,6}").mean() > 0.5:
+        return None
+    stem = re.match(r"[a-z]{3,}(?=[_ -]?\d{1,4}$)", sample.iloc[0].lower())
+    labelled = stem and not suggests("entity", [stem[0]]) and not suggests("id", [stem[0]])
+    if labelled and profile.distinct <= 10 * MANY and profile.rare_share < 0.5:
+        return None  # such as "store_17"
+    return "it holds many codes of one style"
+
+
+def is_coded(profile: Profile) -> bool:
+    sample = profile.texts.iloc[:1000]
+    numbered = sample.str.fullmatch(r"\S*\d{3}\S*|\S*[A-Za-z][_#-]\d+").mean() > 0.8
+    lengths = sample.str.len()
+    fixed = lengths.nunique() == 1 and lengths.iloc[0] >= 8 and not sample.str.contains(" ").any()
+    dated = sample.str.fullmatch(MONTH_TEXT).mean() > 0.8
+    return bool((numbered or fixed) and not dated)
+
+
+def key_by_numbers(profile: Profile) -> str | None:
+    values, counts = profile.spread
+    if profile.named("time") or profile.named("money") or len(values) < FREQUENT:
+        return None
+    low, middle, high = values[[len(values) // 4, len(values) // 2, 3 * len(values) // 4]]
+    # Half the rows lie between the quartiles, so a measurement would repeat at least this often.
+    by_chance = (profile.known / 2) ** 2 / (2 * max(high - low, 1))
+    if profile.distinct == profile.known and by_chance >= 8:
+        return "no whole number repeats, though measurements this close together would"
+    if middle > 2**53 or values[0] < -(2**53):
+        return None if are_unix_times(values) else "its integers are too long to be measurements"
+    if _long_codes(values):
+        return "its whole numbers are long, and all of one length"
+    return "it numbers things that recur, each at its own rate" if _roster(values, counts) else None
+
+
+def _long_codes(values: Floats) -> bool:
+    if not of_one_length(values, from_digits=8):
+        return False
+    dates = values[0] > 19e6 and values[-1] < 21e6
+    # Twelve digits are a phone number, sooner than milliseconds before 2001.
+    times = are_unix_times(values) and not 1e11 < values[0] < 1e12
+    return not times and not dates and _mostly_not_round(values)
+
+
+def of_one_length(rising: Floats, *, from_digits: int) -> bool:
+    first, last = (len(str(int(value))) for value in rising[[0, -1]])
+    return bool(rising[0] > 0 and first == last >= from_digits)
+
+
+def _roster(values: Floats, counts: Codes) -> bool:
+    """Whether the numbers fill a range evenly while neighbours' frequencies are unrelated."""
+    if len(values) < 5 * MANY or len(values) < 0.7 * (values[-1] - values[0]):
+        return False
+    level = unevenness(counts) <= 1.5
+    # Counts of a measurement differ from their neighbours' only by Poisson noise, unless it heaps
+    # on round numbers, which the median ignores.
+    return bool(level and np.median(np.abs(np.diff(counts))) > 1.5 * np.sqrt(counts.mean()))
+
+
+def unevenness(counts: Codes) -> float:
+    """How many times commoner a typical value is in one quarter of the values than in another."""
+    quarters = [np.median(part) for part in np.array_split(counts, min(4, len(counts)))]
+    return float(max(quarters) / min(quarters))
+
+
+def _mostly_not_round(values: Floats) -> bool:
+    return bool((values % 10 != 0).mean() > 0.5)
