@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from faker import Faker
 from helpers import mixed_table
 from hypothesis import given
 from hypothesis import strategies as st
@@ -261,3 +262,35 @@ def test_an_ordered_target_stays_ordered():
     real = mixed_table(ROWS)
     real["is_fraud"] = pd.Categorical.from_codes(real["is_fraud"], dtype=kind)
     assert fit(real[["age", "is_fraud"]], target="is_fraud").sample(50)["is_fraud"].dtype.ordered
+
+
+def test_busy_customers_names_cards_and_numbers_do_not_come_out():
+    fake, rng = Faker(), np.random.default_rng(0)
+    fake.seed_instance(0)
+    makers = {
+        "customer_id": lambda: fake.bothify("CU#####"),
+        "holder": fake.name,
+        "contact": fake.email,
+        "pan": lambda: fake.credit_card_number("visa16"),
+        "account_number": lambda: fake.random_int(10**7, 10**8),
+        "policy_nbr": lambda: fake.bothify("P-######"),
+    }
+    people = pd.DataFrame({name: [make() for _ in range(20)] for name, make in makers.items()})
+    real = people.take(rng.integers(0, 20, ROWS)).assign(device_num=rng.integers(1, 4, ROWS))
+    with pytest.warns(DuosynthWarning, match="seems to hold personal data"):
+        drawn = fit(real, epsilon=10).sample()
+    assert not any(drawn[name].isin(people[name]).any() for name in people)
+    assert set(drawn["device_num"]) == {1, 2, 3}
+    kept = fit(real[["customer_id"]], columns={"customer_id": {"kind": "category"}}).sample()
+    assert kept["customer_id"].isin(people["customer_id"]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "bounds"),
+    [("OrderDateKey", {}), ("POSTDT", {}), ("txn_date", {"min": 20240101, "max": 20240630})],
+)
+def test_whole_numbers_are_dates_under_a_keys_name_and_within_bounds(name, bounds):
+    days = pd.date_range("2024-01-01", periods=300).strftime("%Y%m%d").astype("int64")
+    drawn = fit(pd.DataFrame({name: np.resize(days, ROWS)}), columns={name: bounds}).sample()[name]
+    assert pd.to_datetime(drawn.astype("str"), format="%Y%m%d", errors="coerce").notna().all()
+    assert drawn.max() <= bounds.get("max", 20250101)

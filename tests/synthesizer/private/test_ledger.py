@@ -76,3 +76,19 @@ def test_a_ledger_refuses_an_engine_with_no_guarantee_and_a_limit_needs_a_ledger
         Synthesizer(recipe={"budget": {"ledger": str(tmp_path / "l")}}).fit(table)
     with pytest.raises(DuosynthError, match="needs a ledger"):
         Synthesizer("dp", recipe={"budget": {"epsilon": 1}})
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        {"rules": {"add": ["channel -> verified"]}},
+        {"columns": {"age": {"min": 90, "max": 18}}},
+        {"columns": {"age": {"categories": ["young"]}}},
+        {"target": "is_fraud", "positive": 2, "columns": {"is_fraud": {"categories": [0, 1]}}},
+    ],
+)
+def test_a_slip_in_what_is_declared_costs_nothing(table, tmp_path, slip):
+    recipe = slip | {"budget": {"ledger": str(tmp_path / "ledger.json"), "epsilon": 5}}
+    with pytest.raises(DuosynthError):
+        Synthesizer("dp", recipe=recipe).fit(table)
+    assert not (tmp_path / "ledger.json").exists()

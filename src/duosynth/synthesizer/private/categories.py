@@ -9,6 +9,7 @@ import pandas as pd
 from duosynth.core.errors import SettingError, notify
 from duosynth.engines.dp.noise import sigma_for
 from duosynth.engines.dp.vault import Vault
+from duosynth.recipe.columns import ColumnOptions, Content, section_of
 from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance
 from duosynth.synthesizer.private.findings import REASON, Finding, Reading, empty, unsupported
 from duosynth.synthesizer.private.headings import Heading
@@ -17,6 +18,7 @@ from duosynth.tables.invention.forms import learn_form
 from duosynth.tables.kinds.category import MAX_CATEGORIES, CategoryColumn
 from duosynth.tables.kinds.cells import stored
 from duosynth.tables.kinds.identifier import IdentifierColumn, public_form
+from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.matrix import MAX_LEVELS
 from duosynth.tables.protection import CROWD
 
@@ -44,7 +46,14 @@ def find_categories(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
     lost = rows - sum(found.values())
     share_lost = (lost - 2 * sigma_for(allowance.rho) * np.sqrt(len(found) + 1)) / rows
     named = sum(count for label, count in found.items() if label is not None)
-    if heading.options.kind is None and lost > 9 * named and has_many(vault, heading, allowance):
+    if heading.options.kind is None and (content := _personal_content(heading, found)):
+        notify(
+            f"{heading.name!r} seems to hold personal data, so its values are invented. If it "
+            f'does not, set kind = "category" in the recipe\'s {section_of(heading.name)}.'
+        )
+        return identifier(replace(heading, options=ColumnOptions(content=content)))
+    varied = lost > 9 * named or heading.named_as_key
+    if heading.options.kind is None and varied and has_many(vault, heading, allowance):
         outcome = "its values are too varied to be categories, so identifiers are invented for it"
         advice = unsupported(heading, outcome, 'categories, or kind = "identifier",')
         return replace(identifier(heading), unsupported=advice)
@@ -57,6 +66,18 @@ def find_categories(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
         return finding
     outcome = f"about {lost / rows:.0%} of its rows hold rarer categories, and get common ones"
     return replace(finding, unsupported=unsupported(heading, outcome, "categories"))
+
+
+def _personal_content(heading: Heading, found: dict[Any, float]) -> Content | None:
+    """A busy customer's name or card passes any threshold, and must still not come out.
+
+    Only the labels that the noise has let through are looked at, which costs nothing.
+    """
+    labels = pd.Series([v for v in found if isinstance(v, str)], dtype="str", name=heading.name)
+    content = Profile(labels.repeat(CROWD), ColumnOptions()).content
+    return content or (
+        "code" if heading.numbers_somebody and labels.str.contains(r"\d{5}").any() else None
+    )
 
 
 def frequent_labels(
@@ -74,7 +95,7 @@ def declared_categories(heading: Heading) -> list[Any] | None:
     """In the column's own type. True and false need no declaring."""
     declared, storage = heading.options.categories, heading.storage
     if declared is None:
-        return [False, True] if storage.dtype.startswith("bool") else None
+        return [False, True] if heading.is_flag else None
     as_text = storage.holds == "labels" and not storage.dtype.startswith(("bool", "object"))
     problem = f"has more than {MAX_CATEGORIES:,} categories"
     if len(declared) <= MAX_CATEGORIES:
@@ -104,7 +125,7 @@ def listing(
 
 def identifier(heading: Heading) -> Finding:
     storage = heading.whole(True).storage
-    if storage.holds not in ("numbers", "labels") or storage.dtype.startswith("bool"):
+    if storage.holds not in ("numbers", "labels") or heading.is_flag:
         raise SettingError(
             f"The recipe makes {heading.name!r} an identifier, but it holds neither text nor "
             "numbers. Change its kind."

@@ -11,7 +11,9 @@ from duosynth.synthesizer.private.categories import find_categories, has_many, i
 from duosynth.synthesizer.private.findings import Finding
 from duosynth.synthesizer.private.headings import Heading
 from duosynth.synthesizer.private.quantities import find_date_unit, find_numbers, find_timestamps
+from duosynth.tables.kinds.naming import names_dates
 
+_LONG_NUMBER = 10_000
 _KINDS_BY_TYPE = {
     "numbers": ("number", "money", "category", "identifier", "key", "timestamp"),
     "durations": ("number", "category"),
@@ -30,7 +32,8 @@ def find_columns(vault: Vault, headings: Sequence[Heading], rows: float) -> list
 def kind_of(heading: Heading) -> str:
     """From the column's type and the recipe alone."""
     kinds = _KINDS_BY_TYPE["labels" if heading.storage.categorical else heading.storage.holds]
-    declared = heading.options.possible_kinds() or set(kinds)
+    somebody = heading.names_somebody and "identifier" in kinds and not heading.is_flag
+    declared = heading.options.possible_kinds() or ({"identifier"} if somebody else set(kinds))
     for kind in kinds:
         if kind in declared:
             return kind
@@ -43,7 +46,7 @@ def kind_of(heading: Heading) -> str:
 def _weight(heading: Heading) -> float:
     if kind_of(heading) in ("identifier", "key"):
         return 0.0
-    known = heading.options.categories is not None or heading.storage.dtype.startswith("bool")
+    known = heading.options.categories is not None or heading.is_flag
     return SMALL_QUERY if known and kind_of(heading) == "category" else 1.0
 
 
@@ -55,10 +58,20 @@ def _find(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
         return find_categories(vault, heading, allowance)
     if kind == "timestamp":
         return find_timestamps(vault, heading, allowance)
-    undeclared = heading.options.possible_kinds() is None and heading.storage.holds == "numbers"
-    if undeclared and heading.named_as_key and has_many(vault, heading, allowance):
-        return identifier(heading)
-    dated = undeclared and heading.named_as_date and not heading.named_as_key
+    if heading.storage.holds != "numbers":
+        return find_numbers(vault, heading, allowance)
+    return _find_among_numbers(vault, heading, allowance)
+
+
+def _find_among_numbers(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
+    """Dates and keys are held as numbers too."""
+    declared = heading.options.possible_kinds()
+    dated = names_dates(heading.name) and (declared is None or "timestamp" in declared)
     if dated and (unit := find_date_unit(vault, heading, allowance)):
         return find_timestamps(vault, heading.timed(unit), allowance)
-    return find_numbers(vault, heading, allowance)
+    if declared is None and heading.named_as_key and has_many(vault, heading, allowance):
+        return identifier(heading)
+    found = find_numbers(vault, heading, allowance)
+    # Noise hides whether there are a few hundred accounts, but not that their numbers are long.
+    long = getattr(found.record, "high", 0) >= _LONG_NUMBER
+    return identifier(heading) if declared is None and heading.numbers_somebody and long else found

@@ -16,14 +16,14 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.io.cells.parsing import MISSING_AMONG_TEXT
 from duosynth.tables.io.layout import Form, Layout, Table, family_of
 from duosynth.tables.kinds.detect import declared_columns
-from duosynth.tables.kinds.naming import suggests, words_of
+from duosynth.tables.kinds.naming import names_people, suggests, words_of
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.kinds.time_numbers import TimeUnit
 
 PUBLIC = (
     "the columns' names and order",
-    "each column's type (number, timestamp and its time zone, duration, true or false, or text; "
-    "in a frame or a Parquet file, its dtype)",
+    "each column's type (number, timestamp and its time zone, duration, true or false, or text), "
+    "and any dtype that the source gives it",
     "the file's format, with the decimal mark and the date order that it is read by",
     "everything in the recipe",
 )
@@ -42,12 +42,32 @@ class Heading:
 
     @property
     def named_as_key(self) -> bool:
+        """As `order_id`, `merchant` and `policy_no` are, if they have many values."""
         words = words_of(self.name)
-        return suggests("id", words[-1:]) or words[:1] == ["id"]
+        if suggests("id", words[-1:]) or words[:1] == ["id"] or self.numbers_somebody:
+            return True
+        if self.storage.holds != "labels":
+            return False
+        return names_people(words) or any(
+            suggests(hint, words[-1:]) for hint in ("entity", "handle")
+        )
 
     @property
-    def named_as_date(self) -> bool:
-        return suggests("date", words_of(self.name))
+    def numbers_somebody(self) -> bool:
+        """As `account_number` does, though `device_num` may be a count."""
+        words = words_of(self.name)
+        numbered = any(suggests(hint, words[-1:]) for hint in ("count", "serial"))
+        return numbered and any(suggests(hint, words[-2:-1]) for hint in ("entity", "file"))
+
+    @property
+    def names_somebody(self) -> bool:
+        """As `customer_id` does, however few its values."""
+        words = words_of(self.name)
+        return suggests("entity", words[-2:-1]) and suggests("id", words[-1:])
+
+    @property
+    def is_flag(self) -> bool:
+        return self.storage.dtype.startswith("bool")
 
     def timed(self, unit: TimeUnit) -> Self:
         """This heading, once its numbers are known to be times."""

@@ -16,7 +16,8 @@ from duosynth.synthesizer.guarantee import Guarantee, Spending, Unsupported
 from duosynth.synthesizer.model import Description, Model
 from duosynth.synthesizer.private import ledger
 from duosynth.synthesizer.private.classes import Target, find_target
-from duosynth.synthesizer.private.columns import find_columns, kind_of
+from duosynth.synthesizer.private.columns import find_columns
+from duosynth.synthesizer.private.declarations import check_declarations
 from duosynth.synthesizer.private.findings import Reading
 from duosynth.synthesizer.private.headings import PUBLIC, Heading, private_part, public_part
 from duosynth.synthesizer.private.options import refuse_unaccounted
@@ -25,7 +26,6 @@ from duosynth.tables.classes import Classes
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.layout import Layout, Table
 from duosynth.tables.rules.declared import declared_rules
-from duosynth.tables.rules.syntax import parse_rule
 from duosynth.tables.schema import Schema
 
 _COUNT_SHARE = 0.015
@@ -45,12 +45,8 @@ def learn_privately(table: Table, recipe: Recipe, plan: Blueprint) -> Model:
         raise SettingError("A private fit needs the whole table, and this is a sample of one.")
     settings = cast(DpSettings, plan.settings)
     headings, layout = public_part(table, recipe)
-    # A slip in a name, a kind or a rule is caught here, before it can cost anything.
     target = None if recipe.target is None else find_column(recipe.target, headings, "the target")
-    for heading in headings.values():
-        kind_of(heading)
-    for rule in recipe.rules.add:
-        parse_rule(rule, headings)
+    check_declarations(headings, target, recipe)
     ledger.charge(recipe.budget, settings.epsilon, settings.delta)
     vault = Vault(private_part(table, headings), Accountant(settings.epsilon, settings.delta))
     return _learn(vault, headings, target, layout, recipe, plan)
