@@ -15,7 +15,7 @@ import pytest
 import sqlalchemy as sa
 from helpers import require_program
 
-from duosynth import DuosynthError, read_table, write_table
+from duosynth import DuosynthError, DuosynthWarning, read_table, write_table
 from duosynth.tables.io.api import describe_source, write_batches
 from duosynth.tables.io.layout import Layout
 
@@ -206,3 +206,10 @@ def test_from_a_database_to_a_database_on_the_command_line(database, cli, table)
     made = read_table(f"{database}#made")
     assert len(made) == 40
     assert made.dtypes.equals(table.dtypes)
+
+
+def test_a_query_that_the_urls_table_overrules_gets_a_notice(tmp_path):
+    address = f"sqlite:///{tmp_path / 'bank.db'}#payments"
+    write_table(FRAME[["id"]], address)
+    with pytest.warns(DuosynthWarning, match="--query were ignored"):
+        assert len(read_table(address, query="SELECT 1")) == len(FRAME)

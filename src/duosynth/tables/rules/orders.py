@@ -61,15 +61,13 @@ def add_order(
     raising = Order(target=high, other=low, strict=strict)
     lowering = Order(target=low, other=high, side="below", strict=strict)
     gapped = frame is not None and _suits_a_gap(low, high, frame, columns, plan.owners)
-    gapped &= not plan.bounds.passed_by(raising)
-    if gapped and plan.add(Gap.learn(raising, frame, columns, plan.owners, plan.labels)):
+    if gapped and plan.add(Gap.learn(raising, frame, columns, plan.owners)):
         return True
     # A balance gives way to its round credit limit, not the limit to the balance.
     coarse = _coarseness(columns[high]) > _coarseness(columns[low])
     options = [lowering, raising] if coarse else [raising, lowering]
     options = [rule for rule in options if settable(columns[rule.target])]
     options.sort(key=lambda rule: plan.works_out(rule.target))  # mending would break its formula
-    options.sort(key=plan.bounds.passed_by)
     return any(add(rule) for add in (plan.add, plan.add_late, plan.add_instead) for rule in options)
 
 
@@ -78,7 +76,7 @@ def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, pl
     if not _suits_a_gap(low, high, frame, columns, plan.owners):
         return False
     order = Order(target=high, other=low)
-    return plan.add(Gap.learn(order, frame, columns, plan.owners, plan.labels, ordered=False))
+    return plan.add(Gap.learn(order, frame, columns, plan.owners, ordered=False))
 
 
 def _candidates(values: Floats, rows: int, dated: bool) -> Iterator[tuple[int, int]]:

@@ -6,24 +6,15 @@ from graphlib import TopologicalSorter
 
 from duosynth.tables.matrix import Codes
 from duosynth.tables.rules.base import Columns, Rule, quantity
-from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.formula import Formula
 from duosynth.tables.rules.order import Order
 
 
 class Plan:
-    def __init__(
-        self,
-        columns: Columns,
-        bounds: DeclaredBounds,
-        owners: Codes | None = None,
-        labels: Codes | None = None,
-    ) -> None:
-        self._columns, self.bounds = columns, bounds
+    def __init__(self, columns: Columns, owners: Codes | None = None) -> None:
+        self._columns = columns
         self.owners = owners
         """Each row's person, by whom the numbers that a rule stores are protected."""
-        self.labels = labels
-        """Each row's class."""
         self._by_target: dict[str, list[Rule]] = defaultdict(list)
         self._dropped: set[frozenset[str]] = set()
         self._bounded: frozenset[str] = frozenset()
@@ -115,7 +106,7 @@ class Plan:
         return names in self._dropped
 
     def _may_set(self, target: str, rule: Rule) -> bool:
-        if target in self._bounded and (not isinstance(rule, Order) or self._oversteps(rule)):
+        if target in self._bounded and not isinstance(rule, Order):
             return False
         if target in self._read_early and rule.replaces:
             return False
@@ -123,9 +114,6 @@ class Plan:
         if not all(_agree(rule, other) or self._far_apart(rule, other) for other in others):
             return False
         return not any(self._needs(source, target) for source in self._awaited(rule))
-
-    def _oversteps(self, rule: Order) -> bool:
-        return rule.always and self.bounds.passed_by(rule)
 
     def _far_apart(self, first: Rule, second: Rule) -> bool:
         """A formula's target may be held between two columns whose ranges never meet."""

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 
-from duosynth.core.errors import DuosynthError, OutputError, TableError, suggest
+from duosynth.core.errors import DuosynthError, OutputError, TableError, notify, suggest
 from duosynth.core.files import new_file
 from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.arrow import to_arrow
@@ -41,6 +41,8 @@ def _batches(address: str, options: ReadOptions) -> Iterator[pa.Table]:
     url, table = _parse(address, TableError)
     if (file := _sqlite_file(url)) and not file.is_file():
         raise TableError(f"There is no database file {file}. Check the path.")
+    if table is not None and (options.query is not None or options.table not in (None, table)):
+        notify(f"The URL names the table {table!r}, so --table and --query were ignored.")
     with _connected(url, address, TableError) as connection:
         if url.get_backend_name() == "sqlite":
             connection.exec_driver_sql("PRAGMA query_only = ON")
