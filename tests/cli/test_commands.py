@@ -142,4 +142,4 @@ def test_only_a_dp_model_is_said_to_be_shareable(cli, real):
     real[["channel", "is_fraud"]].to_csv("real.csv", index=False)
     assert "as private as the table" in cli(*FIT, "--engine", "kde-shift").stdout
     private = ["--engine", "dp", "--set", "rounds=0", "--set", "epsilon=20", "--force"]
-    assert "share it" in cli(*FIT, *private).stdout
+    assert "guarantee covers" in cli(*FIT, *private).stdout

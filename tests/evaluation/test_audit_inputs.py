@@ -185,7 +185,7 @@ def test_a_sensitive_target_is_attacked_through_a_single_column():
     assert check.status != "not applicable"
 
 
-@pytest.mark.parametrize("spelling", ["%b-%y", "%m/%Y", "%Y-%m"])
+@pytest.mark.parametrize("spelling", ["%b-%y", "%m/%Y", "%B %Y", "%Y-%m market", "%Y-%m-%d 20%d"])
 def test_months_in_text_are_split_in_the_order_of_time(spelling):
     months = pd.date_range("2024-07", periods=12, freq="MS").strftime(spelling)
     frames = changed(lambda frame: frame.assign(month=np.resize(months, len(frame))))
@@ -198,17 +198,11 @@ def test_a_key_that_only_the_holdout_has_is_refused():
         audited(holdout=HOLDOUT.assign(customer=1), audit={"key": "customer"})
 
 
-@pytest.mark.parametrize(("name", "found"), [("TransactionAmt", True), ("Gesamtanzahl", False)])
-def test_the_amount_is_known_by_a_word_of_its_name(name, found):
-    frames = changed(lambda frame: frame.rename(columns={"amount": name}))
-    assert encode_tables(*frames, recipe()).amount == (name if found else None)
-
-
 @pytest.mark.parametrize(
     ("form", "newcomers", "status"),
-    [("p{}@bank.test", 0, "fail"), ("CU{:05}", 10, "fail"), ("CU{:05}", 0, "inconclusive")],
+    [("p{}@bank.test", 0, "fail"), ("p{}@bank.test", 10, "fail"), ("{}", 0, "inconclusive")],
 )
-def test_customers_in_both_real_tables_excuse_no_real_identifier(form, newcomers, status):
+def test_customers_in_both_real_tables_excuse_only_what_can_be_guessed(form, newcomers, status):
     def keyed(frame, customers):
         return frame.assign(customer_id=[form.format(n % customers) for n in range(len(frame))])
 

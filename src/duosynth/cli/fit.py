@@ -29,5 +29,5 @@ def command(
     check_new_file(out, force=force)
     shareable = check_fit(recipe).engine_type.traits.private
     Synthesizer(recipe=recipe).fit(data, checkpoints=checkpoints).save(out, force=force)
-    advice = "Its guarantee lets you share it" if shareable else "Keep it as private as the table"
+    advice = "Its guarantee covers this file" if shareable else "Keep it as private as the table"
     print(f"Wrote the model to {out}. {advice}.")

@@ -1,6 +1,5 @@
 """Checks that the three tables can be compared, and puts them into one coding."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,13 +26,12 @@ from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.detect import column_kinds, without_columns
-from duosynth.tables.kinds.naming import words_of
 from duosynth.tables.kinds.owners import owner_columns, owners_by
 from duosynth.tables.matrix import Codes
 from duosynth.tables.time_order import in_time_order
 
 _INVENTED = ("identifier", "key")
-_AMOUNT = re.compile("amount|amt$")
+_AMOUNT_WORDS = ("amount", "amt")
 _NOISY_CODES = 0.05
 
 
@@ -193,7 +191,7 @@ def _times(frames: Sequence[pd.DataFrame], columns: _Columns, time: str | None) 
 def _amount_column(columns: _Columns, recipe: Recipe) -> str | None:
     if recipe.audit.amount is None:
         numbers = [f.name for f, _ in columns.features if f.kind == "number" and not f.derived]
-        named = [name for name in numbers if any(map(_AMOUNT.search, words_of(name)))]
+        named = [name for name in numbers if any(w in name.casefold() for w in _AMOUNT_WORDS)]
         return named[0] if len(named) == 1 else None
     feature = columns.find(recipe.audit.amount, "audit.amount")[0]
     if feature.kind != "number":

@@ -30,6 +30,9 @@ from duosynth.tables.kinds.ranking import Person
 from duosynth.tables.kinds.unnamed import may_stand_for_people, notify_of_unnamed_people
 from duosynth.tables.matrix import Codes, Field, Floats, Matrix
 from duosynth.tables.protection import CROWD
+from duosynth.tables.rules.bands import Bands
+from duosynth.tables.rules.clock import Clock
+from duosynth.tables.rules.curve import Curve
 from duosynth.tables.rules.discovery import AnyRule, learn_rules
 
 __all__ = ["Placement", "Schema", "learn_schema"]
@@ -221,9 +224,8 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
             columns[name] = learn_column(profile, finding, labels, rng)
             advance(1)
     notify_of_owner(owner, findings, recipe)
-    if not owner and recipe.audit.key is None:
-        notify_of_unnamed_people(features, suspects)
-    rules = learn_rules(features, labels, owners, columns, recipe, stream(seed, "rules"))
-    return Schema.model_validate(
-        {"columns": tuple(columns.values()), "rules": rules, "owner": owner}
-    )
+    ruled, rules = learn_rules(features, labels, owners, columns, recipe, stream(seed, "rules"))
+    if suspects and not owner and recipe.audit.key is None:
+        derived = [rule.target for rule in rules if isinstance(rule, Bands | Clock | Curve)]
+        notify_of_unnamed_people(features.drop(columns=derived), suspects)
+    return Schema.model_validate({"columns": tuple(ruled.values()), "rules": rules, "owner": owner})

@@ -277,10 +277,14 @@ def test_busy_customers_names_cards_and_numbers_do_not_come_out():
     }
     people = pd.DataFrame({name: [make() for _ in range(20)] for name, make in makers.items()})
     real = people.take(rng.integers(0, 20, ROWS)).assign(device_num=rng.integers(1, 4, ROWS))
+    real = real.assign(
+        has_customer_id=real["device_num"] % 2, client_ref=np.resize(["web", "shop"], ROWS)
+    )
     with pytest.warns(DuosynthWarning, match="seems to hold personal data"):
         drawn = fit(real, epsilon=10).sample()
     assert not any(drawn[name].isin(people[name]).any() for name in people)
     assert set(drawn["device_num"]) == {1, 2, 3}
+    assert (set(drawn["has_customer_id"]), set(drawn["client_ref"])) == ({0, 1}, {"web", "shop"})
     kept = fit(real[["customer_id"]], columns={"customer_id": {"kind": "category"}}).sample()
     assert kept["customer_id"].isin(people["customer_id"]).all()
 

@@ -82,6 +82,7 @@ def test_a_ledger_refuses_an_engine_with_no_guarantee_and_a_limit_needs_a_ledger
     "slip",
     [
         {"rules": {"add": ["channel -> verified"]}},
+        {"rules": {"add": ["age < amount"]}, "columns": {"age": {"kind": "identifier"}}},
         {"columns": {"age": {"min": 90, "max": 18}}},
         {"columns": {"age": {"categories": ["young"]}}},
         {"target": "is_fraud", "positive": 2, "columns": {"is_fraud": {"categories": [0, 1]}}},

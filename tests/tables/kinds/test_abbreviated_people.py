@@ -23,7 +23,7 @@ def test_an_abbreviated_key_is_invented(name):
     assert not round_trip(pd.DataFrame({name: NUMBERS}))[1][name].isin(NUMBERS).any()
 
 
-@pytest.mark.parametrize("name", ["store_nbr", "claim_nbr", "emp_num", "item_sk"])
+@pytest.mark.parametrize("name", ["store_nbr", "claim_nbr", "emp_num", "sales_sk"])
 def test_counts_and_labels_under_such_names_are_no_keys(name):
     counts = np.random.default_rng(0).geometric(0.02, ROWS)
     assert kinds(learned(pd.DataFrame({name: counts})))[name] in ("number", "category")
@@ -51,5 +51,7 @@ def test_a_column_that_fixes_others_gets_a_notice_whatever_its_name(anchor):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         learned(real, audit={"key": False})
+        score = NUMBERS % 500
+        learned(pd.DataFrame({"score": score, "grade": score // 100, "prime": score > 250}))
         learned(real.assign(customer_id=WHO))
         learned(real.assign(F1=RNG.permutation(anchor)))

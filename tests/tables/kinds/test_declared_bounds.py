@@ -33,12 +33,26 @@ def test_an_order_moves_the_column_that_has_room(headroom, add, columns):
     assert rows["peak"].max() <= 600 if "peak" in columns else rows["balance"].min() >= 300
 
 
-def test_where_neither_has_room_only_a_declared_order_is_kept():
-    columns = {"peak": {"max": 600}, "balance": {"min": 300}}
-    _, rows = scrambled_trip(accounts(400), columns=columns)
-    assert rows["peak"].max() <= 600 and rows["balance"].min() >= 300
-    _, rows = scrambled_trip(accounts(400), columns=columns, rules={"add": ["balance <= peak"]})
-    assert (rows["balance"] <= rows["peak"]).all()
+def test_an_order_and_bounds_on_both_its_columns_all_hold():
+    _, rows = scrambled_trip(accounts(400), columns={"peak": {"max": 600}, "balance": {"min": 300}})
+    assert rows.eval("300 <= balance <= peak <= 600").all()
+
+
+def test_a_chain_of_dates_keeps_its_gaps_under_a_bound_on_the_last():
+    rng = np.random.default_rng(0)
+    days = np.cumsum([rng.integers(0, 365, ROWS), *rng.integers(1, 10, (2, ROWS))], axis=0)
+    real = pd.DataFrame(np.datetime64("2024-01-01") + days.T, columns=["placed", "sent", "got"])
+    _, rows = scrambled_trip(real, columns={"got": {"max": "2024-12-20"}})
+    assert rows["got"].max() <= pd.Timestamp("2024-12-20")
+    assert rows.diff(axis=1).iloc[:, 1:].stack().dt.days.between(1, 9).all()
+
+
+def test_a_term_with_room_under_its_bound_still_keeps_a_total_from_going_negative():
+    real = invoices().assign(net=lambda frame: frame["net"] - 10)
+    real["total"] = (real["net"] + real["tax"]).round(2)
+    recipe = {"columns": {"total": {"max": 500}}, "rules": {"add": ["net = total - tax"]}}
+    _, rows = scrambled_trip(real, **recipe)
+    assert rows["net"].min() >= 0 and rows["total"].max() <= 500
 
 
 def test_a_generous_bound_changes_no_rule():

@@ -50,9 +50,10 @@ def test_a_release_keeps_the_night_hours_of_frauds_in_a_file_with_leading_zeros(
     assert ((drawn["TRANTIME"] < "030000") == drawn["y"]).mean() > 0.98
 
 
-def test_bounds_and_conditions_are_written_in_the_columns_digits():
+@pytest.mark.parametrize("least", [80000, "080000"])
+def test_bounds_and_conditions_are_written_in_the_columns_digits(least):
     real = pd.DataFrame({"auth_time": digits(moments(), "%H%M%S")})
-    recipe = {"columns": {"auth_time": {"min": 80000, "max": 173000}}}
+    recipe = {"columns": {"auth_time": {"min": least, "max": 173000}}}
     model = Synthesizer(seed=0, recipe=recipe).fit(real)
     assert model.sample()["auth_time"].agg(["min", "max"]).tolist() == [80000, 173000]
     assert model.sample(50, where="auth_time<93000")["auth_time"].max() < 93000
@@ -83,9 +84,17 @@ def test_days_of_a_year_stay_possible_and_in_order():
     assert set((dates["POST_JUL"] - dates["AUTH_DT"]).dt.days) == {1, 2}
 
 
-def test_a_short_run_of_customer_numbers_is_no_run_of_days():
-    real = pd.DataFrame({"customer_id": 2_000_001 + np.arange(ROWS) % 300})
-    assert kinds(learned(real)) == {"customer_id": "key"}
+@pytest.mark.parametrize("name", ["customer_id", "candidate_id", "update_id"])
+def test_a_short_run_of_serial_numbers_is_no_run_of_days(name):
+    assert kinds(learned(pd.DataFrame({name: 2_024_001 + np.arange(ROWS) % 300}))) == {name: "key"}
+
+
+@pytest.mark.parametrize(("name", "spelling"), [("start_time", "%H%M%S"), ("open_dt", "%Y%j")])
+def test_a_rule_may_still_order_them_against_a_plain_number(name, spelling):
+    first = digits(moments(), spelling)
+    real = pd.DataFrame({name: first, "until": first + 70})
+    rows = scrambled_trip(real, rules={"add": [f"{name} < until"]})[1]
+    assert (rows[name] < rows["until"]).all()
 
 
 @pytest.mark.parametrize(

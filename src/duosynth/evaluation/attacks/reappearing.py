@@ -44,16 +44,12 @@ def _reappeared(trial: Trial, position: int, spelling: int) -> tuple[tuple[Rate,
     released, *sides = (rows.at(rows.identifiers[position])[:, spelling] for rows in parts)
     sides = [values[~np.isnan(values)] for values in sides]
     found = [occurrences(values, released) > 0 for values in sides]
-    trained = trial.whole.train.at(trial.whole.train.identifiers[position])[:, spelling]
-    # A held-out row of a customer who was trained on shows the leak, not what can be guessed.
-    new = occurrences(sides[1], trained) == 0
+    excused = found[1]
     if trial.tables.identifiers[position] in trial.tables.unguessable:
-        control = Rate.of(found[1] & new, sides[1])
-    else:
-        control = (
-            Rate.of(found[1][new], sides[1][new]) if new.any() else Rate.of(found[1], sides[1])
-        )
-    return (Rate.of(found[0], sides[0]), control), found
+        # A held-out row of a customer who was trained on shows the leak, not a lucky guess.
+        trained = trial.whole.train.at(trial.whole.train.identifiers[position])[:, spelling]
+        excused = excused & (occurrences(sides[1], trained) == 0)
+    return (Rate.of(found[0], sides[0]), Rate.of(excused, sides[1])), found
 
 
 def find_rare_values(trial: Trial) -> tuple[Reappearance, ...]:

@@ -18,6 +18,8 @@ from duosynth.tables.invention.forms import learn_form
 from duosynth.tables.kinds.category import MAX_CATEGORIES, CategoryColumn
 from duosynth.tables.kinds.cells import stored
 from duosynth.tables.kinds.identifier import IdentifierColumn, public_form
+from duosynth.tables.kinds.key_values import is_coded
+from duosynth.tables.kinds.naming import LAST
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.matrix import MAX_LEVELS
 from duosynth.tables.protection import CROWD
@@ -52,7 +54,7 @@ def find_categories(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
             f'does not, set kind = "category" in the recipe\'s {section_of(heading.name)}.'
         )
         return identifier(replace(heading, options=ColumnOptions(content=content)))
-    varied = lost > 9 * named or heading.named_as_key
+    varied = lost > 9 * named or _may_be_a_key(heading, found)
     if heading.options.kind is None and varied and has_many(vault, heading, allowance):
         outcome = "its values are too varied to be categories, so identifiers are invented for it"
         advice = unsupported(heading, outcome, 'categories, or kind = "identifier",')
@@ -69,15 +71,24 @@ def find_categories(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
 
 
 def _personal_content(heading: Heading, found: dict[Any, float]) -> Content | None:
-    """A busy customer's name or card passes any threshold, and must still not come out.
+    """A busy customer's name or card passes any threshold, and must still not come out."""
+    labels = _shown(heading, found)
+    numbered = heading.numbers_somebody and labels.texts.str.contains(r"\d{5}").any()
+    return labels.content or ("code" if numbered else None)
 
-    Only the labels that the noise has let through are looked at, which costs nothing.
-    """
-    labels = pd.Series([v for v in found if isinstance(v, str)], dtype="str", name=heading.name)
-    content = Profile(labels.repeat(CROWD), ColumnOptions()).content
-    return content or (
-        "code" if heading.numbers_somebody and labels.str.contains(r"\d{5}").any() else None
+
+def _may_be_a_key(heading: Heading, found: dict[Any, float]) -> bool:
+    """A `terminal` of codes may be one, but not a `merchant` of names."""
+    labels = _shown(heading, found)
+    return heading.named_as_key or bool(
+        labels.known and labels.named("entity", LAST) and is_coded(labels)
     )
+
+
+def _shown(heading: Heading, found: dict[Any, float]) -> Profile:
+    """The text that the noise has let through, which costs nothing more to look at."""
+    labels = pd.Series([v for v in found if isinstance(v, str)], dtype="str", name=heading.name)
+    return Profile(labels.repeat(CROWD), ColumnOptions())
 
 
 def frequent_labels(

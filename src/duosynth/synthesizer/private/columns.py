@@ -12,6 +12,7 @@ from duosynth.synthesizer.private.findings import Finding
 from duosynth.synthesizer.private.headings import Heading
 from duosynth.synthesizer.private.quantities import find_date_unit, find_numbers, find_timestamps
 from duosynth.tables.kinds.naming import names_dates
+from duosynth.tables.kinds.number import NumberColumn
 
 _LONG_NUMBER = 10_000
 _KINDS_BY_TYPE = {
@@ -73,5 +74,9 @@ def _find_among_numbers(vault: Vault, heading: Heading, allowance: Allowance) ->
         return identifier(heading)
     found = find_numbers(vault, heading, allowance)
     # Noise hides whether there are a few hundred accounts, but not that their numbers are long.
-    long = getattr(found.record, "high", 0) >= _LONG_NUMBER
+    long = (
+        isinstance(number := found.record, NumberColumn)
+        and number.high >= _LONG_NUMBER
+        and number.decimals == 0
+    )
     return identifier(heading) if declared is None and heading.numbers_somebody and long else found

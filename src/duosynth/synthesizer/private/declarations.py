@@ -8,15 +8,18 @@ from duosynth.synthesizer.private.columns import kind_of
 from duosynth.synthesizer.private.headings import Heading
 from duosynth.tables.classes import Classes
 from duosynth.tables.kinds.quantity import declared_bounds
-from duosynth.tables.rules.declared import refuse_if_learned
+from duosynth.tables.rules.declared import check_without_rows
 from duosynth.tables.rules.syntax import parse_rule
 
 
 def check_declarations(headings: Mapping[str, Heading], target: str | None, recipe: Recipe) -> None:
     for heading in headings.values():
         _check_column(heading)
+    invented = [
+        name for name, heading in headings.items() if kind_of(heading) in ("identifier", "key")
+    ]
     for text in recipe.rules.add:
-        refuse_if_learned(parse_rule(text, headings))
+        check_without_rows(parse_rule(text, headings), invented)
     labels = None if target is None else declared_categories(headings[target])
     if labels and recipe.positive is not None:
         Classes.model_construct(target=target, labels=tuple(labels), counts=()).find(

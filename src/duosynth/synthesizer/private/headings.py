@@ -16,7 +16,7 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.io.cells.parsing import MISSING_AMONG_TEXT
 from duosynth.tables.io.layout import Form, Layout, Table, family_of
 from duosynth.tables.kinds.detect import declared_columns
-from duosynth.tables.kinds.naming import names_people, suggests, words_of
+from duosynth.tables.kinds.naming import names_people, say_whose, suggests, words_of
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.kinds.time_numbers import TimeUnit
 
@@ -42,28 +42,24 @@ class Heading:
 
     @property
     def named_as_key(self) -> bool:
-        """As `order_id`, `merchant` and `policy_no` are, if they have many values."""
+        """As `order_id`, `policy_no` and `surname` are, if they have many values."""
         words = words_of(self.name)
-        if suggests("id", words[-1:]) or words[:1] == ["id"] or self.numbers_somebody:
-            return True
-        if self.storage.holds != "labels":
-            return False
-        return names_people(words) or any(
-            suggests(hint, words[-1:]) for hint in ("entity", "handle")
-        )
+        people = self.storage.holds == "labels" and names_people(words)
+        return suggests("id", words[-1:]) or words[:1] == ["id"] or self.numbers_somebody or people
 
     @property
     def numbers_somebody(self) -> bool:
         """As `account_number` does, though `device_num` may be a count."""
         words = words_of(self.name)
         numbered = any(suggests(hint, words[-1:]) for hint in ("count", "serial"))
-        return numbered and any(suggests(hint, words[-2:-1]) for hint in ("entity", "file"))
+        held = any(suggests(hint, words[-2:-1]) for hint in ("entity", "file"))
+        return numbered and held and say_whose(words[:-2])
 
     @property
     def names_somebody(self) -> bool:
-        """As `customer_id` does, however few its values."""
+        """As `customer_id` does, however few its values, but not `has_customer_id`."""
         words = words_of(self.name)
-        return suggests("entity", words[-2:-1]) and suggests("id", words[-1:])
+        return words[-1:] == ["id"] and suggests("entity", words[-2:-1]) and say_whose(words[:-2])
 
     @property
     def is_flag(self) -> bool:

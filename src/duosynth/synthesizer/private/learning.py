@@ -25,7 +25,7 @@ from duosynth.synthesizer.private.views import Everything
 from duosynth.tables.classes import Classes
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.layout import Layout, Table
-from duosynth.tables.rules.declared import declared_rules
+from duosynth.tables.rules.declared import with_declared_rules
 from duosynth.tables.schema import Schema
 
 _COUNT_SHARE = 0.015
@@ -64,8 +64,8 @@ def _learn(
     target = None if target_name is None else find_target(vault, headings[target_name], rows)
     features = [heading for heading in headings.values() if heading.name != target_name]
     findings = find_columns(vault, features, max(float(rows.counts[0]), 1.0))
-    records = tuple(finding.record for finding in findings)
-    schema = Schema.model_validate({"columns": records, "rules": declared_rules(records, recipe)})
+    columns, rules = with_declared_rules((finding.record for finding in findings), recipe)
+    schema = Schema.model_validate({"columns": tuple(columns.values()), "rules": rules})
     engine = labelled_engine(plan, schema.fields(), 1 if target is None else target.sorter.size)
     # A column that a rule computes has no fields.
     modelled = set(schema.sources())

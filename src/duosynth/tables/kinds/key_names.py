@@ -3,12 +3,11 @@
 import re
 
 from duosynth.tables.kinds.key_values import MANY, is_coded, of_one_length, unevenness
-from duosynth.tables.kinds.naming import LAST, LAST_TWO, ends_in_code, suggests
+from duosynth.tables.kinds.naming import LAST, LAST_TWO, ends_in_code, say_whose, suggests
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.protection import FREQUENT
 
 _NEARLY_ALL = 0.95
-_HOLDERS = ("whose", "somebody", "entity", "far end", "other party", "middleman", "handle")
 
 
 def names_codes(profile: Profile) -> bool:
@@ -92,7 +91,7 @@ def _reaches_somebody(profile: Profile) -> bool:
     if words[-2:] in (["ip", "address"], ["ip", "addr"]):
         words = words[:-1]
     named = suggests("handle", words[-1:]) or (len(words) > 1 and suggests("serial", words[-1:]))
-    if not (named and all(any(suggests(h, [word]) for h in _HOLDERS) for word in words[:-1])):
+    if not (named and say_whose(words[:-1])):
         return False
     # Words under such a name are a phone's model or a ledger's account.
     return profile.whole or profile.texts.iloc[:1000].str.contains(r"\d{4}|@").mean() > 0.8

@@ -7,7 +7,7 @@ LAST, LAST_TWO = slice(-1, None), slice(-2, None)
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _HINTS = {
-    "id": "id ids cid pid tid uid uuid guid key pk sk ref reference hash token ssn pan iban",
+    "id": "id ids cid pid tid uid uuid guid key pk ref reference hash token ssn pan iban",
     "count": "n no nr num number",
     "entity": "customer cust client user account acct terminal merchant device card cardholder "
     "patient member mbr employee session payer payee sender receiver phone mobile",
@@ -44,7 +44,7 @@ _PERSONAL = {
     "buying": "bill billed ship sold",
     "clerk": "user employee",
     "handle": "phone telephone tel mobile msisdn imei imsi ip vpa account acct mrn npi",
-    "serial": "no nbr number",
+    "serial": "no nbr number sk",
     "whose": "from src source orig origin caller calling home work primary billing mbr cif",
     "date": "datetime dob yyyymm yyyymmdd jul julian yyyyddd",
     "clock": "hhmm hhmmss hms tod",
@@ -55,6 +55,7 @@ _WORDS = {hint: set(words.split()) for hint, words in (_HINTS | _PERSONAL).items
 _OTHER_WORDS = (
     "borrower buyer order seller shop store supplier ticket trans transaction tx txn vendor ip"
 )
+_HOLDERS = ("whose", "somebody", "entity", "far end", "other party", "middleman", "handle")
 _SHORT_PARTS = {"id", "ip", "no", "nr", "tx"}  # other short words end too many longer ones
 _NEVER_PARTS = {"cid", "pid", "tid"}  # they would take the last letter of "account" in "accountid"
 _KNOWN = {*" ".join([*_HINTS.values(), _OTHER_WORDS]).split()} - _NEVER_PARTS
@@ -70,13 +71,18 @@ def ends_in_code(name: str) -> bool:
 
 
 def names_dates(name: str) -> bool:
-    words = words_of(name)
+    words = [word for word in words_of(name) if word not in ("candidate", "mandate")]
     return suggests("date", words) or any(word.endswith(("date", "dt")) for word in words)
 
 
 def names_times_of_day(name: str) -> bool:
     words = words_of(name)
     return suggests("clock", words) or any(word.endswith(("time", "tm", "tme")) for word in words)
+
+
+def say_whose(words: list[str]) -> bool:
+    """As `from`, `home` and `customer` do, but not `has`, `count` or `savings`."""
+    return all(any(suggests(hint, [word]) for hint in _HOLDERS) for word in words)
 
 
 def names_people(words: list[str]) -> bool:

@@ -35,7 +35,8 @@ class Profile:
 
     @cached_property
     def storage(self) -> Storage:
-        return as_clock(self.cells, Storage.of(self.cells), self.options)
+        storage = Storage.of(self.cells)
+        return storage if self.used_as_category else as_clock(self.cells, storage, self.options)
 
     @cached_property
     def known(self) -> int:

@@ -158,13 +158,21 @@ def within_declared(
     return float(max(ends[0], low)), float(min(ends[1], high))
 
 
+def _is_in_digits(bound: float | str, storage: Storage) -> bool:
+    """Spelled as the column's own times are. TOML can write 0930 only in quotes."""
+    if storage.time_unit is None or not isinstance(bound, str):
+        return storage.time_unit is not None
+    ordinal = storage.time_unit == "yyyyddd" and len(bound) == len("yyyyddd")
+    return bound.isdecimal() and (ordinal or storage.holds == "durations")
+
+
 def _bound(bound: float | str, storage: Storage) -> float:
     dated = storage.holds == "timestamps"
     try:
+        if _is_in_digits(bound, storage) and np.isfinite(float(bound)):
+            return float(storage.numbers(pd.Series([float(bound)]))[0])
         if dated and isinstance(bound, str):
             return float(storage.numbers(pd.Series([pd.Timestamp(bound)]))[0])
-        if storage.time_unit and not isinstance(bound, str) and np.isfinite(bound):
-            return float(storage.numbers(pd.Series([bound]))[0])
         if not dated and np.isfinite(float(bound)):
             return float(bound)
     except ValueError:

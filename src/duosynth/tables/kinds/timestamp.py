@@ -12,7 +12,7 @@ from duosynth.tables.kinds.base import Verdict, cannot_be
 from duosynth.tables.kinds.cells import stored
 from duosynth.tables.kinds.grid import MAX_VALUES, at_place, nearest_place, value_set
 from duosynth.tables.kinds.month_text import MonthSpelling
-from duosynth.tables.kinds.naming import names_dates
+from duosynth.tables.kinds.naming import LAST, names_dates
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, declared_bounds, within_declared
 from duosynth.tables.kinds.time_numbers import (
@@ -72,14 +72,8 @@ class TimestampColumn(Quantity):
             return _judge_months(profile)
         if unit:
             return Verdict(True, "its numbers are dates, as in 20250131")
-        if (
-            _is_whole(profile)
-            and names_dates(profile.name)
-            and are_ordinal_dates(profile.spread[0])
-        ):
-            return Verdict(
-                True, "its name suggests a date, and its numbers are days of a year, as in 2025031"
-            )
+        if _holds_ordinal_dates(profile):
+            return Verdict(True, "its name suggests a date, and its numbers are such as 2025031")
         if _is_whole(profile) and profile.named("time") and are_unix_times(profile.spread[0]):
             return Verdict(True, "its name suggests a time, and its numbers are Unix times")
         if profile.storage.holds != "timestamps":
@@ -258,6 +252,13 @@ def _judge_months(profile: Profile) -> Verdict:
     if profile.distinct <= FEW_VALUES:
         return Verdict(False, "it has few months")
     return Verdict(True, "every value is a year and a month")
+
+
+def _holds_ordinal_dates(profile: Profile) -> bool:
+    """2025001, 2025002 and so on may as well number a year's files."""
+    keyed = any(profile.named(hint, LAST) for hint in ("id", "count", "serial"))
+    named = names_dates(profile.name) and not keyed and not profile.used_as_category
+    return named and _is_whole(profile) and are_ordinal_dates(profile.spread[0])
 
 
 def _month_spelling(profile: Profile) -> MonthSpelling | None:

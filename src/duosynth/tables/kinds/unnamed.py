@@ -33,8 +33,8 @@ def may_stand_for_people(profile: Profile, finding: Finding) -> bool:
 
 
 def notify_of_unnamed_people(features: pd.DataFrame, suspects: list[str]) -> None:
-    codes = codes_of(features) if suspects else {}
-    for name in suspects[:_MOST_TRIED]:
+    codes = codes_of(features)
+    for name in [name for name in suspects if name in codes][:_MOST_TRIED]:
         fixed = [other for other in fixed_by(codes[name], codes) if other != name]
         if len(fixed) >= _LEAST_FIXED:
             notify(

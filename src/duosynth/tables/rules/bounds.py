@@ -1,5 +1,7 @@
 """What the recipe says of a column's values, which a rule that was merely found may not undo."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -7,7 +9,7 @@ from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
 from duosynth.tables.kinds.detect import declared_columns
 from duosynth.tables.kinds.quantity import declared_bounds
-from duosynth.tables.rules.base import Columns, quantity
+from duosynth.tables.rules.base import Columns, Rule, quantity
 from duosynth.tables.rules.order import Order
 
 
@@ -23,17 +25,25 @@ class DeclaredBounds:
             if options.limits_values() or (options.missing is False and frame[name].hasnans)
         )
 
-    def passed_by(self, order: Order) -> bool:
-        """Whether keeping the order could push its target past a declared bound."""
-        least, most = self._bounds(order.target)
-        other = quantity(self._columns, order.other)
-        room = most - other.high if order.side == "above" else other.low - least
-        return room <= 0 if order.strict else room < 0
+    def allows(self, name: str, value: float) -> bool:
+        return value <= self._bounds(name)[1]
 
-    def caps(self, name: str) -> bool:
-        """Whether the column reaches up to a declared bound."""
-        column = quantity(self._columns, name)
-        return column.high + (column.spacing or 0) >= self._bounds(name)[1]
+    def making_room(self, rules: Sequence[Rule]) -> Columns:
+        """The columns, narrowed so that no order pushes its target past a declared bound."""
+        columns = dict(self._columns)
+        orders = [rule for rule in reversed(rules) if isinstance(rule, Order) and rule.always]
+        limits = {name: list(self._bounds(name)) for rule in orders for name in rule.names()}
+        for rule in orders:
+            at, sign, tighter = (1, -1, min) if rule.side == "above" else (0, 1, max)
+            if not np.isfinite(limit := limits[rule.target][at]):
+                continue
+            other = quantity(columns, rule.other)
+            ends = np.array([(other.low, other.high)[at], limit])
+            end, limit = other.past(ends, np.full(2, limit), sign, rule.strict).tolist()
+            limits[rule.other][at] = tighter(limits[rule.other][at], limit)
+            if other.low <= end <= other.high:
+                columns[rule.other] = other.model_copy(update={("low", "high")[at]: end})
+        return columns
 
     def _bounds(self, name: str) -> tuple[float, float]:
         options = self._declared.get(name, ColumnOptions())

@@ -1,6 +1,6 @@
 """The rules that a recipe adds."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -46,20 +46,25 @@ from duosynth.tables.rules.working import leeway
 from duosynth.tables.rules.yielding import with_yielding_sources
 
 _CLASH = "another rule already sets that column, or depends on it"
+_INVENTED = "it names an identifier or a key, whose values are invented"
 _LEARNED = "it would have to be learned from the rows"
 
 
-def declared_rules(columns: Iterable[Column], recipe: Recipe) -> tuple[Rule, ...]:
+def with_declared_rules(
+    found: Iterable[Column], recipe: Recipe
+) -> tuple[Columns, tuple[Rule, ...]]:
     """The recipe's rules, built without a look at any row."""
-    by_name = {column.name: column for column in columns}
-    plan = Plan(by_name, DeclaredBounds(by_name, recipe))
-    add_declared(recipe, None, by_name, plan)
-    rules = plan.rules()
-    return with_yielding_sources(rules, rules, by_name, plan.bounds)
+    columns = {column.name: column for column in found}
+    plan, bounds = Plan(columns), DeclaredBounds(columns, recipe)
+    add_declared(recipe, None, columns, plan)
+    rules = with_yielding_sources(plan.rules(), plan.rules(), columns, bounds)
+    return bounds.making_room(rules), rules
 
 
-def refuse_if_learned(statement: Statement) -> None:
+def check_without_rows(statement: Statement, invented: Collection[str]) -> None:
     """Only sums and orders can be kept without a look at the rows."""
+    if any(name in invented for name in statement.names):
+        raise statement.refused(_INVENTED)
     if statement.operators[0][0] not in "=<>":
         raise statement.refused(_LEARNED)
 
@@ -69,7 +74,7 @@ def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, p
     # An order can move either of its columns, so it is fitted round the rules that cannot.
     for statement in sorted(statements, key=lambda s: {"=", "->", ","}.isdisjoint(s.operators)):
         if not all(isinstance(columns[name], ModelledColumn) for name in statement.names):
-            raise statement.refused("it names an identifier or a key, whose values are invented")
+            raise statement.refused(_INVENTED)
         operator = statement.operators[0]
         if operator == "=":
             broken = _add_sum(statement, frame, columns, plan)

@@ -46,13 +46,14 @@ def learn_rules(
     columns: Columns,
     recipe: Recipe,
     rng: np.random.Generator,
-) -> tuple[Rule, ...]:
-    plan = Plan(columns, DeclaredBounds(columns, recipe), owners, labels)
+) -> tuple[Columns, tuple[Rule, ...]]:
+    """The columns come back too, since keeping an order within a declared bound narrows some."""
+    plan, bounds = Plan(columns, owners, labels), DeclaredBounds(columns, recipe)
     add_declared(recipe, frame, columns, plan)
     declared = plan.rules()
     dropped = {frozenset(parse_rule(text, columns).names): text for text in recipe.rules.drop}
     if recipe.rules.discover:
-        plan.forbid(dropped, plan.bounds.uncomputable(frame))
+        plan.forbid(dropped, bounds.uncomputable(frame))
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
         matches, formulas = partial(find_matches, labels), partial(find_formulas, labels)
         exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
@@ -61,4 +62,5 @@ def learn_rules(
         for names, text in dropped.items():
             if names not in plan.met:
                 notify(f"The recipe drops the rule {text!r}, which was not found anyway.")
-    return with_yielding_sources(plan.rules(), declared, columns, plan.bounds)
+    rules = with_yielding_sources(plan.rules(), declared, columns, bounds)
+    return bounds.making_room(rules), rules

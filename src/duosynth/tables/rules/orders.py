@@ -61,7 +61,7 @@ def add_order(
     raising = Order(target=high, other=low, strict=strict)
     lowering = Order(target=low, other=high, side="below", strict=strict)
     gapped = frame is not None and _suits_a_gap(low, high, frame, columns, plan.owners)
-    if gapped and plan.add(Gap.learn(raising, frame, columns, plan.owners)):
+    if gapped and plan.add(Gap.learn(raising, frame, columns, plan.owners, plan.labels)):
         return True
     # A balance gives way to its round credit limit, not the limit to the balance.
     coarse = _coarseness(columns[high]) > _coarseness(columns[low])
@@ -76,7 +76,7 @@ def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, pl
     if not _suits_a_gap(low, high, frame, columns, plan.owners):
         return False
     order = Order(target=high, other=low)
-    return plan.add(Gap.learn(order, frame, columns, plan.owners, ordered=False))
+    return plan.add(Gap.learn(order, frame, columns, plan.owners, plan.labels, ordered=False))
 
 
 def _candidates(values: Floats, rows: int, dated: bool) -> Iterator[tuple[int, int]]:

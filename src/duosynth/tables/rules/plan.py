@@ -11,10 +11,14 @@ from duosynth.tables.rules.order import Order
 
 
 class Plan:
-    def __init__(self, columns: Columns, owners: Codes | None = None) -> None:
+    def __init__(
+        self, columns: Columns, owners: Codes | None = None, labels: Codes | None = None
+    ) -> None:
         self._columns = columns
         self.owners = owners
         """Each row's person, by whom the numbers that a rule stores are protected."""
+        self.labels = labels
+        """Each row's class."""
         self._by_target: dict[str, list[Rule]] = defaultdict(list)
         self._dropped: set[frozenset[str]] = set()
         self._bounded: frozenset[str] = frozenset()

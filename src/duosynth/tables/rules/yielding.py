@@ -55,9 +55,17 @@ def _may_go_negative(rule: Sum, columns: Columns) -> bool:
 
 def _cushioned(rule: Sum, earlier: list[Rule], columns: Columns, bounds: DeclaredBounds) -> Sum:
     free = [n for n in rule.plus if settable(columns[n]) and all(_may_rise(n, r) for r in earlier)]
-    free = [name for name in free if not bounds.caps(name)]
+    free = [name for name in free if bounds.allows(name, _most_needed(rule, name, columns))]
     largest = max(free, key=lambda name: quantity(columns, name).high, default=None)
     return rule.model_copy(update={"cushion": largest})
+
+
+def _most_needed(rule: Sum, name: str, columns: Columns) -> float:
+    """How high a term may have to go to keep the total from falling below zero."""
+    taken = sum(getattr(columns[other], "high", 0) for other in rule.minus)
+    return float(
+        taken - sum(getattr(columns[other], "low", 0) for other in rule.plus if other != name)
+    )
 
 
 def _may_rise(name: str, rule: Rule) -> bool:
