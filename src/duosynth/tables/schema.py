@@ -209,6 +209,7 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
     findings, columns, suspects = {}, {}, []
     with progress("Studying the columns", 2 * len(profiles)) as advance:
         for name, profile in profiles.items():
+            profile.labels = labels
             findings[name] = find_kind(profile)
             notify_of_doubt(profile, findings[name])
             if may_stand_for_people(profile, findings[name]):
@@ -220,7 +221,7 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
         owners = owners_by(features, owner)
         for name, finding in findings.items():
             rng = stream(seed, "column", name)
-            profile = profiles.pop(name).placed(owners, labels)
+            profile = profiles.pop(name).owned_by(owners)
             columns[name] = learn_column(profile, finding, labels, rng)
             advance(1)
     notify_of_owner(owner, findings, recipe)

@@ -12,7 +12,7 @@ from duosynth.tables.kinds.base import ModelledColumn, Verdict, cannot_be
 from duosynth.tables.kinds.cells import Cell, opened, stored
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.profile import Profile
-from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
+from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats, Mask
 from duosynth.tables.protection import CROWD, FREQUENT
 
 _OWN_LEVELS = MAX_LEVELS // 2
@@ -55,8 +55,9 @@ class CategoryColumn(ModelledColumn):
         counts, declared = profile.counts, profile.options.categories
         kept = _common(profile) if declared is None else _declared(profile, declared)
         rare = counts[~counts.index.astype(object).isin(list(kept))]
-        many = len(rare) >= FREQUENT and rare.sum() > _INVENT_ABOVE * profile.known
-        invents = declared is None and (many or (not kept and profile.known >= CROWD))
+        invents = declared is None and (
+            _hold_many(rare, profile) or (not kept and profile.known >= CROWD)
+        )
         stand_in = _stand_in(profile, rng) if invents else None
         if profile.nullable or profile.options.missing or not (kept or stand_in):
             kept[None] = len(profile.cells) - profile.known
@@ -114,6 +115,11 @@ class CategoryColumn(ModelledColumn):
         cells = np.array([*listed, None], object)[codes]
         cells[rare] = self.storage.from_texts(invented)
         return self.storage.restore(pd.Series(cells, dtype=object), listed)
+
+    def overwritten(self, cells: pd.Series, rows: Mask, values: pd.Series) -> pd.Series:
+        """Drawn cells, with these rows set to another column's values, listed here or not."""
+        listed = pd.Series([*map(opened, self.categories)], dtype=object)
+        return self.storage.restore(cells.astype(object).mask(rows, values.astype(object)), listed)
 
     def fields(self) -> tuple[Field, ...]:
         if self.levels <= MAX_LEVELS:
@@ -186,6 +192,17 @@ def _common(profile: Profile) -> dict[Any, int]:
     if profile.storage.categorical:
         return {value: rows[value] for value in profile.cells.cat.categories if value in rows}
     return {value: rows[value] for value in sorted(rows, key=str)}
+
+
+def _hold_many(rare: pd.Series, profile: Profile) -> bool:
+    """Given common categories, a class's many rows in rare ones would pass for anybody's."""
+    if rare.sum() < FREQUENT:
+        return False
+    if len(rare) >= FREQUENT and rare.sum() > _INVENT_ABOVE * profile.known:
+        return True
+    return profile.sets_a_class_apart(
+        profile.cells.isin(rare.index).to_numpy(), share=_INVENT_ABOVE
+    )
 
 
 def _declared(profile: Profile, declared: tuple[Any, ...]) -> dict[Any, int]:

@@ -20,6 +20,9 @@ _ENDINGS = (
     *((modulus, 0) for modulus in (100_000, 10_000, 5_000, 2_000, 1_000, 500, 100)),
     *((100, cents) for cents in (99, 95, 50, 90, 49)),
 )
+_LARGEST = 1e13  # beyond it, a float holds no cents
+_FAVOURED = 0.1
+"""The share of a class from which an ending is kept, however few rows have it overall."""
 _PRICED = 0.02
 """The share of rows at frequent prices from which those are worth a field."""
 
@@ -49,6 +52,8 @@ class MoneyColumn(Numeric):
             return Verdict(True, "its numbers are whole cents, and its name suggests an amount")
         if any(cents in (99, 95) for _, cents in _common_endings(*profile.spread, 1)):
             return Verdict(True, "its numbers are whole cents, and many end as prices do")
+        if _class_endings(profile):
+            return Verdict(True, "its numbers are whole cents, and one class favours round ones")
         return Verdict(False, "neither its name nor its endings suggest prices")
 
     @classmethod
@@ -59,7 +64,11 @@ class MoneyColumn(Numeric):
         distinct, counts = profile.spread
         commonest = np.argsort(-counts, kind="stable")[:MAX_VALUES]
         priced = np.isin(np.arange(len(counts)), commonest) & (counts >= FREQUENT)
-        endings = _common_endings(distinct, counts, round(plain.spacing * 100))
+        found = {
+            *_common_endings(distinct, counts, round(plain.spacing * 100)),
+            *_class_endings(profile),
+        }
+        endings = tuple(ending for ending in _ENDINGS if ending in found)
         if not endings and counts[priced].sum() < _PRICED * counts.sum():
             return plain
         codes = _ending_codes(distinct[~priced], endings)
@@ -138,3 +147,17 @@ def _common_endings(distinct: Floats, counts: Codes, grid_cents: int) -> tuple[E
             found.append((modulus, rest))
             free &= ~matches
     return tuple(found)
+
+
+def _class_endings(profile: Profile) -> list[Ending]:
+    """Endings that one class favours, as frauds may round sums."""
+    distinct, counts = profile.spread
+    sizes = np.abs(profile.numbers)
+    cents = np.rint(np.where(sizes < _LARGEST, sizes, 0) * 100).astype(np.int64)
+    free, found = (cents > 0) & ~np.isin(profile.numbers, distinct[counts >= FREQUENT]), []
+    for modulus, rest in _ENDINGS:
+        matches = free & (cents % modulus == rest)
+        if profile.sets_a_class_apart(matches, share=_FAVOURED):
+            found.append((modulus, rest))
+            free &= ~matches
+    return found

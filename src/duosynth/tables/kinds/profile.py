@@ -13,9 +13,10 @@ from duosynth.tables.kinds.clock_digits import as_clock
 from duosynth.tables.kinds.naming import LAST_TWO, names_people, suggests, words_of
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.matrix import Codes, Floats, Mask
-from duosynth.tables.protection import CROWD, FEW_VALUES, first_holdings, lone_tails
+from duosynth.tables.protection import CROWD, FREQUENT, first_holdings, lone_tails
 
 _STRAYING = 0.05
+_FAR_COMMONER = 3
 
 
 @dataclass
@@ -143,18 +144,28 @@ class Profile:
         """Whether a word of the column's name suggests `hint`."""
         return suggests(hint, self.words[where])
 
+    def sets_a_class_apart(self, cells: Mask, *, share: float, least: int = FREQUENT) -> bool:
+        """Whether these cells are this share of some class's, and far commoner there than overall.
+
+        What is learned from all rows together would overrule a rare class that differs.
+        """
+        if self.labels is None or cells.sum() < least:
+            return False
+        known = self.cells.notna().to_numpy()
+        held, rows = (np.bincount(self.labels, at & known) for at in (cells, known))
+        usual = _FAR_COMMONER * held.sum() / rows.sum()
+        return bool((held >= np.maximum(least, rows * max(share, usual))).any())
+
     def leaves_out_a_class(self, listed: tuple[float, ...]) -> bool:
         """Whether a class often strays from these numbers, as frauds may from a price list."""
-        if self.labels is None or not listed or self.distinct <= FEW_VALUES:
+        if not listed:
             return False
-        known = np.isfinite(self.numbers)
-        strays = np.bincount(self.labels[known], ~np.isin(self.numbers[known], listed))
-        usual = _STRAYING * np.bincount(self.labels[known])
-        return bool((strays >= np.maximum(usual, CROWD)).any())
+        strays = np.isfinite(self.numbers) & ~np.isin(self.numbers, listed)
+        return self.sets_a_class_apart(strays, share=_STRAYING, least=CROWD)
 
-    def placed(self, owners: Codes | None, labels: Codes) -> "Profile":
+    def owned_by(self, owners: Codes | None) -> "Profile":
         """This same profile, which keeps the facts that do not depend on whose the rows are."""
-        self.owners, self.labels = owners, labels
+        self.owners = owners
         if owners is not None:
             vars(self).pop("texts", None)
         return self

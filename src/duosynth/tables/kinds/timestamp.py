@@ -15,6 +15,7 @@ from duosynth.tables.kinds.month_text import MonthSpelling
 from duosynth.tables.kinds.naming import LAST, names_dates
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, declared_bounds, within_declared
+from duosynth.tables.kinds.time_marks import Marks, are_days, find_marks, mark_codes, on_marks
 from duosynth.tables.kinds.time_numbers import (
     DAY,
     HOUR,
@@ -64,6 +65,10 @@ class TimestampColumn(Quantity):
         default=tuple(range(24)), min_length=1, max_length=24
     )
     """Typical hours, which fill the unused fields of a missing timestamp."""
+    marks: tuple[Annotated[Marks, Constraint(min_length=1, max_length=3)], ...] = Constraint(
+        default=(), max_length=2
+    )
+    """Each set has a field, after the calendar's."""
 
     @classmethod
     def judge(cls, profile: Profile) -> Verdict:
@@ -116,6 +121,7 @@ class TimestampColumn(Quantity):
             dates=dates,
             weekdays=tuple(np.flatnonzero(used).tolist()),
             hours=tuple(np.searchsorted(hours, (np.arange(24) + 0.5) / 24 * hours[-1]).tolist()),
+            marks=() if dates or resolution in _MONTHS else find_marks(profile),
             nullable=profile.nullable,
             specials=tuple(map(stored, specials.unique())),
         )
@@ -191,18 +197,34 @@ class TimestampColumn(Quantity):
         return near
 
     def _scale_fields(self) -> tuple[Field, ...]:
-        return (Field(name=self.name, step=1, nullable=self.nullable), *self.calendar_fields())
+        marks = (
+            Field(name=f"{self.name} ({each[0]})", levels=len(each) + 1) for each in self.marks
+        )
+        period = Field(name=self.name, step=1, nullable=self.nullable)
+        return (period, *self.calendar_fields(), *marks)
 
     def _split(self, values: Floats, rng: np.random.Generator) -> list[Floats]:
         period = self._periods(values) if self.numbered else (values // DAY + _THURSDAY) // 7
-        return [period, *self.calendar(values, rng)]
+        marks = (mark_codes(values, each).astype(float) for each in self.marks)
+        return [period, *self.calendar(values, rng), *marks]
 
     def _join(self, fields: Floats, rng: np.random.Generator) -> Floats:
         period = np.rint(fields[:, 0]).clip(-1e6, 1e6)
         if self.numbered:
             return self._from_periods(period)
         day, time = self.from_calendar(fields[:, 1:])
-        return self._drawn_in((period * 7 + day - _THURSDAY) * DAY + time)
+        values = self._drawn_in((period * 7 + day - _THURSDAY) * DAY + time)
+        for at, marks in enumerate(self.marks, start=1 + len(self.calendar_fields())):
+            values = self._on_marks(values, fields[:, at].astype(np.int64), marks, rng)
+        return values
+
+    def _on_marks(
+        self, values: Floats, codes: Codes, marks: Marks, rng: np.random.Generator
+    ) -> Floats:
+        stride = rng.choice([-1, 1], len(values)) * (WEEK if are_days(marks) else self.spacing)
+        moved = on_marks(values, codes, marks, stride)
+        is_open = np.isin(weekday(np.nan_to_num(moved)), self.weekdays)
+        return np.where(is_open & (moved >= self.low) & (moved <= self.high), moved, values)
 
     def _drawn_in(self, values: Floats) -> Floats:
         """Coming back by whole weeks, or else days, keeps the hour and heaps nothing on a bound."""

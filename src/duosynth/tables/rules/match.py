@@ -32,6 +32,8 @@ class Match(OneSourceRule):
 
     rule: Literal["match"] = "match"
     sign: ClassVar[str] = "~"
+    copies: bool = False
+    """Whether a source's value is repeated even if it is invented, or rare in the target."""
 
     @property
     def always(self) -> bool:
@@ -53,7 +55,11 @@ class Match(OneSourceRule):
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         column, same = self._column(columns), own[:, [-1]] == self._same(columns)
         repeated = column.encode(cells[self.source], rng)
-        cells[self.target] = column.decode(np.where(same, repeated, own), rng)
+        drawn = column.decode(np.where(same, repeated, own), rng)
+        if self.copies:
+            source = cells[self.source]
+            drawn = column.overwritten(drawn, same[:, 0] & source.notna().to_numpy(), source)
+        cells[self.target] = drawn
 
     def _column(self, columns: Columns) -> CategoryColumn:
         return of_kind(columns, self.target, CategoryColumn)
@@ -64,6 +70,15 @@ class Match(OneSourceRule):
 
 def can_match(column: Column) -> bool:
     return isinstance(column, CategoryColumn) and column.levels not in (1, MAX_LEVELS)
+
+
+def match_of(source: Column, target: Column, *, closed: bool = False) -> Match:
+    """`closed` says that the target must keep to its own categories."""
+    alike = all(
+        getattr(source.storage, fact) == getattr(target.storage, fact)
+        for fact in ("holds", "integral")
+    )
+    return Match(target=target.name, source=source.name, copies=alike and not closed)
 
 
 def find_matches(
@@ -91,7 +106,9 @@ def find_matches(
         possible = (~np.isnan(earlier + own)).sum(axis=1) - by_chance
         gained[matched[:later] | (gained < _LEAST_AGREEMENT * possible)] = 0
         if gained.max() >= EVIDENCE:
-            matched[later] = plan.add(Match(target=names[later], source=names[gained.argmax()]))
+            matched[later] = plan.add(
+                match_of(columns[names[gained.argmax()]], columns[names[later]])
+            )
 
 
 def _telling(cells: pd.Series, labels: Codes) -> float:
