@@ -92,3 +92,12 @@ def test_stored_times_and_days_in_digits_are_possible_ones():
     rows = Synthesizer.load(HERE / "v12" / "trees.duosynth").sample(500, seed=0)
     text = rows["post_dt"].astype("str") + rows["auth_tm"]
     assert pd.to_datetime(text, format="%Y%j%H%M%S").dt.strftime("%Y%j%H%M%S").equals(text)
+
+
+def test_a_stored_sum_and_age_are_off_only_in_frauds():
+    """A tenth of its rows were frauds, of which seven in ten were off each rule."""
+    rows = Synthesizer.load(HERE / "v12" / "kde-shift.duosynth").sample(2000, rate=0.5, seed=0)
+    unbalanced = rows.eval("closing - opening - credits + debits").round(2) != 0
+    misstated = rows["age"] != rows["timestamp"].dt.year - rows["born"].dt.year
+    for off in (unbalanced, misstated):
+        assert off.groupby(rows["is_fraud"]).mean().tolist() == [0, pytest.approx(0.7, abs=0.1)]

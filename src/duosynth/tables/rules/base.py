@@ -32,11 +32,13 @@ class Rule(Record, ABC):
     target: str
     replaces: ClassVar[bool] = True
     """Whether the rule makes the target, which then has no fields of its own, or only mends it."""
+    has_exceptions: ClassVar[bool] = False
+    """Whether the engine draws which rows break it, so that an order may mend its target too."""
 
     @property
     def always(self) -> bool:
         """Whether it holds in every synthetic row."""
-        return True
+        return not self.has_exceptions
 
     @property
     def bends(self) -> bool:

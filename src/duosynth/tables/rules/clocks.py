@@ -41,10 +41,9 @@ def clocks_among(
     passed_over: Callable[[str], bool] = lambda name: False,
 ) -> Iterator[Clock]:
     """Those that hold, the plainest for each column first, until that column is `passed_over`."""
-    dated = [n for n, c in columns.items() if isinstance(c, TimestampColumn) and not c.specials]
+    dated = timestamps_among(columns)
     if not dated or len(frame) < FREQUENT:
         return
-    dated = sorted(dated, key=lambda name: quantity(columns, name).spacing or 0)[:MAX_TIMESTAMPS]
     sample = frame.take(some_rows(frame, _SCREEN_ROWS, rng))
     few, every = ({n: quantity(columns, n).read(f[n]) for n in dated} for f in (sample, frame))
     screens = cache(partial(_Screen, few, min(strays_in(len(frame)), 1)))
@@ -58,6 +57,12 @@ def clocks_among(
                 yield rule
             if passed_over(name):
                 break
+
+
+def timestamps_among(columns: Columns) -> list[str]:
+    """Those to search, the finest first."""
+    dated = [n for n, c in columns.items() if isinstance(c, TimestampColumn) and not c.specials]
+    return sorted(dated, key=lambda name: quantity(columns, name).spacing or 0)[:MAX_TIMESTAMPS]
 
 
 def _months_of(column: TimestampColumn, wanted: Floats, times: Times) -> Iterator[Clock]:

@@ -15,6 +15,7 @@ from duosynth.tables.rules.bands import has_bands, learn_bands
 from duosynth.tables.rules.base import (
     Columns,
     Rule,
+    holds,
     is_numeric,
     is_plain_number,
     misses,
@@ -23,7 +24,7 @@ from duosynth.tables.rules.base import (
     strays_in,
 )
 from duosynth.tables.rules.bounds import DeclaredBounds
-from duosynth.tables.rules.clocks import clocks_among
+from duosynth.tables.rules.clocks import clocks_among, timestamps_among
 from duosynth.tables.rules.curve import learn_curve
 from duosynth.tables.rules.formulas import MAX_SOURCES, can_be_worked_out, learn_formula
 from duosynth.tables.rules.instalments import instalments_among
@@ -36,6 +37,8 @@ from duosynth.tables.rules.lookups import (
     learn_lookup,
 )
 from duosynth.tables.rules.match import Match, can_match
+from duosynth.tables.rules.near_age import near_ages_among
+from duosynth.tables.rules.near_sum import with_slips
 from duosynth.tables.rules.one_hot import MAX_FLAGS, OneHot, is_flag, raised
 from duosynth.tables.rules.orders import add_closeness, add_order, scale_of
 from duosynth.tables.rules.plan import Plan
@@ -45,6 +48,7 @@ from duosynth.tables.rules.syntax import Statement, parse_rule
 from duosynth.tables.rules.working import leeway
 from duosynth.tables.rules.yielding import with_yielding_sources
 
+_COMPUTING = frozenset(("=", "->", ",", "+", "-"))
 _CLASH = "another rule already sets that column, or depends on it"
 _INVENTED = "it names an identifier or a key, whose values are invented"
 _LEARNED = "it would have to be learned from the rows"
@@ -72,7 +76,7 @@ def check_without_rows(statement: Statement, invented: Collection[str]) -> None:
 def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, plan: Plan) -> None:
     statements = {parse_rule(text, columns): None for text in recipe.rules.add}
     # An order can move either of its columns, so it is fitted round the rules that cannot.
-    for statement in sorted(statements, key=lambda s: {"=", "->", ","}.isdisjoint(s.operators)):
+    for statement in sorted(statements, key=lambda s: _COMPUTING.isdisjoint(s.operators)):
         if not all(isinstance(columns[name], ModelledColumn) for name in statement.names):
             raise statement.refused(_INVENTED)
         operator = statement.operators[0]
@@ -84,10 +88,8 @@ def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, p
             raise statement.refused(_LEARNED)
         elif statement.whole is not None:
             broken = _add_parts(statement, statement.whole, frame, columns, plan)
-        elif statement.operators[:2] == ("~", ","):
-            broken = _add_formula(statement, frame, columns, plan)
         elif operator == "~":
-            broken = _add_closeness(statement, frame, columns, plan)
+            broken = _add_with_exceptions(statement, frame, columns, plan)
         else:
             broken = _add_lookup(statement, frame, columns, plan)
         if broken:
@@ -99,31 +101,65 @@ def _take(rule: Rule, statement: Statement, plan: Plan) -> None:
         raise statement.refused(_CLASH)
 
 
-def _add_sum(
-    statement: Statement, frame: pd.DataFrame | None, columns: Columns, plan: Plan
-) -> bool:
+def _stated_sum(statement: Statement, columns: Columns) -> Sum:
     target, *terms = statement.names
     if not all(is_numeric(columns[name]) for name in statement.names) or len(terms) > MAX_TERMS:
         raise statement.refused(f"a sum takes up to {MAX_TERMS} columns, all of numbers")
     if not is_plain_number(columns[target]):
         raise statement.refused(f"{target!r} is not a column of plain numbers")
     signed = list(zip(terms, statement.operators, strict=True))
-    rule = Sum(
+    return Sum(
         target=target,
         plus=tuple(name for name, operator in signed if operator != "-"),
         minus=tuple(name for name, operator in signed if operator == "-"),
     )
+
+
+def _add_sum(
+    statement: Statement, frame: pd.DataFrame | None, columns: Columns, plan: Plan
+) -> bool:
+    rule = _stated_sum(statement, columns)
     _take(rule, statement, plan)
     rounding = rule.rounding(columns)
     if rounding:
         notify(
-            f"{target!r} has fewer decimals than its terms, so the rule {statement.text!r} holds "
-            "only to within its rounding."
+            f"{rule.target!r} has fewer decimals than its terms, so the rule {statement.text!r} "
+            "holds only to within its rounding."
         )
     if frame is None:
         return False
     made, real, noise = rule.compared(frame, columns)
     return misses(made, real, noise + rounding) > 0
+
+
+def _add_with_exceptions(
+    statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan
+) -> bool:
+    if len(statement.names) == 2:
+        return _add_closeness(statement, frame, columns, plan)
+    if statement.operators[1] != ",":
+        return _add_near_sum(statement, frame, columns, plan)
+    if len(statement.names) == 3 and timestamps_among({n: columns[n] for n in statement.names[1:]}):
+        return _add_near_age(statement, frame, columns, plan)
+    return _add_formula(statement, frame, columns, plan)
+
+
+def _add_near_age(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
+    rule = next(near_ages_among(frame, {n: columns[n] for n in statement.names}, plan), None)
+    if rule is None:
+        raise statement.refused("it needs whole years between two timestamps, in nine rows in ten")
+    _take(rule, statement, plan)
+    return rule.always and _has_strays(rule, frame, columns)
+
+
+def _add_near_sum(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
+    """However many rows are off."""
+    rule = _stated_sum(statement, columns)
+    made, real, noise = rule.compared(frame, columns)
+    if not holds(made, real, np.inf):
+        raise statement.refused(f"{rule.target!r} is not blank in the same rows as its terms")
+    _take(kept := with_slips(rule, frame, columns, plan), statement, plan)
+    return kept.always and misses(made, real, noise + rule.rounding(columns)) > 0
 
 
 def _add_order(

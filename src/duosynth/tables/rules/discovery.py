@@ -24,6 +24,9 @@ from duosynth.tables.rules.instalments import find_instalments
 from duosynth.tables.rules.lookup import Lookup
 from duosynth.tables.rules.lookups import find_lookups
 from duosynth.tables.rules.match import Match, find_matches
+from duosynth.tables.rules.near_age import NearAge, find_near_ages
+from duosynth.tables.rules.near_sum import NearSum
+from duosynth.tables.rules.near_sums import find_near_sums
 from duosynth.tables.rules.one_hot import OneHot, find_one_hots
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.orders import find_orders
@@ -34,7 +37,19 @@ from duosynth.tables.rules.syntax import parse_rule
 from duosynth.tables.rules.yielding import with_yielding_sources
 
 AnyRule = Annotated[
-    Order | Gap | Sum | Clock | Lookup | Bands | Curve | OneHot | Shares | Match | Formula,
+    Order
+    | Gap
+    | Sum
+    | Clock
+    | Lookup
+    | Bands
+    | Curve
+    | OneHot
+    | Shares
+    | Match
+    | Formula
+    | NearSum
+    | NearAge,
     Field(discriminator="rule"),
 ]
 
@@ -57,7 +72,8 @@ def learn_rules(
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
         matches, formulas = partial(find_matches, labels), partial(find_formulas, labels)
         exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
-        for find in (*exact, matches, find_instalments, formulas, find_orders, find_shares):
+        with_exceptions = (matches, find_instalments, formulas, find_near_sums, find_near_ages)
+        for find in (*exact, *with_exceptions, find_orders, find_shares):
             find(frame, modelled, plan, rng)
         for names, text in dropped.items():
             if names not in plan.met:

@@ -6,7 +6,7 @@ Where they are near misses, such as a fee, it draws each one's slip too.
 """
 
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -40,10 +40,7 @@ class Formula(Rule):
     workings: tuple[Annuity | Working, ...] = Constraint(min_length=1, max_length=MAX_WORKINGS)
     slip: NumberColumn | None = None
     """How far a row is from its working. Missing where it follows one exactly, or none at all."""
-
-    @property
-    def always(self) -> bool:
-        return False
+    has_exceptions: ClassVar[bool] = True
 
     def sources(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for each in self.workings for name in each.names()))

@@ -41,10 +41,11 @@ class Plan:
             self._by_target[target].append(rule)
         return taken
 
-    def add_tentatively(self, rule: Rule) -> None:
-        """As `add`, but the rule may later give way."""
-        if self.add(rule):
+    def add_tentatively(self, rule: Rule) -> bool:
+        """As `add`, but a rule with exceptions may later give way."""
+        if (taken := self.add(rule)) and rule.has_exceptions:
             self._tentative.append(rule)
+        return taken
 
     def add_late(self, rule: Order) -> bool:
         """Mend a column after formulas have read it, which costs them only the mended rows."""
@@ -68,8 +69,13 @@ class Plan:
         rules = (rule for name in names for rule in self._by_target.get(name, ()))
         return self._drops(names) or any(names <= rule.names() for rule in rules)
 
+    def ties_some(self, names: frozenset[str]) -> bool:
+        """Whether a rule already makes one of these columns from two or more of the others."""
+        rules = (rule for name in names for rule in self._by_target.get(name, ()))
+        return any(len(rule.names() & names) > 2 for rule in rules)
+
     def works_out(self, name: str) -> bool:
-        return any(isinstance(rule, Formula) for rule in self._by_target.get(name, ()))
+        return any(rule.has_exceptions for rule in self._by_target.get(name, ()))
 
     def has_room_for(self, rule: Rule) -> bool:
         return all(self._may_set(target, rule) for target in rule.targets())
@@ -148,7 +154,7 @@ class Plan:
 
 def _agree(first: Rule, second: Rule) -> bool:
     """Two rules may share a target only by pushing it the same way, and one at most makes it."""
-    if isinstance(first, Formula) or isinstance(second, Formula):
+    if first.has_exceptions or second.has_exceptions:
         return not (first.replaces and second.replaces)  # it promises nothing that mending undoes
     if not isinstance(first, Order) or not isinstance(second, Order):
         return False

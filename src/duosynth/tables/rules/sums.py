@@ -42,24 +42,29 @@ class Sum(Rule):
     cushion: str | None = None
     """The term that is raised where the total would be negative, though no real one is."""
 
+    @property
+    def least_slip(self) -> float:
+        """The furthest that a total may fall short of its terms, as a negative number."""
+        return 0.0
+
     def sources(self) -> tuple[str, ...]:
         return (*self.plus, *self.minus)
 
     def __str__(self) -> str:
-        added = " + ".join(map(quoted, self.plus))
-        return " - ".join([f"{quoted(self.target)} = {added}", *map(quoted, self.minus)])
+        added, sign = " + ".join(map(quoted, self.plus)), "=" if self.always else "~"
+        return " - ".join([f"{quoted(self.target)} {sign} {added}", *map(quoted, self.minus)])
 
     def meaning(self) -> str:
         return f"{self.target} is computed"
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
-        column = numeric(columns, self.target)
+        column, slips = numeric(columns, self.target), self._drawn_slips(own)
         if self.cushion is not None:
             term = quantity(columns, self.cushion)
             values = term.read(cells[self.cushion])
-            needed = values - self.total(cells, columns)
+            needed = values - self.total(cells, columns) - slips
             cells[self.cushion] = term.write(term.past(values, needed, 1, False))
-        total = self.total(cells, columns)
+        total = self.total(cells, columns) + slips
         if column.decimals is not None:
             total = total.round(column.decimals) + 0.0
         cells[self.target] = column.write(total)
@@ -72,9 +77,9 @@ class Sum(Rule):
 
     def rounding(self, columns: Columns) -> float:
         """How far a total may be moved to fit its column, if a term has more decimals."""
-        step = _step(columns[self.target])
+        step = last_place(columns[self.target])
         terms = (columns[name] for name in self.sources())
-        return step / 2 * any(isinstance(term, Numeric) and _step(term) < step for term in terms)
+        return step / 2 * any(isinstance(t, Numeric) and last_place(t) < step for t in terms)
 
     def compared(self, frame: pd.DataFrame, columns: Columns) -> tuple[Floats, Floats, Floats]:
         """The computed totals, the real ones, and how far float arithmetic may part them."""
@@ -82,6 +87,9 @@ class Sum(Rule):
         size = sum(np.abs(numbers(columns[name], frame[name])) for name in self.sources())
         noise = 8 * max(np.finfo(kind).eps for kind in types) * size
         return self.total(frame, columns), numbers(columns[self.target], frame[self.target]), noise
+
+    def _drawn_slips(self, own: Floats) -> Floats | float:
+        return 0.0
 
 
 def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator) -> None:
@@ -97,11 +105,11 @@ def find_sums(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.
         names = [name for name in names if not plan.makes(name)]
         if len(names) < (least := _LEAST_ROUNDED if rounded else 2):
             return
-        steps = np.array([rounded * _step(columns[name]) for name in names])
+        steps = np.array([rounded * last_place(columns[name]) for name in names])
         for signs in _relations(np.column_stack([values[name] for name in names]), steps):
             if len(signs) >= least:
                 terms = {names[at]: sign for at, sign in signs.items()}
-                rounder = _rounder({name: values[name] for name in terms}, columns)
+                rounder = rounder_columns({name: values[name] for name in terms}, columns)
                 _add_sum(terms, rounder, steps[list(signs)].sum() / 2, frame, columns, plan)
 
 
@@ -115,20 +123,20 @@ def _add_sum(
 ) -> None:
     if any((numbers(columns[name], frame[name]) != 0).sum() < FREQUENT for name in terms):
         return
-    for rule in sorted(_ways(terms), key=lambda rule: rule.target in rounder):
+    for rule in sorted(ways_to_solve(terms), key=lambda rule: rule.target in rounder):
         if is_plain_number(columns[rule.target]):
             made, real, noise = rule.compared(frame, columns)
             if not holds(made, real, noise + leeway) or plan.add(rule):
                 return
 
 
-def _step(column: Column) -> float:
+def last_place(column: Column) -> float:
     """The last decimal place that the column keeps."""
     decimals = column.decimals if isinstance(column, Numeric) else None
     return 0.0 if decimals is None else 10.0**-decimals
 
 
-def _ways(terms: dict[str, int]) -> Iterator[Sum]:
+def ways_to_solve(terms: dict[str, int]) -> Iterator[Sum]:
     """The relation solved for each column in turn: plain sums first, and then the largest."""
     sides = Counter(terms.values())
     largest_first = list(reversed(terms))
@@ -141,7 +149,7 @@ def _ways(terms: dict[str, int]) -> Iterator[Sum]:
             yield Sum(target=target, plus=plus, minus=minus)
 
 
-def _rounder(values: dict[str, Floats], columns: Columns) -> set[str]:
+def rounder_columns(values: dict[str, Floats], columns: Columns) -> set[str]:
     """The columns that favour an ending, as loans do. Computed from the others, they would not."""
     step = min(getattr(columns[name], "spacing", 1) or 0 for name in values) or _CENT
     shares = {}

@@ -9,7 +9,7 @@ from duosynth.tables.io.api import find_column
 
 _OPERATOR = r"<=|>=|->|[<>=+~,]|(?<=\s)-(?=\s)"
 _TOKEN = re.compile(rf"(`[^`]+`|{_OPERATOR})")
-_FORMS = re.compile(r"n(<=|<|>=|>)n|n~n(,n)*|n(,n)?->n|n=n([+-]n)*")
+_FORMS = re.compile(r"n(<=|<|>=|>)n|n~n(,n)*|n~n([+-]n)+|n(,n)?->n|n=n([+-]n)*")
 _PARTS = re.compile(r"n(\+n)+<?=n")
 _WHOLE = re.compile(r"[1-9]\d{0,8}")
 

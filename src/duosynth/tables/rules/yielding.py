@@ -50,7 +50,7 @@ def _leading_to(rule: Rule, earlier: tuple[Rule, ...]) -> list[Rule]:
 def _may_go_negative(rule: Sum, columns: Columns) -> bool:
     """Though no real total is."""
     signed = rule.minus or any(getattr(columns[name], "low", 0) < 0 for name in rule.plus)
-    return bool(signed) and quantity(columns, rule.target).low >= 0
+    return bool(signed or rule.least_slip) and quantity(columns, rule.target).low >= 0
 
 
 def _cushioned(rule: Sum, earlier: list[Rule], columns: Columns, bounds: DeclaredBounds) -> Sum:
@@ -62,7 +62,7 @@ def _cushioned(rule: Sum, earlier: list[Rule], columns: Columns, bounds: Declare
 
 def _most_needed(rule: Sum, name: str, columns: Columns) -> float:
     """How high a term may have to go to keep the total from falling below zero."""
-    taken = sum(getattr(columns[other], "high", 0) for other in rule.minus)
+    taken = sum(getattr(columns[other], "high", 0) for other in rule.minus) - rule.least_slip
     return float(
         taken - sum(getattr(columns[other], "low", 0) for other in rule.plus if other != name)
     )
@@ -71,7 +71,7 @@ def _most_needed(rule: Sum, name: str, columns: Columns) -> float:
 def _may_rise(name: str, rule: Rule) -> bool:
     if isinstance(rule, Order) and name == (rule.target if rule.side == "above" else rule.other):
         return not rule.replaces
-    return not rule.always or name not in rule.names()
+    return (rule.bends and not rule.always) or name not in rule.names()
 
 
 def _has_a_gap(rule: Clock, earlier: list[Rule]) -> bool:
