@@ -3,6 +3,7 @@
 import numpy as np
 
 from duosynth.tables.matrix import Field, Floats, Matrix
+from duosynth.tables.protection import CROWD, people_in
 
 
 def flag_fields(fields: tuple[Field, ...]) -> tuple[Field, ...]:
@@ -17,6 +18,9 @@ def to_flags(table: Matrix, rng: np.random.Generator) -> Floats:
     if not nullable:
         return table.values
     missing = np.isnan(table.values[:, nullable])
+    # Copied into every gap, the values of a few people would pass for a crowd's.
+    scarce = [gaps.any() and people_in(~gaps, table.owners) < CROWD for gaps in missing.T]
+    missing[:, scarce] = True
     values = np.hstack([table.values, missing])
     for index, gaps in zip(nullable, missing.T, strict=True):
         # Draws from the known values leave the column's distribution as it was.

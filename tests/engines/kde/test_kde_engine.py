@@ -131,3 +131,14 @@ def test_a_file_whose_pairs_overlap_is_refused(tmp_path):
     write_archive(state, tmp_path / "m")
     with pytest.raises(DuosynthError, match="pairs do not match"):
         Synthesizer.load(tmp_path / "m")
+
+
+def test_a_value_of_three_people_in_a_class_of_blanks_does_not_come_back():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(
+        {"y": np.arange(3000) < 150, "customer_id": np.arange(3000) % 1000 + 10_000}
+    )
+    real.loc[:29, "refund"] = rng.normal(0, 100, 30).round(2)
+    real.loc[real["customer_id"] >= 10_997, "refund"] = 37.13
+    drawn = Synthesizer("kde-shift", target="y", seed=0).fit(real).sample(10_000)
+    assert drawn["refund"].count() > 50 and not (drawn["refund"] == 37.13).any()
