@@ -109,3 +109,10 @@ def test_a_round_moment_that_frauds_favour_is_kept_and_not_spread(mark, engine):
     assert (frauds == MARKS[mark](frauds)).mean() > 0.75
     by_chance = (times == MARKS[mark](times)).mean()
     assert (honest == MARKS[mark](honest)).mean() == pytest.approx(by_chance, abs=0.01)
+
+
+def test_a_declared_match_keeps_to_declared_categories():
+    places = np.resize(list("ABCDEFGHIJKL"), ROWS)
+    recipe = {"columns": {"to": {"categories": list("ABC")}}, "rules": {"add": ["at ~ to"]}}
+    drawn = round_trip(pd.DataFrame({"at": places, "to": places}), **recipe)[1]
+    assert set(drawn["to"]) == set("ABC")

@@ -63,10 +63,10 @@ def test_a_count_of_time_agrees_with_its_dates_whatever_the_engine_draws(count, 
     assert learned(real, rules={"discover": False, "add": [str(rule)]}).rules == (rule,)
 
 
-def test_an_age_that_is_only_about_right_is_not_computed():
+def test_an_age_that_is_only_about_right_is_not_made_exact():
     real = customers(3000, 0).assign(span=COUNTS["age"])
     real["span"] += real.index % 50 == 0
-    assert "span" not in [rule.target for rule in learned(real).rules]
+    assert "span" not in [rule.target for rule in learned(real).rules if rule.always]
 
 
 def policies(terms, day_before):

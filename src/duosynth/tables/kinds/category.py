@@ -33,6 +33,8 @@ class CategoryColumn(ModelledColumn):
     """Invents as many values in their place, where they held many rows. It has the last code."""
     foremost: tuple[Annotated[int, Constraint(ge=0)], ...] = ()
     """Where there are too many for a level each, the codes that get one before the commonest do."""
+    closed: bool = False
+    """Whether the recipe allows no other category."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -73,6 +75,7 @@ class CategoryColumn(ModelledColumn):
             weights=tuple(kept.values()),
             replaced=len(rare),
             stand_in=stand_in,
+            closed=declared is not None,
         )
 
     def favouring(self, cells: pd.Series, labels: Codes, owners: Codes | None) -> Self:

@@ -36,7 +36,7 @@ from duosynth.tables.rules.lookups import (
     is_discrete,
     learn_lookup,
 )
-from duosynth.tables.rules.match import Match, can_match
+from duosynth.tables.rules.match import can_match, match_of
 from duosynth.tables.rules.near_age import near_ages_among
 from duosynth.tables.rules.near_sum import with_slips
 from duosynth.tables.rules.one_hot import MAX_FLAGS, OneHot, is_flag, raised
@@ -180,7 +180,7 @@ def _add_order(
 def _add_closeness(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
     first, second = statement.names
     if can_match(columns[first]) and can_match(columns[second]):
-        _take(Match(target=second, source=first), statement, plan)
+        _take(match_of(columns[first], columns[second]), statement, plan)
         return False
     _check_comparable(statement, columns)
     if not add_closeness(first, second, frame, columns, plan):

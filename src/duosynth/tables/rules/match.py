@@ -72,13 +72,16 @@ def can_match(column: Column) -> bool:
     return isinstance(column, CategoryColumn) and column.levels not in (1, MAX_LEVELS)
 
 
-def match_of(source: Column, target: Column, *, closed: bool = False) -> Match:
-    """`closed` says that the target must keep to its own categories."""
+def match_of(source: Column, target: Column) -> Match:
     alike = all(
         getattr(source.storage, fact) == getattr(target.storage, fact)
         for fact in ("holds", "integral")
     )
-    return Match(target=target.name, source=source.name, copies=alike and not closed)
+    return Match(
+        target=target.name,
+        source=source.name,
+        copies=alike and not getattr(target, "closed", False),
+    )
 
 
 def find_matches(
