@@ -53,10 +53,9 @@ class Order(Rule):
 
 
 class Gap(Order):
-    """Models the target as its distance from the other column."""
+    """Models the target as its distance from the other column. Only a time may lie below it."""
 
     rule: Literal["gap"] = "gap"  # type: ignore[assignment]
-    side: Literal["above"] = "above"
     gap: NumberColumn
     ordered: bool = True
     """False for two times that are close but may come either way round."""
@@ -82,12 +81,13 @@ class Gap(Order):
     ) -> Self:
         column = quantity(columns, order.target)
         end = column.read(frame[order.target])
-        start = quantity(columns, order.other).read(frame[order.other])
+        start = _start_of(order, frame, columns)
+        earlier, later = (start, end)[:: order._sign]
         own_clock = own_weekday = False
         short_of_term = None
         if isinstance(column, TimestampColumn):
             known = ~np.isnan(end - start)
-            gaps, counts = np.unique((end - start)[known], return_counts=True)
+            gaps, counts = np.unique((later - earlier)[known], return_counts=True)
             long = gaps >= DAY
             fixed = counts[long & (counts >= FREQUENT)].sum() > 0.5 * counts[long].sum()
             exact = column.timed and (fixed or not (gaps % DAY).any())
@@ -96,15 +96,16 @@ class Gap(Order):
             days = np.bincount(weekday(end[known]), minlength=7)
             uneven = ((days - days.mean()) ** 2).sum() > _UNEVEN_WEEK * days.mean()
             own_weekday = bool(free and uneven and long.sum() > 3)
-            short_of_term = find_term(start, end, owners)
+            short_of_term = find_term(start, end, owners) if order.side == "above" else None
         options = ColumnOptions(missing=column.nullable, min=0 if ordered else None)
         return cls(
             target=order.target,
             other=order.other,
+            side=order.side,
             strict=order.strict,
             ordered=ordered,
             gap=hidden_column(
-                order.target, "gap", _gaps(start, end, own_clock), options, owners, labels
+                order.target, "gap", _gaps(earlier, later, own_clock), options, owners, labels
             ),
             own_clock=own_clock,
             own_weekday=own_weekday,
@@ -117,9 +118,8 @@ class Gap(Order):
         return self.ordered
 
     def __str__(self) -> str:
-        return (
-            super().__str__() if self.ordered else f"{quoted(self.other)} ~ {quoted(self.target)}"
-        )
+        pair = (self.other, self.target)[:: self._sign]
+        return super().__str__() if self.ordered else " ~ ".join(map(quoted, pair))
 
     def meaning(self) -> str:
         return f"{self.target} is modelled as its gap from {self.other}"
@@ -137,8 +137,9 @@ class Gap(Order):
         return (self.gap,) if isinstance(columns[self.target], Numeric) else ()
 
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
-        end, start = (quantity(columns, n).read(frame[n]) for n in (self.target, self.other))
-        gaps = self.gap.protect(_gaps(start, end, self.own_clock))
+        end = quantity(columns, self.target).read(frame[self.target])
+        earlier, later = (_start_of(self, frame, columns), end)[:: self._sign]
+        gaps = self.gap.protect(_gaps(earlier, later, self.own_clock))
         if self.own_decimals:
             shorter = of_kind(columns, self.target, NumberColumn).shorter
             return np.column_stack([gaps, needed_decimals(end, shorter)])
@@ -150,7 +151,7 @@ class Gap(Order):
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         column = quantity(columns, self.target)
-        start = quantity(columns, self.other).read(cells[self.other])
+        start = _start_of(self, cells, columns)
         gaps = self.gap.protect(own[:, 0])
         end = start + gaps
         if isinstance(column, TimestampColumn):
@@ -166,9 +167,10 @@ class Gap(Order):
         end = column.snap(end)
         if not column.nullable:
             end = np.where(np.isnan(end), column.low, end)
-        cells[self.target] = column.write(
-            column.past(end, start, 1, self.strict) if self.ordered else end
-        )
+        if self.ordered:
+            limits = quantity(columns, self.other).read(cells[self.other])
+            end = column.past(end, limits, self._sign, self.strict)
+        cells[self.target] = column.write(end)
 
     @property
     def _calendar(self) -> list[int]:
@@ -183,26 +185,34 @@ class Gap(Order):
         drawn: Floats,
         rng: np.random.Generator,
     ) -> Floats:
-        # A gap that overshoots the last date is shortened, rather than heaped on that date.
-        room = (column.high - start).clip(0)
+        sign = self._sign
+        bound = column.high if sign > 0 else column.low
+        # A gap that overshoots the outermost date is shortened, rather than heaped on that date.
+        room = (sign * (bound - start)).clip(0)
         over = (gaps > room + DAY) & (not self.gap.values)
         gaps = np.where(over, room * rng.random(len(room)), gaps)
-        end, long = start + gaps, gaps >= DAY
+        end, long = start + sign * gaps, gaps >= DAY
         if not self._calendar:
             return end
         calendar = np.zeros((len(end), 2))
         calendar[:, self._calendar] = drawn
         day, time = column.from_calendar(calendar)
         if self.own_clock:
-            end = np.where(long, (start // DAY + np.rint(gaps / DAY)) * DAY + time, end)
+            end = np.where(long, (start // DAY + sign * np.rint(gaps / DAY)) * DAY + time, end)
         if self.own_weekday:
             now = weekday(np.nan_to_num(end))
             end += np.where(gaps >= 3 * WEEK, (day - now + 3) % 7 - 3, 0) * DAY
-            to_open = np.array([min((d - at) % 7 for d in column.weekdays) for at in range(7)])
-            end += np.where(long, to_open[weekday(np.nan_to_num(end))], 0) * DAY
+            waits = [min(sign * (d - at) % 7 for d in column.weekdays) for at in range(7)]
+            end += sign * np.where(long, np.take(waits, weekday(np.nan_to_num(end))), 0) * DAY
         stride = WEEK if self.own_weekday else DAY
-        back = end - np.ceil((end - column.high).clip(0) / stride) * stride
-        return np.where(back >= start, back, end)
+        back = end - sign * np.ceil((sign * (end - bound)).clip(0) / stride) * stride
+        return np.where(sign * (back - start) >= 0, back, end)
+
+
+def _start_of(order: Order, cells: Cells | pd.DataFrame, columns: Columns) -> Floats:
+    """What a gap is measured from. Back to a date, it counts from the other time's own date."""
+    start = quantity(columns, order.other).read(cells[order.other])
+    return start if order.side == "above" else quantity(columns, order.target).snap(start)
 
 
 def _gaps(start: Floats, end: Floats, calendar_days: bool) -> Floats:
