@@ -55,3 +55,17 @@ def test_a_column_that_fixes_others_gets_a_notice_whatever_its_name(anchor):
         learned(pd.DataFrame({"score": score, "grade": score // 100, "prime": score > 250}))
         learned(real.assign(customer_id=WHO))
         learned(real.assign(F1=RNG.permutation(anchor)))
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("user_agent", "Mozilla/5.0 (Windows NT 10.0; Win64; x64) like Gecko Chrome/{}.0"),
+        ("browser_version", "{}.0.0.0"),
+        ("screen_resolution", "1{:03}x768"),
+        ("hcpcs", "J{:04}"),
+    ],
+)
+def test_codes_that_many_people_share_are_categories(name, form):
+    real = pd.DataFrame({name: [form.format(n) for n in WHO % 150]})
+    assert kinds(learned(real)) == {name: "category"}

@@ -1,7 +1,12 @@
 """Tell values that name somebody or something from measurements and categories."""
 
 from duosynth.tables.kinds.base import Verdict
-from duosynth.tables.kinds.key_names import codes_single_out, key_by_name, names_codes
+from duosynth.tables.kinds.key_names import (
+    codes_single_out,
+    key_by_name,
+    names_codes,
+    names_software,
+)
 from duosynth.tables.kinds.key_values import key_by_numbers, key_by_text
 from duosynth.tables.kinds.naming import LAST_TWO
 from duosynth.tables.kinds.profile import Profile
@@ -24,6 +29,8 @@ def judge_identity(profile: Profile) -> Verdict:
         profile.whole or (profile.storage.holds == "labels" and profile.cells.dtype.kind != "b")
     ):
         return Verdict(False, "it holds neither text nor whole numbers")
+    if names_software(profile):
+        return Verdict(False, "its name says that it describes software or a screen")
     if profile.content is not None:
         return Verdict(True, f"its values are {_CONTENTS[profile.content]}")
     if names_codes(profile) and not codes_single_out(profile):

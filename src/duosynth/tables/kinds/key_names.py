@@ -14,7 +14,14 @@ def names_codes(profile: Profile) -> bool:
     """As `billing_zip` does, but not `orders_per_zip` or `txn_count_mcc`."""
     words = profile.words
     tallied = len(words) > 2 and words[-2] in ("per", "count") and words[-1] != "code"
-    return profile.named("code", LAST) and not (tallied and _may_be_measures(profile))
+    coded = profile.named("code", LAST) or words[-2:] == ["mcc", "id"]
+    return coded and not (tallied and _may_be_measures(profile))
+
+
+def names_software(profile: Profile) -> bool:
+    """A user agent reads like free text, and a version like an IP address, but many share each."""
+    named = profile.named("software", LAST) or profile.words[-2:] == ["user", "agent"]
+    return named and profile.options.content is None and profile.rare_share < 0.5
 
 
 def codes_single_out(profile: Profile) -> bool:
@@ -64,7 +71,7 @@ def _names_a_measure(profile: Profile) -> bool:
     Only a name that leaves no doubt counts, since a key that is missed comes back real.
     """
     words = profile.words
-    each = len(words) > 3 and (words[-3] == "per" or words[-4:-2] == ["count", "by"])
+    each = len(words) > 3 and (words[-3] in ("per", "same") or words[-4:-2] == ["count", "by"])
     tallied = each and profile.named("entity", slice(-2, -1))
     scored = words[-1:] in (["score"], ["count"])
     numbered = bool(re.fullmatch(r"id_\d\d", profile.name))

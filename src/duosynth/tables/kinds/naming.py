@@ -13,7 +13,7 @@ _HINTS = {
     "patient member mbr employee session payer payee sender receiver phone mobile",
     "file": "application booking case claim contract household invoice loan policy subscriber "
     "agmt agreement cif emp party pat pol",
-    "code": "code zip zipcode postcode postal mcc sku bin sic naics icd",
+    "code": "code zip zipcode postcode postal mcc sku bin sic naics icd cpt hcpcs ndc asn iin",
     "label": "category cat type class group level product item brand model city region country "
     "dgns diagnosis prcdr",
     "time": "time timestamp ts date datetime epoch unix at day days seconds ms year week step",
@@ -47,6 +47,7 @@ _PERSONAL = {
     "serial": "no nbr number sk",
     "whose": "from src source orig origin caller calling home work primary billing mbr cif",
     "date": "datetime dob yyyymm yyyymmdd jul julian yyyyddd",
+    "software": "resolution useragent version",
     "clock": "hhmm hhmmss hms tod",
     "place": "county city town district borough parish region state province country",
 }
