@@ -4,16 +4,18 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, model_validator
+from pydantic import Field as Constraint
+from pydantic import model_validator
 
-from duosynth.tables.kinds.base import Column
+from duosynth.tables.kinds.base import Column, ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.timestamp import TimestampColumn
-from duosynth.tables.matrix import Codes, Floats, Mask
+from duosynth.tables.matrix import Codes, Field, Floats, Mask
 from duosynth.tables.protection import CROWD
-from duosynth.tables.rules.base import Cells, Columns, OneSourceRule, numbers, quantity
+from duosynth.tables.rules.base import Cells, Columns, OneSourceRule, numbers, of_kind, quantity
 from duosynth.tables.rules.clock import Part, part_of
+from duosynth.tables.rules.pools import INVENTED, Pools, invented, with_values
 
 Aspect = Part | Literal["value", "presence"]
 
@@ -24,12 +26,16 @@ _SPARE_RESULTS = 64
 class Lookup(OneSourceRule):
     rule: Literal["lookup"] = "lookup"
     aspect: Aspect = "value"
-    keys: tuple[Annotated[int, Field(ge=MISSING, le=2**31)], ...] = Field(min_length=1)
+    keys: tuple[Annotated[int, Constraint(ge=MISSING, le=2**31)], ...] = Constraint(min_length=1)
     """Codes of the source's aspect, rising."""
     results: tuple[float | None, ...]
     """For each key, the target's category code or number."""
     spare: tuple[float | None, ...] = ()
     """Results for the values that are invented in place of the source's rare categories."""
+    pools: Pools | None = None
+    """Instead of those, where the engine draws the target for the rows with such a value."""
+    after: str | None = None
+    """The source's previous target, whose pools these divide, as cities do a state's."""
 
     @model_validator(mode="after")
     def _paired(self) -> Self:
@@ -69,16 +75,33 @@ class Lookup(OneSourceRule):
             spare=_stored(spare.iloc[:: len(spare) // _SPARE_RESULTS + 1]),
         )
 
+    def sources(self) -> tuple[str, ...]:
+        return (self.source,) if self.after is None else (self.source, self.after)
+
+    def names(self) -> frozenset[str]:
+        return frozenset((self.source, self.target))
+
     def meaning(self) -> str:
         what = {"value": self.source, "presence": f"whether {self.source} is missing"}
         return f"{self.target} is looked up from " + what.get(
             self.aspect, f"the {self.aspect} of {self.source}"
         )
 
+    def fields(self, columns: Columns) -> tuple[Field, ...]:
+        return self._drawn(columns).fields() if self.pools else ()
+
+    def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
+        if self.pools is None:
+            return super().encode(frame, columns, rng)
+        return self._drawn(columns).encode(frame[self.target], rng)
+
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         keys = self.keys_of(columns, cells[self.source])
-        results = self.results_for(keys)
-        if (rare := keys == _RARE).any():
+        results, rare = self.results_for(keys), keys == _RARE
+        if self.pools and rare.any():
+            places = self._choose_invented(self.pools, cells, columns, rare, own[rare], rng)
+            results[rare] = self.pools.results_at(places)
+        elif rare.any():
             # By its hash, so that an invented value has one result in every batch.
             spare = np.array(self.spare or self.results, float)
             hashes = pd.util.hash_array(cells[self.source][rare].astype(str).to_numpy(object))
@@ -87,9 +110,14 @@ class Lookup(OneSourceRule):
         if not isinstance(column, CategoryColumn):
             cells[self.target] = quantity(columns, self.target).write(results)
             return
-        if not set(self.results + self.spare) <= set(range(len(column.categories))):
+        pooled = set(self.pools.results if self.pools else ())
+        named = {*self.results, *self.spare} | (pooled - {INVENTED} if column.invents else pooled)
+        if not named <= set(range(len(column.categories))):
             raise ValueError("a rule names a category that does not exist")
-        cells[self.target] = column.from_codes(results.astype(np.int64), rng)
+        cells[self.target] = column.from_codes(results.astype(np.int64).clip(0), rng)
+        if self.pools and (rows := results == INVENTED).any():
+            values = invented(column, self.pools.inventions(column)[places[rows[rare]]])
+            cells[self.target] = with_values(column, cells[self.target], rows, values)
 
     def keys_of(self, columns: Columns, cells: pd.Series) -> Codes:
         return keys_by(self.aspect, columns[self.source], cells)
@@ -97,6 +125,26 @@ class Lookup(OneSourceRule):
     def results_for(self, keys: Codes) -> Floats:
         places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         return np.array(self.results, float)[places]
+
+    def _drawn(self, columns: Columns) -> ModelledColumn:
+        return of_kind(columns, self.target, ModelledColumn)  # type: ignore[type-abstract]
+
+    def _choose_invented(
+        self,
+        pools: Pools,
+        cells: Cells,
+        columns: Columns,
+        rare: Mask,
+        own: Floats,
+        rng: np.random.Generator,
+    ) -> Codes:
+        """Give these rows invented values that have their drawn results, and say which."""
+        source, target = of_kind(columns, self.source, CategoryColumn), self._drawn(columns)
+        values = invented(source, np.arange(sum(pools.sizes)))
+        wanted = results_of(target, target.decode(own, rng))[0]
+        places = pools.places(cells[self.source][rare], values, wanted, rng)
+        cells[self.source] = with_values(source, cells[self.source], rare, values[places])
+        return places
 
 
 def results_of(column: Column, cells: pd.Series) -> tuple[Floats, Mask]:

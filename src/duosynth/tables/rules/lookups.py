@@ -18,6 +18,7 @@ from duosynth.tables.rules.base import EVIDENCE, Columns, is_plain_number, setta
 from duosynth.tables.rules.clock import MAX_TIMESTAMPS, Part
 from duosynth.tables.rules.lookup import Aspect, Lookup, keys_by
 from duosynth.tables.rules.plan import Plan
+from duosynth.tables.rules.rare_sources import RareSources, distinct_values
 
 _PARTS: tuple[Part, ...] = ("year", "month", "weekday", "hour", "day", "period")
 
@@ -46,16 +47,20 @@ def find_lookups(
         codes[at] = pd.factorize(frame[name], use_na_sentinel=False)[0][order]
     places = {name: at for at, name in enumerate(targets)}
     free = np.array([not plan.sets(name) for name in targets])
+    rare = RareSources(frame, columns, plan)
     passes = sorted({0, strays_in(len(frame))})  # an exact source comes before a nearly exact one
     for strays, (source, aspect) in ((n, s) for n in passes for s in _sources(columns, plan)):
         if aspect == "value":
             keys = codes[places[source]]
         else:
             keys = pd.factorize(keys_by(aspect, columns[source], frame[source]))[0][order]
-        for at in _determined(keys, codes, np.flatnonzero(free), strays).tolist():
-            if targets[at] != source and is_evident(keys, codes[at]):
-                rule = learn_lookup(source, aspect, targets[at], frame, columns, plan.owners)
-                free[at] = rule is None or not plan.add(rule)
+        rules = (
+            learn_lookup(source, aspect, targets[at], frame, columns, plan.owners)
+            for at in _determined(keys, codes, np.flatnonzero(free), strays).tolist()
+            if targets[at] != source and is_evident(keys, codes[at])
+        )
+        for name in (*rare.add(source, list(filter(None, rules))), *rare.chosen):
+            free[places[name]] = False
 
 
 def learn_lookup(
@@ -88,7 +93,7 @@ def _sources(columns: Columns, plan: Plan) -> Iterator[tuple[str, Aspect]]:
     """Finest first, and a category before a number that says the same."""
 
     def fineness(column: Column) -> tuple[bool, int, bool]:
-        levels = getattr(column, "levels", 0) or len(getattr(column, "values", ()))
+        levels = distinct_values(column)
         return (
             not isinstance(column, Quantity) or bool(levels),
             -levels,

@@ -17,13 +17,20 @@ from duosynth.tables.rules.near_relations import ROWS_FOR_A_COLUMN, near_relatio
 from duosynth.tables.rules.near_sum import leeway_of, with_slips
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.slips import NEARLY_ALL, are_heaped, commonest, share_kept, slips_of
-from duosynth.tables.rules.sums import MAX_TERMS, Sum, rounder_columns, ways_to_solve
+from duosynth.tables.rules.sums import (
+    MAX_TERMS,
+    MOST_SCATTER,
+    Sum,
+    rounder_columns,
+    sparing_heaps,
+    spread,
+    ways_to_solve,
+)
 
 _LEAST_TERMS = 3  # two are left to formulas
 _MOST_COLUMNS = 400
 _SPARE_ROWS = 1_000
 _MOST_ROWS, _OVER_CHANCE = 0.75, 2
-_MOST_SCATTER = 3
 
 
 def find_near_sums(
@@ -53,10 +60,13 @@ def _add(
     if any(are_heaped(values[r.target], off, [values[n] for n in r.sources()]) for r in ways):
         return
     rounder = rounder_columns(values, columns)
-    for rule in sorted(ways, key=lambda rule: rule.target in rounder):
+    ways.sort(key=lambda rule: rule.target in rounder)
+    for rule in sparing_heaps(ways, frame, columns, plan.labels):
         bears = _bears(rule, off, values, rows, columns)
-        if bears and plan.add_tentatively(with_slips(rule, frame, columns, plan)):
-            return
+        if bears:
+            kept = with_slips(rule, frame, columns, plan)
+            if plan.add_tentatively(kept.model_copy(update={"least": rule.least})):
+                return
 
 
 def _rows_off(
@@ -92,11 +102,6 @@ def _bears(
     if not holds(made, real, np.inf):
         return False
     apart = {n: rows[n].take(np.roll(np.arange(len(rows)), k)) for k, n in enumerate(values)}
-    loose = _spread(rule.total(apart, columns)) > _MOST_SCATTER * _spread(real)
-    wild = _spread(made[off]) > _MOST_SCATTER * max(_spread(real[off]), _spread(real))
+    loose = spread(rule.total(apart, columns)) > MOST_SCATTER * spread(real)
+    wild = spread(made[off]) > MOST_SCATTER * max(spread(real[off]), spread(real))
     return not loose and not wild
-
-
-def _spread(line: Floats) -> float:
-    line = line[np.isfinite(line)]
-    return float(np.abs(line - np.median(line)).mean()) if len(line) else 0.0

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import (
     Cells,
@@ -24,6 +24,7 @@ from duosynth.tables.rules.base import (
     quantity,
     some_rows,
 )
+from duosynth.tables.rules.heaps import share_lost
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.syntax import quoted
 
@@ -33,6 +34,9 @@ _CENT, _ROUNDER = 0.01, 0.1
 _LEAST_ROUNDED = 4  # columns; three are left to formulas, which also keep the near misses
 _STEPS_OF_ROUNDING = 1.5  # the usual error of a sum of the most terms, each rounded apart
 _MOST_BLUR = 0.02  # of a column's spread: small counts would nearly add up by chance
+_CLASS_ROWS = 2_000
+_FAR_MORE = 0.1  # of a class's rows
+MOST_SCATTER = 3
 
 
 class Sum(Rule):
@@ -41,6 +45,8 @@ class Sum(Rule):
     minus: tuple[str, ...] = Field(default=(), max_length=MAX_TERMS)
     cushion: str | None = None
     """The term that is raised where the total would be negative, though no real one is."""
+    least: float = Field(default=0, ge=0)
+    """What the cushion raises the total to."""
 
     @property
     def least_slip(self) -> float:
@@ -63,6 +69,7 @@ class Sum(Rule):
             term = quantity(columns, self.cushion)
             values = term.read(cells[self.cushion])
             needed = values - self.total(cells, columns) - slips
+            needed = np.maximum(needed, np.minimum(needed + self.least, term.high))
             cells[self.cushion] = term.write(term.past(values, needed, 1, False))
         total = self.total(cells, columns) + slips
         if column.decimals is not None:
@@ -123,11 +130,71 @@ def _add_sum(
 ) -> None:
     if any((numbers(columns[name], frame[name]) != 0).sum() < FREQUENT for name in terms):
         return
-    for rule in sorted(ways_to_solve(terms), key=lambda rule: rule.target in rounder):
-        if is_plain_number(columns[rule.target]):
-            made, real, noise = rule.compared(frame, columns)
-            if not holds(made, real, noise + leeway) or plan.add(rule):
-                return
+    ways = [rule for rule in ways_to_solve(terms) if is_plain_number(columns[rule.target])]
+    ways.sort(key=lambda rule: rule.target in rounder)
+    for rule in sparing_heaps(ways, frame, columns, plan.labels):
+        made, real, noise = rule.compared(frame, columns)
+        kept = holds(made, real, noise + leeway)
+        # A term with other blanks than the total's may fail where the total itself holds.
+        if plan.add(rule) if kept else any(rule is way for way in ways):
+            return
+
+
+def sparing_heaps(
+    ways: list[Sum], frame: pd.DataFrame, columns: Columns, labels: Codes | None
+) -> list[Sum]:
+    """If the first would cost a class its heaps, those that lose far less are put before it."""
+    if labels is None or len(ways) < 2:
+        return ways
+    rng = np.random.default_rng(0)  # its own, so that it sways no later search
+    rows = frame[list(ways[0].names())]
+
+    def some(among: Mask) -> pd.DataFrame:
+        at = np.flatnonzero(among)
+        return rows.take(rng.choice(at, min(len(at), _CLASS_ROWS), replace=False))
+
+    present = np.flatnonzero(np.bincount(labels) >= FREQUENT)
+    if len(present) < 2:
+        return ways
+    classes = [(some(labels == label), some(labels != label)) for label in present]
+    most = max(_lost(ways[0], own, columns, others) for own, others in classes) - _FAR_MORE
+    if most <= 0:
+        return ways
+    better = [
+        rule.model_copy(update={"least": max(quantity(columns, rule.target).low, 0)})
+        for rule in ways[1:]
+        if all(_lost(rule, own, columns) < most for own, _ in classes)
+        and _scatter(rule, some(labels >= 0), columns) <= MOST_SCATTER
+    ]
+    return better + ways
+
+
+def _lost(
+    rule: Sum, rows: pd.DataFrame, columns: Columns, others: pd.DataFrame | None = None
+) -> float:
+    """The share of these rows that computing takes off a heap; with `others`, one they lack."""
+    column = columns[rule.target]
+    theirs = None if others is None else numbers(column, others[rule.target])
+    real, step = numbers(column, rows[rule.target]), getattr(column, "spacing", None) or _CENT
+    return share_lost(real, _loose_total(rule, rows, columns), step, theirs)
+
+
+def _scatter(rule: Sum, rows: pd.DataFrame, columns: Columns) -> float:
+    """How many times wider the target would spread if its terms were unrelated."""
+    real = spread(numbers(columns[rule.target], rows[rule.target]))
+    return spread(_loose_total(rule, rows, columns)) / real if real else np.inf
+
+
+def _loose_total(rule: Sum, rows: pd.DataFrame, columns: Columns) -> Floats:
+    """Each term from another of these rows, which are in a random order."""
+    places = np.arange(len(rows))
+    apart = {name: rows[name].take(np.roll(places, k)) for k, name in enumerate(rule.sources())}
+    return rule.total(apart, columns)
+
+
+def spread(line: Floats) -> float:
+    line = line[np.isfinite(line)]
+    return float(np.abs(line - np.median(line)).mean()) if len(line) else 0.0
 
 
 def last_place(column: Column) -> float:
