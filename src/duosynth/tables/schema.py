@@ -23,6 +23,7 @@ from duosynth.tables.kinds.detect import (
     profiles_of,
 )
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
+from duosynth.tables.kinds.likeness import grouped_by_likeness
 from duosynth.tables.kinds.owners import notify_of_owner, owner_columns, owners_by
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
@@ -229,4 +230,8 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
     if suspects and not owner and recipe.audit.key is None:
         derived = [rule.target for rule in rules if isinstance(rule, Bands | Clock | Curve)]
         notify_of_unnamed_people(features.drop(columns=derived), suspects)
+    # An engine that cannot learn a group's ties would only draw its members' shares less well.
+    if recipe.engine == "trees":
+        made = {name for rule in rules if rule.replaces for name in rule.targets()}
+        ruled = grouped_by_likeness(features, labels, owners, ruled, made, seed)
     return Schema.model_validate({"columns": tuple(ruled.values()), "rules": rules, "owner": owner})

@@ -19,6 +19,8 @@ _OWN_LEVELS = MAX_LEVELS // 2
 MAX_CATEGORIES = 30_000
 """Beyond the commonest so many, categories are treated as rare."""
 _INVENT_ABOVE = 0.2
+_AS_COMMON = 1.5
+"""Categories are grouped by likeness only with those whose weights are within about this factor."""
 
 
 class CategoryColumn(ModelledColumn):
@@ -33,6 +35,8 @@ class CategoryColumn(ModelledColumn):
     """Invents as many values in their place, where they held many rows. It has the last code."""
     foremost: tuple[Annotated[int, Constraint(ge=0)], ...] = ()
     """Where there are too many for a level each, the codes that get one before the commonest do."""
+    grouped: tuple[Annotated[int, Constraint(ge=0)], ...] = ()
+    """The codes that share levels, group after group. If empty, they go by their weights."""
     closed: bool = False
     """Whether the recipe allows no other category."""
 
@@ -42,6 +46,8 @@ class CategoryColumn(ModelledColumn):
             raise ValueError("the categories and their weights do not agree")
         if max(self.foremost, default=0) >= self.levels:
             raise ValueError("a foremost category does not exist")
+        if self.grouped and sorted(self.grouped) != sorted(self.sharing.tolist()):
+            raise ValueError("the grouped categories are not those that share levels")
         return self
 
     @classmethod
@@ -91,6 +97,23 @@ class CategoryColumn(ModelledColumn):
         shares = (people / people.groupby("label").transform("sum"))[people >= CROWD]
         foremost = shares.groupby("code").max().nlargest(_OWN_LEVELS - self.invents).index
         return self.model_copy(update={"foremost": tuple(sorted(foremost.tolist()))})
+
+    @property
+    def sharing(self) -> Codes:
+        """The codes without a level of their own, commonest first."""
+        return self._by_weight[_OWN_LEVELS if self.levels > MAX_LEVELS else self.levels :]
+
+    def grouped_along(self, places: Floats) -> Self:
+        """With each group made of categories that are about as common, and near in `places`.
+
+        An engine may draw a member with little regard to its group. The shares then stay right
+        only because a group's weights are close, and every group lists its commonest first.
+        """
+        codes, size = self.sharing, self._group_size
+        bands = _bands(np.array(self.weights)[codes], size)
+        groups = np.argsort(np.lexsort((places[codes], bands))) // size
+        grouped = codes[np.argsort(groups, kind="stable")]
+        return self.model_copy(update={"grouped": tuple(grouped.tolist())})
 
     @property
     def invents(self) -> bool:
@@ -171,6 +194,12 @@ class CategoryColumn(ModelledColumn):
 
     @property
     def _ranked(self) -> Codes:
+        ranked = self._by_weight
+        ranked[self.levels - len(self.grouped) :] = self.grouped
+        return ranked
+
+    @property
+    def _by_weight(self) -> Codes:
         weights = np.full(self.levels, np.inf)
         weights[: len(self.weights)] = self.weights
         weights[list(self.foremost)] += sum(self.weights)
@@ -186,6 +215,16 @@ def judge_constant(profile: Profile) -> Verdict:
     if profile.distinct == 1 and not profile.nullable and profile.content is None:
         return Verdict(True, "every row has the same value")
     return Verdict(False, "its cells differ")
+
+
+def _bands(weights: Codes, size: int) -> Codes:
+    """Number the runs of whole groups that are about as common. `weights` descends."""
+    bands, top = np.zeros(len(weights), np.int64), weights[0]
+    for start in range(size, len(weights), size):
+        if weights[start] * _AS_COMMON < top:
+            bands[start:] += 1
+            top = weights[start]
+    return bands
 
 
 def _common(profile: Profile) -> dict[Any, int]:
