@@ -101,3 +101,13 @@ def test_a_stored_sum_and_age_are_off_only_in_frauds():
     misstated = rows["age"] != rows["timestamp"].dt.year - rows["born"].dt.year
     for off in (unbalanced, misstated):
         assert off.groupby(rows["is_fraud"]).mean().tolist() == [0, pytest.approx(0.7, abs=0.1)]
+
+
+def test_stored_marks_gaps_pools_and_groups_are_all_read():
+    model = Synthesizer.load(HERE / "v12" / "trees.duosynth")
+    rows = model.sample(2000, rate=0.5, seed=0)
+    on_the_quarter = rows["paid"] == rows["paid"].dt.floor("15min")
+    assert (on_the_quarter == rows["is_fraud"]).mean() > 0.95
+    assert (rows["opened"] < rows["paid"]).all()
+    assert rows.groupby("zip")["state"].nunique().max() == 1
+    assert len(model._model.description.codec.column("sku").grouped) == 175

@@ -27,6 +27,8 @@ class Traits:
     """If not, a nullable number reaches the engine filled in, with a flag field of its own."""
     splits_own_work: bool = False
     """It calls `run_tasks` itself, so its classes are fitted one after another."""
+    learns_groups: bool = False
+    """It gains if categories that share a level are alike. Others only draw their shares worse."""
     has_epochs: bool = False
     """It has `epochs` and `snapshots` settings, and `at_epoch` works."""
     private: bool = False

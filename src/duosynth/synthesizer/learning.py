@@ -26,7 +26,8 @@ _MANY_BEYOND = 0.01
 
 def learn_openly(table: Table, recipe: Recipe, plan: Blueprint, context: FitContext) -> Model:
     frame, classes = labelled_rows(table, recipe)
-    prepared = prepare(frame, classes, recipe, context.seed)
+    regroup = plan.engine_type.traits.learns_groups
+    prepared = prepare(frame, classes, recipe, context.seed, regroup=regroup)
     _warn_of_lone_classes(prepared, classes)
     steps = prepared.record or Preparation()
     schema = prepared.schema.avoiding(frame, sampled=True) if table.source_rows else prepared.schema

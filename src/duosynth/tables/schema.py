@@ -205,7 +205,10 @@ class Schema(Record):
         ]
 
 
-def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int) -> Schema:
+def learn_schema(
+    features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int, *, regroup: bool = False
+) -> Schema:
+    """`regroup` puts alike categories together, where very many must share levels."""
     profiles = dict(profiles_of(features, recipe))
     findings, columns, suspects = {}, {}, []
     with progress("Studying the columns", 2 * len(profiles)) as advance:
@@ -230,8 +233,7 @@ def learn_schema(features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: in
     if suspects and not owner and recipe.audit.key is None:
         derived = [rule.target for rule in rules if isinstance(rule, Bands | Clock | Curve)]
         notify_of_unnamed_people(features.drop(columns=derived), suspects)
-    # An engine that cannot learn a group's ties would only draw its members' shares less well.
-    if recipe.engine == "trees":
+    if regroup:
         made = {name for rule in rules if rule.replaces for name in rule.targets()}
         ruled = grouped_by_likeness(features, labels, owners, ruled, made, seed)
     return Schema.model_validate({"columns": tuple(ruled.values()), "rules": rules, "owner": owner})

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from pydantic import ValidationError
+from schemas import learned, round_trip
 
 from duosynth import Synthesizer
 from duosynth.tables.kinds.category import CategoryColumn
-from tests.schemas import learned, round_trip
 
 ITEMS = 750
 """125 have a level each, and the rest make 125 groups of 5."""
@@ -75,7 +75,8 @@ def test_a_class_that_favours_rare_items_keeps_them_together(rng):
 
 
 def test_other_engines_keep_the_groups_by_frequency(rng):
-    assert not groups(sales(rng), engine="kde-shift").size
+    model = Synthesizer("kde-shift", seed=0, recipe={"columns": AS_CATEGORY}).fit(sales(rng))
+    assert not model._model.description.codec.column("item").grouped
 
 
 def test_one_customers_many_rows_make_no_likeness(rng):

@@ -35,13 +35,15 @@ class Prepared:
     """Columns that noise leaves alone: the time, and those already coarsened by binning."""
 
 
-def prepare(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int) -> Prepared:
+def prepare(
+    frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int, *, regroup: bool = False
+) -> Prepared:
     options, labels = recipe.prepare, classes.encode(frame)
     record = plan_steps(frame, classes, recipe, seed)
     features = record.begin(classes.features(frame))
     spared = (*record.bins, *_time_column(features, recipe))
     declared = without_columns(recipe, [*record.dropped, *record.bins])
-    schema = learn_schema(features, labels, declared, derive(seed, "schema"))
+    schema = learn_schema(features, labels, declared, derive(seed, "schema"), regroup=regroup)
     matrix = schema.encode(features, stream(seed, "encode"))
     if invented := set(schema.invented()) & {*record.keys, *record.bins}:
         raise SettingError(

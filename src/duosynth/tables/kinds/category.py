@@ -18,7 +18,7 @@ from duosynth.tables.protection import CROWD, FREQUENT
 _OWN_LEVELS = MAX_LEVELS // 2
 MAX_CATEGORIES = 30_000
 """Beyond the commonest so many, categories are treated as rare."""
-_INVENT_ABOVE = 0.2
+_INVENT_ABOVE = 0.1
 _AS_COMMON = 1.5
 """Categories are grouped by likeness only with those whose weights are within about this factor."""
 
