@@ -35,6 +35,7 @@ from duosynth.tables.rules.bands import Bands
 from duosynth.tables.rules.clock import Clock
 from duosynth.tables.rules.curve import Curve
 from duosynth.tables.rules.discovery import AnyRule, learn_rules
+from duosynth.tables.rules.match import Match
 
 __all__ = ["Placement", "Schema", "learn_schema"]
 
@@ -154,10 +155,12 @@ class Schema(Record):
         columns, owners = [], self.owners_in(real)
         for column in self.columns:
             if column.name in real and column.invents:
-                cells = real[column.name]
+                shown_in = [column.name, *filter(real.__contains__, self._copiers(column.name))]
+                cells = pd.concat([real[name] for name in shown_in]).rename(column.name)
+                holders = None if owners is None else np.tile(owners, len(shown_in))
                 # The choice of free numbers is repeatable, yet unknown without the table.
                 secret = int(pd.util.hash_pandas_object(cells, index=False).sum())
-                column = column.avoiding(Profile(cells, ColumnOptions(), owners), stream(secret))
+                column = column.avoiding(Profile(cells, ColumnOptions(), holders), stream(secret))
                 if sampled and isinstance(column, InventedColumn):
                     column = column.beyond_the_range()
             columns.append(column)
@@ -187,6 +190,11 @@ class Schema(Record):
             "These rules hold in every row": [str(r) for r in self.rules if r.always],
         }
         return [f"{note}: {'; '.join(names)}." for note, names in notes.items() if names]
+
+    def _copiers(self, name: str) -> list[str]:
+        """The columns that repeat this one's values, invented ones included."""
+        matches = (rule for rule in self.rules if isinstance(rule, Match) and rule.copies)
+        return [rule.target for rule in matches if rule.source == name]
 
     def _by_name(self) -> dict[str, AnyColumn]:
         return {column.name: column for column in self.columns}
@@ -236,4 +244,8 @@ def learn_schema(
     if regroup:
         made = {name for rule in rules if rule.replaces for name in rule.targets()}
         ruled = grouped_by_likeness(features, labels, owners, ruled, made, seed)
-    return Schema.model_validate({"columns": tuple(ruled.values()), "rules": rules, "owner": owner})
+    schema = Schema.model_validate(
+        {"columns": tuple(ruled.values()), "rules": rules, "owner": owner}
+    )
+    copied = any(isinstance(rule, Match) and ruled[rule.source].invents for rule in rules)
+    return schema.avoiding(features) if copied else schema

@@ -69,3 +69,15 @@ def test_a_column_that_fixes_others_gets_a_notice_whatever_its_name(anchor):
 def test_codes_that_many_people_share_are_categories(name, form):
     real = pd.DataFrame({name: [form.format(n) for n in WHO % 150]})
     assert kinds(learned(real)) == {name: "category"}
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("resolution", "Refunded to card, called the customer on 07700 900{:03}"),
+        ("resolution", "person{}@bank.test"),
+        ("user_agent", "BankApp/4.2 (Android 14; install 5f3a9c0e{:04x}) like Gecko"),
+    ],
+)
+def test_personal_text_under_such_a_name_is_still_invented(name, form):
+    assert kinds(learned(pd.DataFrame({name: [form.format(n) for n in WHO]}))) == {name: "key"}

@@ -116,3 +116,33 @@ def test_a_declared_match_keeps_to_declared_categories():
     recipe = {"columns": {"to": {"categories": list("ABC")}}, "rules": {"add": ["at ~ to"]}}
     drawn = round_trip(pd.DataFrame({"at": places, "to": places}), **recipe)[1]
     assert set(drawn["to"]) == set("ABC")
+
+
+def test_matched_postcodes_keep_their_states_and_show_no_rare_one_of_either():
+    rng = np.random.default_rng(0)
+    billed, other = 10_000 + 7 * rng.zipf(1.15, (2, ROWS)) % 9_000
+    real = pd.DataFrame(
+        {"bill_zip": billed, "ship_zip": np.where(rng.random(ROWS) < 0.3, other, billed)}
+    )
+    real = real.join(
+        ("S" + (real // 1000).astype("str")).set_axis(["bill_state", "ship_state"], axis=1)
+    )
+    drawn = scrambled_trip(real)[1]
+    assert drawn.groupby("bill_zip")["bill_state"].nunique().max() == 1
+    counts = real[["bill_zip", "ship_zip"]].apply(pd.Series.value_counts).max(axis=1)
+    assert not drawn["ship_zip"].isin(counts.index[counts < 5]).any()
+
+
+def test_stand_ins_fit_a_short_code_and_a_one_byte_column_gets_none():
+    rare = np.arange(ROWS) % 40
+    letters = [chr(65 + n % 20) + chr(65 + n // 20) for n in rare]
+    real = pd.DataFrame(
+        {
+            "country": np.where(LABELS, letters, np.resize(["UK", "FR"], ROWS)),
+            "dept_code": np.where(LABELS, 80 + rare, np.arange(ROWS) % 3).astype("int8"),
+        }
+    )
+    drawn = round_trip(real, LABELS)[1]
+    assert drawn["country"].str.fullmatch("[A-Z]{2,3}").all()
+    assert not drawn["country"][:FRAUDS].isin(real["country"]).any()
+    assert drawn["dept_code"].dtype == "int8"

@@ -62,3 +62,15 @@ def test_a_wave_of_frauds_stays_in_its_week_at_either_end(wave):
         )
     drawn = Synthesizer(target="y", seed=0).fit(real.assign(y=FRAUD)).sample()
     assert (drawn.loc[drawn["y"], wave] - START).dt.days.between(98, 111).mean() > 0.9
+
+
+@pytest.mark.parametrize("heap", ["campaign", "migration", "first of the month"])
+def test_an_earlier_time_with_a_heap_of_its_own_is_not_blurred(heap):
+    real, every_third = payments(np.arange(ROWS) % 180, 700), np.arange(ROWS) % 3 == 0
+    rows, dates = {
+        "campaign": (FRAUD & every_third, START - pd.to_timedelta(real.index % 7 + 200, "D")),
+        "migration": (np.arange(ROWS) % 10 == 0, START - pd.Timedelta("900D")),
+        "first of the month": (every_third, real["opened"] - pd.offsets.MonthBegin(1)),
+    }[heap]
+    real["opened"] = real["opened"].mask(rows, dates)
+    assert [rule.target for rule in round_trip(real, FRAUD)[0].rules] == ["paid"]

@@ -104,12 +104,13 @@ def test_a_result_of_a_few_peoples_rare_sources_has_no_pool():
     assert far in schema.rules[0].results and far not in schema.rules[0].pools.results
 
 
-def test_a_source_in_a_match_leaves_its_result_to_the_engine():
+def test_a_source_in_a_match_keeps_its_lookup_without_pools():
     real = places().drop(columns="city")
     real["billing_zip"] = real["zip"].where(np.arange(ROWS) % 9 > 0, real["zip"].to_numpy()[::-1])
     schema, made = round_trip(real, FRAUD)
-    assert [rule.rule for rule in schema.rules] == ["match"]
-    assert made["state"].equals(real["state"])
+    assert [rule.rule for rule in schema.rules] == ["lookup", "match"]
+    assert schema.rules[0].pools is None
+    assert made.groupby("zip")["state"].nunique().max() == 1
 
 
 @pytest.mark.parametrize(

@@ -238,7 +238,8 @@ def _common(profile: Profile) -> dict[Any, int]:
 
 def _hold_many(rare: pd.Series, profile: Profile) -> bool:
     """Given common categories, a class's many rows in rare ones would pass for anybody's."""
-    if rare.sum() < FREQUENT:
+    one_byte = profile.storage.dtype.lower().removeprefix("u").startswith("int8")
+    if rare.sum() < FREQUENT or one_byte:  # which has no room for invented codes
         return False
     if len(rare) >= FREQUENT and rare.sum() > _INVENT_ABOVE * profile.known:
         return True
@@ -265,6 +266,7 @@ def _declared(profile: Profile, declared: tuple[Any, ...]) -> dict[Any, int]:
 def _stand_in(profile: Profile, rng: np.random.Generator) -> AnyForm | None:
     if not (profile.textual or profile.whole):
         return None
-    if profile.texts.iloc[:1000].str.contains(r"\d").mean() > 0.5:
+    texts = profile.texts.iloc[:1000]
+    if texts.str.contains(r"\d").mean() > 0.5 or texts.str.fullmatch("[A-Z]{2,4}").all():
         return learn_form(profile.texts, "code", rng, integers=profile.whole)
     return made_up_words(profile.texts, rng)

@@ -8,6 +8,13 @@ from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.protection import FREQUENT
 
 _NEARLY_ALL = 0.95
+_SOFTWARE = {
+    "useragent": r"\w+/\d.*",
+    "version": r"v?\d+(\.\d+)+",
+    "resolution": r"\d+ ?[xX*×] ?\d+",
+}
+_OWN_CODE = r"(?i)[0-9a-f]{9}|[0-9a-f]{8}-|@"
+"""What an app may add to name one device."""
 
 
 def names_codes(profile: Profile) -> bool:
@@ -20,8 +27,11 @@ def names_codes(profile: Profile) -> bool:
 
 def names_software(profile: Profile) -> bool:
     """A user agent reads like free text, and a version like an IP address, but many share each."""
-    named = profile.named("software", LAST) or profile.words[-2:] == ["user", "agent"]
-    return named and profile.options.content is None and profile.rare_share < 0.5
+    form = _SOFTWARE.get("".join(profile.words[-2:])) or _SOFTWARE.get("".join(profile.words[-1:]))
+    if not (form and profile.textual) or profile.options.content or profile.rare_share >= 0.5:
+        return False
+    texts = profile.texts.iloc[:1000]
+    return bool(texts.str.fullmatch(form).mean() > 0.9 and not texts.str.contains(_OWN_CODE).any())
 
 
 def codes_single_out(profile: Profile) -> bool:

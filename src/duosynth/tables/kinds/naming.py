@@ -47,7 +47,6 @@ _PERSONAL = {
     "serial": "no nbr number sk",
     "whose": "from src source orig origin caller calling home work primary billing mbr cif",
     "date": "datetime dob yyyymm yyyymmdd jul julian yyyyddd",
-    "software": "resolution useragent version",
     "clock": "hhmm hhmmss hms tod",
     "place": "county city town district borough parish region state province country",
 }

@@ -9,12 +9,11 @@ from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.storage import Storage
-from duosynth.tables.kinds.time_numbers import DAY
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT, people_in
 from duosynth.tables.rules.base import Columns, quantity, settable, some_rows, strays_in
-from duosynth.tables.rules.months import find_term
+from duosynth.tables.rules.direction import is_measured_back
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.plan import Plan
 
@@ -22,7 +21,6 @@ _SCREEN_ROWS = (64, 1024)
 _NEAREST = 4
 """The most columns below it that one column is checked against, nearest first."""
 _TIGHT = 0.2
-_WIDER, _FAR_WIDER = 1.25, 2  # in all rows, and in one class
 _CHANCES_FOR_A_STRAY = 100
 _FEW_TERMS, _MOST_ROWS = 12, 0.8
 
@@ -82,36 +80,12 @@ def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, pl
 def _add_gap(
     forth: Order, back: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, *, ordered: bool
 ) -> bool:
-    ways = (back, forth) if _later_is_sharper(forth, frame, columns, plan) else (forth,)
+    ways = (back, forth) if is_measured_back(forth, frame, columns, plan) else (forth,)
     return any(
         _suits_a_gap(way, frame, columns, plan.owners)
         and plan.add(Gap.learn(way, frame, columns, plan.owners, plan.labels, ordered=ordered))
         for way in ways
     )
-
-
-def _later_is_sharper(forth: Order, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
-    """As a month's payments are beside their accounts' opening dates, or a wave of frauds.
-
-    The time that is measured from the other is the sum of two draws, which blurs it.
-    """
-    if not isinstance(columns[forth.target], TimestampColumn):
-        return False
-    start, end = (quantity(columns, name).read(frame[name]) for name in (forth.other, forth.target))
-    known = ~np.isnan(end - start)
-    classes = [] if plan.labels is None else [plan.labels == k for k in np.unique(plan.labels)]
-    whole, *each = (
-        np.log(_narrowest(start[known & rows]) / _narrowest(end[known & rows]))
-        for rows in (known, *classes)
-    )
-    clearest = max([whole, *(one for one in each if abs(one) > np.log(_FAR_WIDER))], key=abs)
-    return bool(clearest > np.log(_WIDER)) and find_term(start, end, plan.owners) is None
-
-
-def _narrowest(times: Floats) -> float:
-    """The shortest stretch that holds a third of these, plus a day. Too few show nothing."""
-    times, third = np.sort(times), len(times) // 3
-    return DAY + (float((times[third:] - times[:-third]).min()) if third >= FREQUENT else 0)
 
 
 def _candidates(values: Floats, rows: int, dated: bool) -> Iterator[tuple[int, int]]:

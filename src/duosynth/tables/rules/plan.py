@@ -32,6 +32,12 @@ class Plan:
         """From now on, take no rule on these sets of columns, and none that computes `bounded`."""
         self._dropped, self._bounded = set(dropped), bounded
 
+    def emptied(self) -> "Plan":
+        """A plan with no rule yet, which refuses what the recipe makes this one refuse."""
+        plan = Plan(self._columns, self.owners, self.labels)
+        plan.forbid(self._dropped, self._bounded)
+        return plan
+
     def add(self, rule: Rule) -> bool:
         """Take the rule, unless it was dropped or could undo one already taken."""
         if self._drops(rule.names()):

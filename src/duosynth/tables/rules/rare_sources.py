@@ -33,8 +33,8 @@ class RareSources:
         return [rule.target for rule in rules if self._pool(source, rule)]
 
     def _pool(self, source: CategoryColumn, rule: Lookup) -> bool:
-        if self._is_tied(source.name):  # without the lookup, the engine draws the target
-            return False
+        if self._is_tied(source.name):
+            return self._plan.add(rule)
         rare = self._rare.get(source.name)
         rare = rare or RareValues.of(source, self._frame[source.name], self._plan.owners)
         target = self._columns[rule.target]
@@ -52,7 +52,7 @@ class RareSources:
 
     @cached_property
     def _matched(self) -> set[str]:
-        trial = Plan(self._columns)
+        trial = self._plan.emptied()
         find_matches(self._labels, self._frame, self._columns, trial, np.random.default_rng(0))
         return {name for rule in trial.rules() for name in rule.names()}
 
