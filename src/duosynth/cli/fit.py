@@ -22,12 +22,13 @@ def command(
     force: Force = False,
 ) -> None:
     """Fit a model to the whole table, and save it."""
+    from duosynth.engines.registry import blueprint
     from duosynth.synthesizer.api import Synthesizer
-    from duosynth.synthesizer.fitting import check_fit
 
     spare_inputs([out], data)
     check_new_file(out, force=force)
-    shareable = check_fit(recipe).engine_type.traits.private
+    plan = blueprint(recipe.engine, recipe.settings, single=recipe.single)
+    shareable = plan.engine_type.traits.private
     Synthesizer(recipe=recipe).fit(data, checkpoints=checkpoints).save(out, force=force)
     advice = "Its guarantee covers this file" if shareable else "Keep it as private as the table"
     print(f"Wrote the model to {out}. {advice}.")

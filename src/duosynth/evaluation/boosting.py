@@ -61,6 +61,8 @@ def _commonest(codes: Array) -> Array:
 
 def _pooled(values: Array, commonest: Mapping[int, Array]) -> Array:
     """With one code, 0, for all of a column's other categories."""
+    if not commonest:
+        return values
     values = values.copy(order="K")
     for at, kept in commonest.items():
         places = pd.Index(kept).get_indexer(values[:, at]) + 1

@@ -9,7 +9,7 @@ import pandas as pd
 from duosynth.core.errors import SettingError, TableError
 from duosynth.evaluation.cells import ROLES, as_codes
 from duosynth.recipe.model import Label, Recipe
-from duosynth.tables.classes import MAX_CLASSES, Classes
+from duosynth.tables.classes import MAX_CLASSES, find_label
 from duosynth.tables.io.api import find_column
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD
@@ -72,5 +72,4 @@ def _check_classes(target: str, classes: int, trained_on: int) -> None:
 def _rare_class(target: str, values: pd.Index, counts: Codes, positive: Label | None) -> int:
     if positive is None:
         return int(counts.argmin())
-    labels = tuple(map(str, values))
-    return Classes(target=target, labels=labels, counts=tuple(counts.tolist())).find(positive)
+    return find_label(positive, list(map(str, values)), target)

@@ -1,6 +1,7 @@
 """The target column: its labels, their counts, and which one is rare."""
 
 import math
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -67,13 +68,17 @@ class Classes(Record):
         return labels.take(codes).reset_index(drop=True).rename(self.target)
 
     def find(self, wanted: Label) -> int:
-        """The class that a user means, who may type `1` for 1.0 or `yes` for "Yes"."""
-        for spelling in (str, _loosely):
-            matches = [i for i, x in enumerate(self.labels) if spelling(x) == spelling(wanted)]
-            if len(matches) == 1:
-                return matches[0]
-        known = ", ".join(map(str, self.labels))
-        raise SettingError(f"{self.target!r} has no class {str(wanted)!r}. Choose from: {known}.")
+        return find_label(wanted, self.labels, self.target)
+
+
+def find_label(wanted: Label, labels: Sequence[Label], target: str | None) -> int:
+    """The class that a user means, who may type `1` for 1.0 or `yes` for "Yes"."""
+    for spelling in (str, _loosely):
+        matches = [i for i, x in enumerate(labels) if spelling(x) == spelling(wanted)]
+        if len(matches) == 1:
+            return matches[0]
+    known = ", ".join(map(str, labels))
+    raise SettingError(f"{target!r} has no class {str(wanted)!r}. Choose from: {known}.")
 
 
 def labelled_rows(table: Table, recipe: Recipe) -> tuple[pd.DataFrame, Classes]:

@@ -48,13 +48,14 @@ def find_categories(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
     lost = rows - sum(found.values())
     share_lost = (lost - 2 * sigma_for(allowance.rho) * np.sqrt(len(found) + 1)) / rows
     named = sum(count for label, count in found.items() if label is not None)
-    if heading.options.kind is None and (content := _personal_content(heading, found)):
+    shown = _shown(heading, found)
+    if heading.options.kind is None and (content := _personal_content(heading, shown)):
         notify(
             f"{heading.name!r} seems to hold personal data, so its values are invented. If it "
             f'does not, set kind = "category" in the recipe\'s {section_of(heading.name)}.'
         )
         return identifier(replace(heading, options=ColumnOptions(content=content)))
-    varied = lost > 9 * named or _may_be_a_key(heading, found)
+    varied = lost > 9 * named or _may_be_a_key(heading, shown)
     if heading.options.kind is None and varied and has_many(vault, heading, allowance):
         outcome = "its values are too varied to be categories, so identifiers are invented for it"
         advice = unsupported(heading, outcome, 'categories, or kind = "identifier",')
@@ -70,16 +71,14 @@ def find_categories(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
     return replace(finding, unsupported=unsupported(heading, outcome, "categories"))
 
 
-def _personal_content(heading: Heading, found: dict[Any, float]) -> Content | None:
+def _personal_content(heading: Heading, labels: Profile) -> Content | None:
     """A busy customer's name or card passes any threshold, and must still not come out."""
-    labels = _shown(heading, found)
     numbered = heading.numbers_somebody and labels.texts.str.contains(r"\d{5}").any()
     return labels.content or ("code" if numbered else None)
 
 
-def _may_be_a_key(heading: Heading, found: dict[Any, float]) -> bool:
+def _may_be_a_key(heading: Heading, labels: Profile) -> bool:
     """A `terminal` of codes may be one, but not a `merchant` of names."""
-    labels = _shown(heading, found)
     return heading.named_as_key or bool(
         labels.known and labels.named("entity", LAST) and is_coded(labels)
     )

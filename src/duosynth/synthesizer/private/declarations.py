@@ -6,7 +6,7 @@ from duosynth.recipe.model import Recipe
 from duosynth.synthesizer.private.categories import declared_categories
 from duosynth.synthesizer.private.columns import kind_of
 from duosynth.synthesizer.private.headings import Heading
-from duosynth.tables.classes import Classes
+from duosynth.tables.classes import find_label
 from duosynth.tables.kinds.quantity import declared_bounds
 from duosynth.tables.rules.declared import check_without_rows
 from duosynth.tables.rules.syntax import parse_rule
@@ -22,9 +22,7 @@ def check_declarations(headings: Mapping[str, Heading], target: str | None, reci
         check_without_rows(parse_rule(text, headings), invented)
     labels = None if target is None else declared_categories(headings[target])
     if labels and recipe.positive is not None:
-        Classes.model_construct(target=target, labels=tuple(labels), counts=()).find(
-            recipe.positive
-        )
+        find_label(recipe.positive, labels, target)
 
 
 def _check_column(heading: Heading) -> None:

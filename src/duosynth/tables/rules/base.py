@@ -94,6 +94,15 @@ def some_rows(frame: pd.DataFrame, most: int, rng: np.random.Generator) -> Codes
     return rng.choice(len(frame), min(len(frame), most), replace=False)
 
 
+def complete_part(values: Floats, *, rows_each: int, spare: int) -> tuple[Floats, Codes]:
+    """The rows without a gap, and their columns: the fullest, while enough rows remain to tell."""
+    gaps = ~np.isfinite(values)
+    fullest = np.argsort(gaps.sum(axis=0), kind="stable")
+    complete = (~np.logical_or.accumulate(gaps[:, fullest], axis=1)).sum(axis=0)
+    usable = fullest[complete >= rows_each * np.arange(len(fullest)) + spare]
+    return values[~gaps[:, usable].any(axis=1)][:, usable], usable
+
+
 def strays_in(rows: int) -> int:
     """How many may break a rule that is found: typing slips, too few to be shared as a pattern."""
     return min(CROWD - 1, rows // _ROWS_FOR_A_STRAY)

@@ -59,9 +59,10 @@ def with_declared_rules(
 ) -> tuple[Columns, tuple[Rule, ...]]:
     """The recipe's rules, built without a look at any row."""
     columns = {column.name: column for column in found}
-    plan, bounds = Plan(columns), DeclaredBounds(columns, recipe)
+    plan, bounds = Plan(columns, None, np.zeros(0, np.int64)), DeclaredBounds(columns, recipe)
     add_declared(recipe, None, columns, plan)
-    rules = with_yielding_sources(plan.rules(), plan.rules(), columns, bounds)
+    declared = plan.rules()
+    rules = with_yielding_sources(declared, declared, columns, bounds)
     return bounds.making_room(rules), rules
 
 

@@ -24,7 +24,7 @@ def is_measured_back(forth: Order, frame: pd.DataFrame, columns: Columns, plan: 
         return False
     start, end = (quantity(columns, name).read(frame[name]) for name in (forth.other, forth.target))
     known = ~np.isnan(end - start)
-    classes = [] if plan.labels is None else [plan.labels == k for k in np.unique(plan.labels)]
+    classes = [plan.labels == k for k in np.unique(plan.labels)]
     parts = [np.flatnonzero(known & rows) for rows in (known, *classes)]
     whole, *each = (np.log(_narrowest(start[rows]) / _narrowest(end[rows])) for rows in parts)
     clearest = max([whole, *(one for one in each if abs(one) > np.log(_FAR_WIDER))], key=abs)

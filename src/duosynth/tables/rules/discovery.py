@@ -1,6 +1,5 @@
 """Gather a table's rules: the recipe's first, then those that the rows show."""
 
-from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -70,10 +69,9 @@ def learn_rules(
     if recipe.rules.discover:
         plan.forbid(dropped, bounds.uncomputable(frame))
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
-        matches, formulas = partial(find_matches, labels), partial(find_formulas, labels)
         exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
-        with_exceptions = (matches, find_instalments, formulas, find_near_sums, find_near_ages)
-        for find in (*exact, *with_exceptions, find_orders, find_shares):
+        inexact = (find_matches, find_instalments, find_formulas, find_near_sums, find_near_ages)
+        for find in (*exact, *inexact, find_orders, find_shares):
             find(frame, modelled, plan, rng)
         for names, text in dropped.items():
             if names not in plan.met:

@@ -53,7 +53,7 @@ class Formula(Rule):
         return f"{self.target} is computed as {workings}, about as often as in real rows"
 
     def with_slips(
-        self, frame: pd.DataFrame, columns: Columns, owners: Codes | None, labels: Codes | None
+        self, frame: pd.DataFrame, columns: Columns, owners: Codes | None, labels: Codes
     ) -> Self:
         """This formula, modelling its misses if they are clearly nearer than another row's."""
         column, values = quantity(columns, self.target), self._values(frame, columns)

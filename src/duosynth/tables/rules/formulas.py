@@ -11,7 +11,6 @@ from duosynth.core.errors import notify
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.quantity import Quantity
-from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Columns, is_numeric, numbers, quantity, settable, some_rows
 from duosynth.tables.rules.bearing import Trial
@@ -30,7 +29,7 @@ _TAKING = {"a - b", *_UNDONE}
 
 
 def find_formulas(
-    labels: Codes, frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
+    frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
 ) -> None:
     names = [n for n, c in columns.items() if isinstance(c, Numeric) and is_numeric(c)]
     names = names[:MOST_COLUMNS]
@@ -46,8 +45,8 @@ def find_formulas(
         if lead := tried(target, working, values, least):
             trios[frozenset(lead.names)].append(lead)
     classes = [
-        rng.permutation(np.flatnonzero(labels == label))[:_TRIAL_ROWS]
-        for label in np.unique(labels)
+        rng.permutation(np.flatnonzero(plan.labels == label))[:_TRIAL_ROWS]
+        for label in np.unique(plan.labels)
     ]
     trial = Trial(frame, columns, values, classes, rng)
     chosen: dict[str, list[Lead]] = defaultdict(list)

@@ -85,7 +85,7 @@ def match_of(source: Column, target: Column) -> Match:
 
 
 def find_matches(
-    labels: Codes, frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
+    frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
 ) -> None:
     """An engine sees less of a column that is drawn as "the same".
 
@@ -98,7 +98,7 @@ def find_matches(
     ]
     if len(names) < 2:
         return
-    names.sort(key=lambda name: -_telling(frame[name], labels))
+    names.sort(key=lambda name: -_telling(frame[name], plan.labels))
     rows = some_rows(frame, _SCREEN_ROWS, rng.spawn(1)[0])
     codes = _coded_alike(frame[names].take(rows))
     matched = np.zeros(len(names), bool)

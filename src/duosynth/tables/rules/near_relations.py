@@ -6,6 +6,7 @@ import numpy as np
 
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import FREQUENT
+from duosynth.tables.rules.base import complete_part
 
 ROWS_FOR_A_COLUMN = 3
 _MOST_FAILURES = 8
@@ -19,7 +20,9 @@ _CLOSE = 0.05  # of a column's size
 
 def near_relations(values: Floats) -> Iterator[dict[int, int]]:
     """Guesses at columns, smallest first, that add up to zero with these signs."""
-    values, usable = _complete(values)
+    values, usable = complete_part(values, rows_each=ROWS_FOR_A_COLUMN, spare=2 * FREQUENT)
+    varied = (values != values[:1]).any(axis=0)
+    values, usable = values[:, varied], usable[varied]
     if len(usable) < 2:
         return
     size = np.abs(values / len(values)).sum(axis=0)
@@ -33,17 +36,6 @@ def near_relations(values: Floats) -> Iterator[dict[int, int]]:
             yield {int(usable[k]): signs[k] for k in sorted(signs, key=lambda k: size[k])}
         elif (failures := failures + 1) == _MOST_FAILURES:
             return
-
-
-def _complete(values: Floats) -> tuple[Floats, Codes]:
-    """Varied columns are admitted, fullest first, while enough complete rows remain to tell."""
-    gaps = ~np.isfinite(values)
-    fullest = np.argsort(gaps.sum(axis=0), kind="stable")
-    complete = (~np.logical_or.accumulate(gaps[:, fullest], axis=1)).sum(axis=0)
-    usable = fullest[complete >= ROWS_FOR_A_COLUMN * np.arange(len(fullest)) + 2 * FREQUENT]
-    values = values[~gaps[:, usable].any(axis=1)][:, usable]
-    varied = (values != values[:1]).any(axis=0)
-    return values[:, varied], usable[varied]
 
 
 def _tamed(values: Floats) -> Floats:

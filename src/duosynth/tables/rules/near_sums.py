@@ -21,6 +21,7 @@ from duosynth.tables.rules.sums import (
     MAX_TERMS,
     MOST_SCATTER,
     Sum,
+    parted,
     rounder_columns,
     sparing_heaps,
     spread,
@@ -62,8 +63,7 @@ def _add(
     rounder = rounder_columns(values, columns)
     ways.sort(key=lambda rule: rule.target in rounder)
     for rule in sparing_heaps(ways, frame, columns, plan.labels):
-        bears = _bears(rule, off, values, rows, columns)
-        if bears:
+        if _bears(rule, off, values, rows, columns):
             kept = with_slips(rule, frame, columns, plan)
             if plan.add_tentatively(kept.model_copy(update={"least": rule.least})):
                 return
@@ -101,7 +101,6 @@ def _bears(
     made, real = rule.total(rows, columns), values[rule.target]
     if not holds(made, real, np.inf):
         return False
-    apart = {n: rows[n].take(np.roll(np.arange(len(rows)), k)) for k, n in enumerate(values)}
-    loose = spread(rule.total(apart, columns)) > MOST_SCATTER * spread(real)
+    loose = spread(rule.total(parted(rows, values), columns)) > MOST_SCATTER * spread(real)
     wild = spread(made[off]) > MOST_SCATTER * max(spread(real[off]), spread(real))
     return not loose and not wild

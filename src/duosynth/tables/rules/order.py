@@ -75,7 +75,7 @@ class Gap(Order):
         frame: pd.DataFrame,
         columns: Columns,
         owners: Codes | None,
-        labels: Codes | None,
+        labels: Codes,
         *,
         ordered: bool = True,
     ) -> Self:

@@ -11,9 +11,7 @@ from duosynth.tables.rules.order import Order
 
 
 class Plan:
-    def __init__(
-        self, columns: Columns, owners: Codes | None = None, labels: Codes | None = None
-    ) -> None:
+    def __init__(self, columns: Columns, owners: Codes | None, labels: Codes) -> None:
         self._columns = columns
         self.owners = owners
         """Each row's person, by whom the numbers that a rule stores are protected."""

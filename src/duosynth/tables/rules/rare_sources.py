@@ -17,7 +17,6 @@ from duosynth.tables.rules.pools import INVENTED, RareValues
 class RareSources:
     def __init__(self, frame: pd.DataFrame, columns: Columns, plan: Plan) -> None:
         self._frame, self._columns, self._plan = frame, columns, plan
-        self._labels = np.zeros(len(frame), np.int64) if plan.labels is None else plan.labels
         self._earlier = {name for rule in plan.rules() for name in rule.names()}
         self._rare: dict[str, RareValues] = {}
         self.chosen: dict[str, str] = {}
@@ -53,7 +52,7 @@ class RareSources:
     @cached_property
     def _matched(self) -> set[str]:
         trial = self._plan.emptied()
-        find_matches(self._labels, self._frame, self._columns, trial, np.random.default_rng(0))
+        find_matches(self._frame, self._columns, trial, np.random.default_rng(0))
         return {name for rule in trial.rules() for name in rule.names()}
 
 

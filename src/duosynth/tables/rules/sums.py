@@ -1,7 +1,7 @@
 """A number that is the sum of others."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from duosynth.tables.rules.base import (
     Cells,
     Columns,
     Rule,
+    complete_part,
     holds,
     is_numeric,
     is_plain_number,
@@ -134,17 +135,19 @@ def _add_sum(
     ways.sort(key=lambda rule: rule.target in rounder)
     for rule in sparing_heaps(ways, frame, columns, plan.labels):
         made, real, noise = rule.compared(frame, columns)
-        kept = holds(made, real, noise + leeway)
-        # A term with other blanks than the total's may fail where the total itself holds.
-        if plan.add(rule) if kept else any(rule is way for way in ways):
+        if holds(made, real, noise + leeway):
+            if plan.add(rule):
+                return
+        # A term that was put first may have other blanks than the total, which may still hold.
+        elif any(rule is way for way in ways):
             return
 
 
 def sparing_heaps(
-    ways: list[Sum], frame: pd.DataFrame, columns: Columns, labels: Codes | None
+    ways: list[Sum], frame: pd.DataFrame, columns: Columns, labels: Codes
 ) -> list[Sum]:
     """If the first would cost a class its heaps, those that lose far less are put before it."""
-    if labels is None or len(ways) < 2:
+    if len(ways) < 2:
         return ways
     rng = np.random.default_rng(0)  # its own, so that it sways no later search
     rows = frame[list(ways[0].names())]
@@ -186,10 +189,13 @@ def _scatter(rule: Sum, rows: pd.DataFrame, columns: Columns) -> float:
 
 
 def _loose_total(rule: Sum, rows: pd.DataFrame, columns: Columns) -> Floats:
-    """Each term from another of these rows, which are in a random order."""
+    return rule.total(parted(rows, rule.sources()), columns)
+
+
+def parted(rows: pd.DataFrame, names: Iterable[str]) -> Cells:
+    """Each column from another of these rows, which are in a random order."""
     places = np.arange(len(rows))
-    apart = {name: rows[name].take(np.roll(places, k)) for k, name in enumerate(rule.sources())}
-    return rule.total(apart, columns)
+    return {name: rows[name].take(np.roll(places, k)) for k, name in enumerate(names)}
 
 
 def spread(line: Floats) -> float:
@@ -229,12 +235,7 @@ def rounder_columns(values: dict[str, Floats], columns: Columns) -> set[str]:
 
 def _relations(values: Floats, steps: Floats) -> Iterator[dict[int, int]]:
     """Sets of columns, smallest first, that add up to zero with these signs, to within `steps`."""
-    gaps = ~np.isfinite(values)
-    # Columns are admitted, fullest first, while enough complete rows remain to tell.
-    fullest = np.argsort(gaps.sum(axis=0), kind="stable")
-    complete = (~np.logical_or.accumulate(gaps[:, fullest], axis=1)).sum(axis=0)
-    usable = fullest[complete >= np.arange(len(fullest)) + FREQUENT]
-    values = values[~gaps[:, usable].any(axis=1)][:, usable]
+    values, usable = complete_part(values, rows_each=1, spare=FREQUENT)
     if len(usable) < 2:
         return
     size = np.abs(values / len(values)).sum(axis=0)
