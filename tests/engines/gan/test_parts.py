@@ -57,6 +57,17 @@ def test_no_mode_sits_on_a_lone_value(others, method):
     assert mixture.means.max() < 250
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("held", [2, 10, 90])
+@pytest.mark.parametrize("placeholder", [-999_999_999, np.finfo(float).max])
+def test_a_far_placeholder_does_not_blur_the_other_values(placeholder, held, method):
+    rng = np.random.default_rng(0)
+    values = np.append(rng.normal(50, 5, 3000), np.full(held, placeholder))
+    drawn = Mixture.fit(values, 10, None, method).draw(50_000, rng)
+    assert drawn[drawn != placeholder].std() == pytest.approx(5, rel=0.1)
+    assert (drawn == placeholder).mean() == pytest.approx((held >= 5) * held / len(values), rel=0.3)
+
+
 def test_banded_modes_reach_far_into_each_tail():
     values = np.random.default_rng(0).standard_t(2, 20_000)
     drawn = Mixture.fit(values, 10, None, "banded").draw(400_000, np.random.default_rng(1))

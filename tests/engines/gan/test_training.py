@@ -167,6 +167,20 @@ def test_another_runs_checkpoint_is_neither_used_nor_lost(change, tmp_path):
     assert len(list(tmp_path.glob("*.checkpoint"))) == 2
 
 
+def test_a_checkpoint_is_not_resumed_once_the_rows_have_owners(tmp_path):
+    who, other = np.random.default_rng(0).integers(0, 100, (2, 600))
+    frame = pd.DataFrame({"customer_id": who, "x": np.where(who < 15, 40, other)})
+
+    def fit_as(kind):
+        recipe = {"columns": {"customer_id": {"kind": kind}}}
+        model = Synthesizer("ctgan", settings=small("ctgan"), seed=0, recipe=recipe)
+        model.fit(frame, checkpoints=tmp_path)
+
+    fit_as("identifier")
+    with pytest.warns(DuosynthWarning, match="starts from the beginning"):
+        fit_as("key")
+
+
 def test_a_damaged_checkpoint_is_refused(tmp_path):
     fit(checkpoints=tmp_path)
     (path,) = tmp_path.glob("*.checkpoint")

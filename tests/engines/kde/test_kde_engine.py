@@ -142,3 +142,18 @@ def test_a_value_of_three_people_in_a_class_of_blanks_does_not_come_back():
     real.loc[real["customer_id"] >= 10_997, "refund"] = 37.13
     drawn = Synthesizer("kde-shift", target="y", seed=0).fit(real).sample(10_000)
     assert drawn["refund"].count() > 50 and not (drawn["refund"] == 37.13).any()
+
+
+def test_numbers_too_large_to_square_are_refused_until_they_are_bounded():
+    frame = paired_table()
+    frame.loc[::10, "a"] = 1e300
+    with pytest.raises(DuosynthError, match="'a' has numbers beyond"):
+        fit(frame)
+    bounded = Synthesizer("kde-shift", recipe={"columns": {"a": {"max": 9}}}, seed=0).fit(frame)
+    assert bounded.sample(100)["a"].max() <= 9
+
+
+def test_numbers_too_small_to_square_are_drawn():
+    frame = paired_table()[["a", "b"]] * [1e-200, 1]
+    drawn = fit(frame, target=None).sample(2000) / [1e-200, 1]
+    assert drawn.std().tolist() == pytest.approx([1, 5**0.5], rel=0.15)

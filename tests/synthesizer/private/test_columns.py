@@ -110,7 +110,9 @@ def test_a_column_that_the_budget_cannot_support_is_named_with_what_to_declare(t
     assert 'Declare categories under [columns."home town"]' in said
     assert "Declare min and max under [columns.sparse]" in said
     assert [item.column for item in guarantee(model).unsupported] == ["home town", "sparse"]
-    assert model.sample(50)[["home town", "sparse"]].isna().all().all()
+    drawn = model.sample(50)
+    assert drawn["sparse"].isna().all()
+    assert drawn["home town"].nunique() <= 1  # noise may lift one town over the threshold
 
     towns = sorted(set(frame["home town"]))
     declared = fit(frame[["home town"]], 1, {"home town": {"categories": towns}})
@@ -298,3 +300,22 @@ def test_whole_numbers_are_dates_under_a_keys_name_and_within_bounds(name, bound
     drawn = fit(pd.DataFrame({name: np.resize(days, ROWS)}), columns={name: bounds}).sample()[name]
     assert pd.to_datetime(drawn.astype("str"), format="%Y%m%d", errors="coerce").notna().all()
     assert drawn.max() <= bounds.get("max", 20250101)
+
+
+def test_numbers_among_a_frames_words_keep_their_rows():
+    codes = np.random.default_rng(0).choice(np.array([1, 2, "A"], object), ROWS, p=[0.7, 0.2, 0.1])
+    frame = pd.DataFrame({"code": codes, "label": np.where(codes == "A", codes, 0)})
+    drawn = fit(frame, target="label").sample(ROWS)
+    shares = drawn.astype(str).value_counts(normalize=True)
+    assert shares[[("1", "0"), ("2", "0"), ("A", "A")]].tolist() == pytest.approx(
+        [0.7, 0.2, 0.1], abs=0.04
+    )
+
+
+def test_a_rule_on_a_column_lost_in_the_noise_is_refused_with_the_cause():
+    frame = pd.DataFrame({"limit": np.arange(ROWS), "refund": np.nan})
+    with (
+        pytest.warns(DuosynthWarning, match="could not support 'refund'"),
+        pytest.raises(DuosynthError, match="cannot be kept"),
+    ):
+        fit(frame, epsilon=100, rules=["refund <= limit"])

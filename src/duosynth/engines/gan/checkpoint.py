@@ -23,7 +23,8 @@ class Checkpoint:
     def __init__(self, folder: Path, table: Matrix, settings: GanSettings, context: FitContext):
         fixed = settings.model_dump_json(exclude=_MAY_CHANGE)
         run = (_FORMAT, type(settings).__name__, fixed, context.seed, table.fields)
-        digest = hashlib.sha256(repr(run).encode() + table.values.tobytes()).hexdigest()
+        owners = b"" if table.owners is None else table.owners.tobytes()
+        digest = hashlib.sha256(repr(run).encode() + table.values.tobytes() + owners).hexdigest()
         self._name, self._epochs = context.name, settings.epochs
         self._path = folder / f"{context.name}.{digest[:24]}.checkpoint"
         self._next_save = 0.0

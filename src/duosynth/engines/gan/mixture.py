@@ -20,6 +20,7 @@ _ITERATIONS: dict[Method, int] = {"likeliest": 100, "bayesian": 100, "banded": 4
 _POINT_SHARE = 0.1
 _CONCENTRATION, _LEAST_WEIGHT = 1e-3, 0.005
 _NARROWEST = 1e-6
+_FAR = 10
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Mixture:
         parts = np.array([counts[frequent], distinct[frequent], np.zeros(len(frequent))])
         rest = np.repeat(np.delete(distinct, frequent), np.delete(people, frequent))
         if len(rest) >= CROWD:
-            wide = _gaussians(rest, modes - len(frequent), step, method)
+            wide = _near_and_far(rest, modes - len(frequent), step, method)
             wide[0] *= np.delete(counts, frequent).sum() / len(rest)
             parts = np.hstack([parts, wide])
         if not parts.size:
@@ -95,6 +96,21 @@ class Mixture:
         ensure(1 <= len(weights) <= MAX_MODES, "a number has too many modes, or none")
         ensure((weights > 0).all() and (deviations >= 0).all(), "a number's modes are broken")
         return cls(weights, means, deviations)
+
+
+def _near_and_far(ordered: Floats, modes: int, step: float | None, method: Method) -> Floats:
+    """Values many times farther out than all the others are fitted apart, or not at all if few.
+
+    A placeholder such as 999999999 would otherwise set the scale, and blur every other mode.
+    """
+    distances = np.abs(ordered / 2 - ordered[len(ordered) // 2] / 2)
+    outer = np.sort(distances)[max(len(ordered) // 2, CROWD - 1) :]
+    before_gaps = outer[:-1][(outer[:-1] > 0) & (outer[1:] / _FAR > outer[:-1])]
+    far = (distances > before_gaps.min(initial=np.inf)) & (modes > 1)
+    if far.sum() < CROWD:
+        return _gaussians(ordered[~far], modes, step, method)
+    apart = _gaussians(ordered[far], modes // 2, step, method)
+    return np.hstack([_gaussians(ordered[~far], modes - apart.shape[1], step, method), apart])
 
 
 def _gaussians(ordered: Floats, modes: int, step: float | None, method: Method) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from duosynth.core.archive import State, ensure
 from duosynth.engines.kde.density import Density
+from duosynth.engines.kde.structure import LEAST_RANGE
 from duosynth.tables.matrix import Floats
 
 _MAX_BANDS = 16
@@ -23,8 +24,8 @@ class Regression:
 
     @classmethod
     def fit(cls, x: Floats, y: Floats, bandwidth: float) -> Self:
-        centred = x - x.mean()
-        slope = float((centred * (y - y.mean())).mean() / centred.var()) if np.ptp(x) else 0.0
+        centred, varies = x - x.mean(), np.ptp(x) > LEAST_RANGE
+        slope = float((centred * (y - y.mean())).mean() / centred.var()) if varies else 0.0
         intercept = float(y.mean() - slope * x.mean())
         along_x = (y - intercept - slope * x)[np.argsort(x, kind="stable")]
         bands = np.array_split(along_x, np.clip(len(x) // _BAND_ROWS, 1, _MAX_BANDS))

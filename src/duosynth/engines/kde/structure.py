@@ -5,10 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from pydantic import Field as Constraint
 
-from duosynth.core.errors import SettingError, suggest
+from duosynth.core.errors import SettingError, TableError, suggest
 from duosynth.core.records import Record
 from duosynth.engines.kde.selection import select_features
 from duosynth.tables.matrix import Codes, Field, Floats, Matrix
+
+LEAST_RANGE, _LARGEST = 1e-150, 1e150
+"""Beyond these, the squares in a variance vanish or overflow."""
 
 
 class Pair(Record):
@@ -37,6 +40,7 @@ class Structure(Record):
 
 def find_structure(table: Matrix, labels: Codes | None, named: Mapping[str, str]) -> Structure:
     """`named` maps a predicted field to its predictor; those pairs win over selection."""
+    _check_sizes(table)
     sides = [(_position(y, table.fields), _position(x, table.fields)) for y, x in named.items()]
     free = set(range(len(table.fields))).difference(*sides)
     selected = set() if labels is None else free & set(select_features(table.values, labels))
@@ -54,11 +58,20 @@ def find_structure(table: Matrix, labels: Codes | None, named: Mapping[str, str]
 
 def correlations(values: Floats) -> Floats:
     """Pearson's, with 0 for a constant column. Rounded, so BLAS threading cannot break a tie."""
-    varying = np.flatnonzero(np.ptp(values, axis=0) > 0)
+    varying = np.flatnonzero(np.ptp(values, axis=0) > LEAST_RANGE)
     matrix = np.zeros((values.shape[1], values.shape[1]))
     if len(varying):
         matrix[np.ix_(varying, varying)] = np.corrcoef(values[:, varying], rowvar=False)
     return matrix.round(6) + 0.0
+
+
+def _check_sizes(table: Matrix) -> None:
+    for field, column in zip(table.fields, table.values.T, strict=True):
+        if (np.abs(column) > _LARGEST).any():
+            raise TableError(
+                f"{field.name!r} has numbers beyond ±{_LARGEST:g}, too large for 'kde-shift'. "
+                "Give the column a min and max in the recipe, or use another engine."
+            )
 
 
 def _greedy_pairs(strength: Floats, candidates: Sequence[int]) -> Iterator[tuple[int, int]]:

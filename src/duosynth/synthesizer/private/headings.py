@@ -13,6 +13,7 @@ import pandas as pd
 
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
+from duosynth.synthesizer.private.views import Labels
 from duosynth.tables.io.cells.parsing import MISSING_AMONG_TEXT
 from duosynth.tables.io.layout import Form, Layout, Table, family_of
 from duosynth.tables.kinds.detect import declared_columns
@@ -95,6 +96,9 @@ def private_part(table: Table, headings: Mapping[str, Heading]) -> pd.DataFrame:
             frame[name] = heading.storage.numbers(frame[name])
         elif heading.loose and heading.storage.dtype == "str":
             frame[name] = frame[name].mask(frame[name].isin(MISSING_AMONG_TEXT))
+        elif frame[name].dtype == object and heading.options.categories is None:
+            # Labels are found as text, so the 1 among words must also be looked up as "1".
+            frame[name] = Labels(name)(frame[name]).set_axis(frame.index)
     return frame
 
 

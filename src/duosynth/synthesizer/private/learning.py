@@ -64,6 +64,10 @@ def _learn(
     target = None if target_name is None else find_target(vault, headings[target_name], rows)
     features = [heading for heading in headings.values() if heading.name != target_name]
     findings = find_columns(vault, features, max(float(rows.counts[0]), 1.0))
+    # Said first, since a rule on a column that is left empty is refused.
+    unsupported = [finding.unsupported for finding in findings if finding.unsupported]
+    for column in unsupported:
+        notify(column.sentence())
     columns, rules = with_declared_rules((finding.record for finding in findings), recipe)
     schema = Schema.model_validate({"columns": tuple(columns.values()), "rules": rules})
     engine = labelled_engine(plan, schema.fields(), 1 if target is None else target.sorter.size)
@@ -72,9 +76,6 @@ def _learn(
     readings = [r for found in findings if found.record.name in modelled for r in found.readings]
     readings = readings or [Reading(Axis.of(1, None), Everything(next(iter(headings))))]
     sizes = _fit(engine, vault, readings, target, rows)
-    unsupported = [finding.unsupported for finding in findings if finding.unsupported]
-    for column in unsupported:
-        notify(column.sentence())
     description = Description(
         columns=tuple(headings),
         layout=layout,
