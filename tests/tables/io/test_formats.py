@@ -115,6 +115,18 @@ def test_parquet_keeps_its_types(tmp_path):
     assert pq.read_table(tmp_path / "out.parquet").equals(table)
 
 
+def test_sparks_far_dates_and_long_decimals_come_back(tmp_path):
+    table = pa.table(
+        {
+            "valid_to": [dt.datetime(2024, 1, 31, 9), dt.datetime(9999, 12, 31), None],
+            "amount": pa.array([Decimal("12.34"), Decimal("-1e-7"), None], pa.decimal128(38, 18)),
+        }
+    )
+    pq.write_table(table, tmp_path / "in.parquet", flavor="spark", store_schema=False)
+    write_table(read_table(tmp_path / "in.parquet"), tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet").to_pydict() == table.to_pydict()
+
+
 def test_dates_and_times_from_text_get_their_own_types(saved, tmp_path):
     frame = read_table(saved("day,time\n31/01/2024,8:30\n"))
     write_table(frame.assign(band=pd.cut([5], [0, 10])), tmp_path / "t.parquet")
@@ -153,6 +165,24 @@ def test_json_records_may_differ(saved):
         "d": [None, 3, None],
     }
     assert list(frame) == ["a", "b", "c", "d"]
+
+
+def test_pythons_nan_is_a_gap_among_json_strings_and_booleans(saved):
+    frame = read_table(saved('{"a":"NA","b":true}\n{"a":NaN,"b":NaN}\n', "t.jsonl"))
+    assert frame.isna().to_numpy().tolist() == [[False, False], [True, True]]
+
+
+def test_arff_numbers_are_declared_as_weka_allows(saved):
+    text = "@relation\tr\n@attribute a integer\n@attribute b real [0, 9]\n@data\n1.5,2\n"
+    assert read_table(saved(text, "t.arff")).iloc[0].tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize("label", ["Ergebnis", "Gesamtergebnis", "Total général"])
+def test_excels_own_labels_mark_a_row_of_totals(label, tmp_path):
+    table = pd.DataFrame({"who": ["a", "b", label], "age": [30, 40, None], "paid": [1, 2, 3]})
+    write_table(table, tmp_path / "t.xlsx")
+    with pytest.warns(DuosynthWarning, match="totals"):
+        assert len(read_table(tmp_path / "t.xlsx")) == 2
 
 
 def test_arff(saved):

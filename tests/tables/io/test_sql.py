@@ -137,6 +137,17 @@ def test_a_bad_request_is_explained(database, options, message):
     assert PASSWORD not in str(refusal.value)
 
 
+def test_a_sqlite_boolean_may_hold_text(tmp_path):
+    url = f"sqlite:///{tmp_path}/bank.db"
+    execute(
+        url,
+        "CREATE TABLE t (a boolean, b boolean, c boolean)",
+        "INSERT INTO t VALUES ('t', 'true', ''), ('f', 'false', 0)",
+    )
+    found = read_table(url, table="t").to_dict("list")
+    assert found == {"a": ["t", "f"], "b": [True, False], "c": [None, False]}
+
+
 def test_postgres_types_survive(postgres):
     execute(
         postgres,

@@ -22,6 +22,7 @@ from duosynth.tables.io.frames import arrow_source, carrying, from_pandas, prese
 from duosynth.tables.io.layout import Layout, Table
 from duosynth.tables.io.limits import check_excel_rows
 from duosynth.tables.io.loading import check_not_empty, gather
+from duosynth.tables.io.marks import with_marks
 from duosynth.tables.io.matching import matched
 from duosynth.tables.io.names import find_column
 
@@ -87,12 +88,13 @@ def read_back(
 ) -> Table:
     """A file that `write_batches` wrote from these columns of such a table. Nothing is guessed."""
     layout, dialect = like.layout, like.layout.dialect
+    written = {form.missing for form in layout.forms.values()}
     options = ReadOptions(
         separator="\t" if extension(path) == ".tsv" else dialect.separator,
         encoding=dialect.encoding,
         header=layout.header,
         skip_rows=0,
-        missing=recipe.read.missing,
+        missing=tuple(mark for mark in recipe.read.missing if mark in written),
         max_class_rows=recipe.read.max_class_rows,
     )
     forms = {**layout.forms, **Expectation.like(like).forms}
@@ -154,13 +156,14 @@ def write_batches(
     batches: Iterable[pd.DataFrame], destination: PathLike, layout: Layout, *, force: bool
 ) -> None:
     """Stream frames that share their columns to one table, which appears whole or not at all."""
+    batches = (with_marks(frame, layout) for frame in _bounded(batches))
     if is_url(destination):
-        _sql().write(_bounded(batches), destination, layout, force=force)
+        _sql().write(batches, destination, layout, force=force)
         return
     path = user_path(destination)
     write = writer_for(path)
     with new_file(path, force=force) as staged:
-        write(_bounded(batches), staged, layout)
+        write(batches, staged, layout)
 
 
 def _bounded(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:

@@ -105,6 +105,10 @@ def _cast(cells: pd.Series, kind: pa.DataType) -> pa.Array:
         return pa.nulls(len(values)) if values.null_count == len(values) else values
     if pa.types.is_decimal(kind) and pa.types.is_integer(values.type):
         return values.cast(pa.string()).cast(kind)
+    if pa.types.is_decimal(kind) and pa.types.is_floating(values.type):
+        # A direct cast would show the float's binary error: 12.34 as 12.339999999999999858.
+        digits = values.cast(pa.string()).cast(pa.decimal256(76, 38), safe=False)
+        return pc.round(digits, kind.scale).cast(kind)
     if pa.types.is_date(kind):
         dates = values.cast(kind)
         return dates if dates.cast(values.type).equals(values) else values

@@ -95,7 +95,7 @@ class _Lottery:
 
 def cap_batches(batches: Iterable[pa.Table], recipe: Recipe) -> tuple[list[pa.Table], Kept | None]:
     held: list[pa.Table] = []
-    lottery, target = None, None
+    lottery, target, missing = None, None, recipe.read.missing
     for batch in batches:
         if lottery is None:
             lottery, target = (
@@ -108,11 +108,11 @@ def cap_batches(batches: Iterable[pa.Table], recipe: Recipe) -> tuple[list[pa.Ta
         hopeful = lottery.enter(labels.to_pandas())
         held.append(batch if hopeful.all() else batch.filter(hopeful))
         if lottery.crowded():
-            held = [stacked(held).filter(lottery.draw())]
+            held = [stacked(held, missing).filter(lottery.draw())]
     if lottery is None:
         return [], None
     stays = lottery.draw()
-    return held if stays.all() else [stacked(held).filter(stays)], lottery.kept()
+    return held if stays.all() else [stacked(held, missing).filter(stays)], lottery.kept()
 
 
 def cap_frame(table: Table, recipe: Recipe) -> Table:

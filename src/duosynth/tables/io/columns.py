@@ -19,6 +19,7 @@ from duosynth.tables.io.cells.spellings import MomentSpelling, NumberSpelling, S
 from duosynth.tables.io.cells.words import Reading, matches
 from duosynth.tables.io.layout import Family, Form, Table, family_of
 from duosynth.tables.io.limits import MAX_CELL_BYTES
+from duosynth.tables.io.marks import without_marks
 from duosynth.tables.io.names import find_column, folded
 
 Typed = dict[str, tuple[pd.Series, Form]]
@@ -87,7 +88,7 @@ class ColumnTyper:
             for name, each in found.items()
         }
         _report_strays({n: each.strays for n, each in settled.items() if each.strays}, source_rows)
-        return typed
+        return {name: without_marks(*each, self._options.missing) for name, each in typed.items()}
 
     def _study(self, named: tuple[str, pa.ChunkedArray]) -> tuple[str, _Settled | _Ambiguous]:
         name, column = named

@@ -18,7 +18,8 @@ from duosynth.tables.io.arrow_types import is_text
 from duosynth.tables.io.cells.writing import Speller
 from duosynth.tables.io.columns import ColumnTyper, Expectation, Typed
 from duosynth.tables.io.formats.source import Source
-from duosynth.tables.io.layout import DateLabel, Form, Layout, Table
+from duosynth.tables.io.layout import DateLabel, Form, Layout, Table, plain_values
+from duosynth.tables.io.marks import marked, with_marks
 from duosynth.tables.io.names import check_names
 from duosynth.tables.io.values import NESTED, column_of, nested_column
 
@@ -66,6 +67,13 @@ def _converted(frame: pd.DataFrame, options: ReadOptions | None, expected: Expec
             typed[name] = from_arrow(name, column)
         elif column is not None and options is not None:
             texts[name] = column
+            continue
+        # A gap would change such a column's dtype, which samples must keep.
+        if options and any(marked(plain_values(cells), mark).any() for mark in options.missing):
+            notify(
+                f"Column {name!r} holds a value that read.missing names, but in a pandas frame "
+                "that applies only to text. Put NaN in those cells first."
+            )
     typed |= {
         name: (cells, form)
         for name, (cells, form) in typer.typed(texts.items()).items()
@@ -151,7 +159,7 @@ def present(frame: pd.DataFrame, layout: Layout) -> Any:
     """A frame in the library, and with the column labels and dtypes, that the user's table had."""
     speller = Speller(layout)
     if layout.library != "pandas":
-        table = to_arrow(frame, layout, speller)
+        table = to_arrow(with_marks(frame, layout), layout, speller)
         return table if layout.library == "arrow" else _as_polars(table)
     frame = carrying(frame, layout)
     for name, cells in frame.items():

@@ -21,7 +21,7 @@ def gather(source: Source, recipe: Recipe, expected: Expectation, *, capped: boo
     batches = _counted(source.batches)
     held, kept = cap_batches(batches, recipe) if capped else (list(batches), None)
     check_not_empty(sum(map(len, held)))
-    whole = stacked(held)
+    whole = stacked(held, recipe.read.missing)
     unnamed = source.layout.labels
     # A separator at the end of each line makes a column that has neither a name nor a value.
     columns = {

@@ -1,7 +1,7 @@
 """Python values, as Excel, JSON and database drivers give them, to Arrow columns."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import islice
 from typing import Any, TypeVar
@@ -24,20 +24,22 @@ def in_batches(rows: Iterable[_Row], width: int) -> Iterator[list[_Row]]:
         yield batch
 
 
-def table_of(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> pa.Table:
+def table_of(
+    names: Sequence[str], rows: Sequence[Sequence[Any]], missing: Collection[str] = ()
+) -> pa.Table:
     columns = zip(names, zip(*rows, strict=True), strict=True)
-    return pa.table([column_of(name, values) for name, values in columns], names=list(names))
+    return pa.table([column_of(n, values, missing) for n, values in columns], names=list(names))
 
 
-def column_of(name: str, values: Sequence[Any]) -> pa.Array:
+def column_of(name: str, values: Sequence[Any], missing: Collection[str] = ()) -> pa.Array:
     """A typed column where the values agree on a type, and otherwise their text."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds & NESTED:
         raise nested_column(name)
-    if str in kinds and len(kinds) > 1:
-        marks = {v for v in values if isinstance(v, str)}
-        if all(mark.strip().lower() in MISSING_MARKS for mark in marks):
-            return column_of(name, [None if isinstance(v, str) else v for v in values])
+    if float in kinds and len(kinds) > 1 and any(v != v for v in values):  # Python's JSON has NaN
+        return column_of(name, [None if v != v else v for v in values], missing)
+    if str in kinds and len(kinds) > 1 and _only_marks(values, missing):
+        return column_of(name, [None if isinstance(v, str) else v for v in values])
     if kinds == {dt.date, dt.datetime}:
         midnight = dt.time()
         return pa.array(
@@ -49,6 +51,11 @@ def column_of(name: str, values: Sequence[Any]) -> pa.Array:
         except (OverflowError, TypeError, pa.ArrowInvalid):
             pass  # numbers too long for any Arrow type keep their digits as text
     return pa.array([None if value is None else as_text(value) for value in values], pa.string())
+
+
+def _only_marks(values: Iterable[Any], missing: Collection[str]) -> bool:
+    words = {value.strip() for value in values if isinstance(value, str)}
+    return all(word in missing or word.lower() in MISSING_MARKS for word in words)
 
 
 def _roomy(column: pa.Array) -> pa.Array:
@@ -70,21 +77,31 @@ def nested_column(name: str) -> TableError:
     )
 
 
-def stacked(tables: Sequence[pa.Table]) -> pa.Table:
+def stacked(tables: Sequence[pa.Table], missing: Collection[str]) -> pa.Table:
     """Batches as one table, though later ones may bring new columns or wider types."""
     if all(table.schema.equals(tables[0].schema) for table in tables):
         return pa.concat_tables(tables)
     names = dict.fromkeys(name for table in tables for name in table.column_names)
-    return pa.table({name: _stacked_column(name, tables) for name in names})
+    return pa.table({name: _stacked_column(name, tables, missing) for name in names})
 
 
-def _stacked_column(name: str, tables: Sequence[pa.Table]) -> pa.ChunkedArray:
+def _stacked_column(
+    name: str, tables: Sequence[pa.Table], missing: Collection[str]
+) -> pa.ChunkedArray:
     parts = [
         table.select([name])
         if name in table.schema.names
         else pa.table({name: pa.nulls(len(table))})
         for table in tables
     ]
+    texts = [part[name] for part in parts if part[name].type == pa.string()]
+    typed = any(part[name].type not in (pa.string(), pa.null()) for part in parts)
+    if typed and all(_only_marks(text.unique().to_pylist(), missing) for text in texts):
+        # A batch that has nothing but marks must not turn the others' numbers into text.
+        parts = [
+            pa.table({name: pa.nulls(len(part))}) if part[name].type == pa.string() else part
+            for part in parts
+        ]
     try:
         return pa.concat_tables(parts, promote_options="permissive")[name]
     except (pa.ArrowInvalid, pa.ArrowTypeError):

@@ -51,7 +51,8 @@ def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
         body.pop()
     layout = Layout(suffix=".xlsx", header=heading.header, labels=dict(heading.unnamed))
     layout = layout.model_copy(update={"sheet": _legal_name(sheet.name)})
-    return Source([_with_integers(table_of(heading.names, body))] if body else [], layout, "none")
+    tables = [_with_integers(table_of(heading.names, body, options.missing))] if body else []
+    return Source(tables, layout, "none")
 
 
 def _is_filled(cell: Any) -> bool:

@@ -22,7 +22,11 @@ HEAD_ROWS = 100
 
 _Rows = Sequence[Sequence[str]]
 _VALUE = re.compile(f"{NUMBER}|{MOMENT}")
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(grand )?(totals?|sum|totale|(eind)?totaal|gesamt|(gesamt)?(summe|ergebnis))"
+    r"( g[eé]n[eé]ral| complessivo)?:?",
+    re.IGNORECASE,
+)
 _ROWS_COMPARED = 20
 
 

@@ -17,12 +17,12 @@ from duosynth.tables.io.values import column_of, in_batches
 
 
 def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
-    return Source(_batches(path, options.encoding), Layout(suffix=".jsonl"), "loose")
+    return Source(_batches(path, options), Layout(suffix=".jsonl"), "loose")
 
 
-def _batches(path: Path, encoding: str) -> Iterator[pa.Table]:
+def _batches(path: Path, options: ReadOptions) -> Iterator[pa.Table]:
     # Arrow's own reader turns dates into timestamps and long integers into floats, losing both.
-    records = _records(path, encoding)
+    records = _records(path, options.encoding)
     if (first := next(records, None)) is None:
         return
     names: dict[str, None] = {}
@@ -31,7 +31,7 @@ def _batches(path: Path, encoding: str) -> Iterator[pa.Table]:
         fullest = max(batch, key=len)
         names |= dict.fromkeys(chain(fullest, *batch))
         check_width(len(names))
-        yield pa.table({n: column_of(n, [record.get(n) for record in batch]) for n in names})
+        yield pa.table({n: column_of(n, [r.get(n) for r in batch], options.missing) for n in names})
 
 
 def _records(path: Path, encoding: str) -> Iterator[dict[str, Any]]:

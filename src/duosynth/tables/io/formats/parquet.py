@@ -29,7 +29,10 @@ def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
 
 
 def _batches(path: Path, names: list[str]) -> Iterator[pa.Table]:
-    with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 16) as file:
+    # In nanoseconds, Spark's INT96 timestamps would wrap round: 9999-12-31 would fall in 1816.
+    with pq.ParquetFile(
+        path, pre_buffer=False, buffer_size=1 << 16, coerce_int96_timestamp_unit="us"
+    ) as file:
         for batch in file.iter_batches(_BATCH_CELLS // max(len(names), 1), use_threads=False):
             yield pa.Table.from_batches([batch]).select(names).replace_schema_metadata()
 

@@ -33,6 +33,16 @@ _COLUMN_TYPES = (
 )
 
 
+class _Flag(sa.TypeDecorator[Any]):
+    """Only numbers become booleans: SQLAlchemy's own type takes the text `false` for true."""
+
+    impl = sa.types.NullType
+    cache_ok = True
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Any:
+        return bool(value) if isinstance(value, int) else value
+
+
 def read(address: str, options: ReadOptions) -> Source:
     return Source(_batches(address, options), Layout(), "loose")
 
@@ -58,7 +68,7 @@ def _batches(address: str, options: ReadOptions) -> Iterator[pa.Table]:
             names = list(result.keys())
             check_names(names)
             for rows in in_batches(result, len(names)):
-                yield table_of(names, rows)
+                yield table_of(names, rows, options.missing)
 
 
 def _select_all(connection: sa.Connection, table: str | None) -> sa.Select[Any]:
@@ -69,9 +79,9 @@ def _select_all(connection: sa.Connection, table: str | None) -> sa.Select[Any]:
         raise TableError(f"Name what to read, with --table or --query. {suggest('', names)}")
     if not inspector.has_table(name, schema):
         raise TableError(f"The database has no table {table!r}. {suggest(name, names)}")
-    # SQLite holds anything in any column, so only its booleans are taken at their word.
+    # SQLite holds anything in any column, so its declared types serve only to find the booleans.
     columns = [
-        sa.column(column["name"], sa.Boolean if isinstance(column["type"], sa.Boolean) else None)
+        sa.column(column["name"], _Flag if isinstance(column["type"], sa.Boolean) else None)
         for column in inspector.get_columns(name, schema)
     ]
     source = sa.table(name, *columns, schema=schema)

@@ -44,10 +44,11 @@ def _batches(path: Path, encoding: str) -> Iterator[pa.Table]:
 
 
 def _decodable(lines: Iterable[str]) -> Iterator[str]:
-    """The library knows no date attribute. Declared as a string, a date is parsed as in a CSV."""
+    """The library knows no dates, tabs or ranges, and cuts the fractions that WEKA would keep."""
     for line in lines:
         line = line.removeprefix("\ufeff")
         if found := _ATTRIBUTE.fullmatch(line):
-            kind = "string" if found[2].lower().startswith("date") else found[2]
+            kind = re.sub(r"(?i)^date.*", "string", found[2])  # then parsed as in a CSV
+            kind = re.sub(r"(?i)^(integer|real|numeric)\b.*", "numeric", kind)
             line = f"@attribute {found[1]} {kind}"
-        yield line
+        yield re.sub(r"(?i)^\s*@relation\b.*", "@relation table", line)
