@@ -53,5 +53,5 @@ def test_any_model_can_be_drawn_and_names_stay_text(table, options):
     found = pairing(table.rename(columns={"age": "<i>$age$"}), **options)
     section = pairing_section(found)
     assert section.count("<img") == len(found.real.pairs) > 0
-    assert "<td>tenure</td>" in section
+    assert ">tenure</td>" in section
     assert "<i>$age" not in section

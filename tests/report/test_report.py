@@ -20,6 +20,7 @@ from duosynth.report.svg import embed
 QUICK = {"audit": {"classifiers": "decision-tree", "attack_rows": 100}}
 MARKUP = "<script>alert(1)</script>"
 FORMULA = r"$\broken{$ 金額"
+LONG_NAMES = [f"customer_transaction_amount_last_{days}_days" for days in (7, 30)]
 LONE_CATEGORY, LONE_AMOUNT = "only-ada-lovelace", 7654321.09
 
 
@@ -59,6 +60,38 @@ def page(report, tmp_path_factory):
     return page_of(report, tmp_path_factory.mktemp("page"))
 
 
+@pytest.fixture(scope="module")
+def wordy():
+    """Sixteen classes, long names and values, and a column that the generator left constant."""
+
+    def table(seed):
+        rng = np.random.default_rng(seed)
+        frame = pd.DataFrame(rng.integers(10**10, 9 * 10**10, (158, 2)), columns=LONG_NAMES)
+        frame["shop"] = rng.choice(["日本航空株式会社国際線予約センター東京本店営業部", "b"], 158)
+        return frame.assign(kind=[f"kind of claim {row // 10:02}" for row in range(158)])
+
+    synthetic = table(0).assign(shop="b")
+    return evaluate(synthetic, table(1), table(2), target="kind", seed=0, recipe=QUICK)
+
+
+def test_long_names_and_ranges_can_be_told_apart(wordy, tmp_path):
+    page = page_of(wordy, tmp_path)
+    assert all(f">{name}<" in page for name in wordy.to_dict()["fidelity"]["histograms"][0]["bins"])
+    assert len({text for text in chart_texts(page) if text.startswith("customer")}) == 2
+
+
+def test_of_many_classes_the_rare_one_has_its_precision_shown(wordy, tmp_path):
+    table = re.search("<th>Precision</th>.*?</table>", page_of(wordy, tmp_path), re.S)[0]
+    assert wordy.to_dict()["rare_label"] in table
+
+
+def test_a_lost_correlation_is_not_drawn_as_no_difference(wordy, tmp_path):
+    page = page_of(wordy, tmp_path)
+    maps = re.search('alt="Correlation heat[^>]*base64,([^"]+)', page)[1]
+    assert b"fill: #d0d0d0" in base64.b64decode(maps)
+    assert "<b>not applicable" not in page
+
+
 def test_the_first_screen_gives_the_verdict_the_tests_the_limits_and_the_hash(report, page, tables):
     first = html.unescape(re.search('<section class="summary">.*?</section>', page, re.S)[0])
     found = report.to_dict()
@@ -81,7 +114,7 @@ def test_the_page_shows_the_measured_figures_and_the_analysts_charts(report, pag
         assert f'alt="{chart}' in page
     assert re.search(r'<h4>channel</h4><table class="bars">.*?Rare: &lt;u&gt;fraud', page, re.S)
     assert "tenure&gt;25" in page
-    assert re.search(r"<th>constant</th>\s*<td[^>]*><small>not applicable", page)
+    assert re.search(r">constant</th>\s*<td[^>]*><small>not applicable", page)
 
 
 def test_names_and_values_stay_text(page):
@@ -182,6 +215,10 @@ onload = () => {
     verdict: page.getElementById("verdict").innerText.toLowerCase(),
     summaryEnds: page.querySelector(".sides").getBoundingClientRect().bottom,
     overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
+    evenPanels: [...page.querySelectorAll(".bars thead tr")].every(row => {
+      const widths = [...row.querySelectorAll("th")].map(cell => cell.offsetWidth);
+      return Math.max(...widths) - Math.min(...widths) < 3;
+    }),
     charts: images.filter(image => image.naturalWidth > 0).length,
     scripts: page.scripts.length,
     outside: page.querySelectorAll("[src]:not([src^='data:']), [href]:not([href^='#'])").length,
@@ -189,10 +226,12 @@ onload = () => {
 };</script>"""
 
 
-def test_chromium_shows_every_chart_and_the_summary_on_one_screen(report, page, tmp_path):
+@pytest.mark.parametrize("which", ["report", "wordy"])
+def test_chromium_shows_every_chart_and_the_summary_on_one_screen(which, request, tmp_path):
+    report = request.getfixturevalue(which)
     found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
     browser = require_program(next(filter(None, found), None), "Chromium")
-    report.to_html(tmp_path / "report.html")
+    page = page_of(report, tmp_path)
     (tmp_path / "probe.html").write_text(_PROBE)
     flags = [
         "--headless",
@@ -212,6 +251,7 @@ def test_chromium_shows_every_chart_and_the_summary_on_one_screen(report, page, 
     assert seen == {
         "verdict": report.verdict,
         "overflows": False,
+        "evenPanels": True,
         "charts": page.count("<img "),
         "scripts": 0,
         "outside": 0,

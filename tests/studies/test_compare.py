@@ -1,3 +1,4 @@
+import base64
 import json
 import re
 import shutil
@@ -12,6 +13,9 @@ from helpers import mixed_table
 from duosynth import DuosynthError, DuosynthWarning, Synthesizer, compare
 from duosynth.core.archive import read_archive
 from duosynth.core.progress import showing
+from duosynth.recipe.audit import Limits
+from duosynth.studies.compare.charts import histograms
+from duosynth.studies.compare.results import Study
 
 QUICK = {"audit": {"classifiers": ["decision-tree"], "attack_rows": 100}}
 COLUMNS = ["age", "amount", "channel", "is_fraud"]
@@ -145,6 +149,25 @@ def test_a_given_holdout_is_the_test_set_and_every_row_trains(tmp_path):
     report = run(tmp_path / "out", holdout=tmp_path / "later.csv").to_dict()
     assert report["holdout"] == {"rows": 300, "rare_rows": later["is_fraud"].sum()}
     assert report["real"]["size"] == {"rows": 400, "rare_rows": small()["is_fraud"].sum()}
+
+
+def test_a_holdout_that_has_drifted_is_named_on_the_page(tmp_path):
+    later = small(1).assign(amount=lambda rows: 2 * rows["amount"])
+    recipe = QUICK | {"limits": dict.fromkeys(Limits.model_fields, 0.5)}
+    found = findings(run(tmp_path, holdout=later, recipe=recipe, seed=0))[1]
+    assert found["verdict"] == "inconclusive"
+    assert "not a random part" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_histogram_shows_a_bin_that_only_a_later_engine_fills(finished):
+    study = finished[1].to_dict()
+    last = study["runs"][-1]["checkpoints"][-1]["findings"]["fidelity"]
+    (channel,) = (found for found in last["histograms"] if found["column"] == "channel")
+    channel["bins"].append("(missing)")
+    for shares in channel["classes"]:
+        shares.update(real=[*shares["real"], 0], synthetic=[0, 0, 0, 1])
+    chart = dict(histograms(Study.model_validate(study)))["channel"]
+    assert b"(missing)" in base64.b64decode(re.search('base64,([^"]+)', chart)[1])
 
 
 def test_it_is_an_error_if_every_engine_fails(tmp_path):

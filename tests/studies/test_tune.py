@@ -70,6 +70,8 @@ def test_only_the_default_criterion_heeds_the_privacy_limits(real, cli):
     refused = cli(*flags)
     assert refused.returncode == 2 and "No trial can be released" in refused.stderr
     assert report("out")["search"]["winner"] is None and not Path("out/recipe.toml").exists()
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert not any(claim in page for claim in ("recipe.toml", "winner", "within the privacy"))
     assert cli(*flags, "--criterion", "synthetic-synthetic", "--force").returncode == 0
     assert all("residual" not in trial["values"] for trial in report("out")["search"]["trials"])
 

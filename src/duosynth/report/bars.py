@@ -8,7 +8,7 @@ from duosynth.evaluation.results import Histogram, Importance, Prevalence
 from duosynth.report import selection
 from duosynth.report.figures import shorten
 
-_LABEL_LETTERS = 26
+_LABEL_LETTERS = 80
 _ROUND_SHARES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75)
 
 
@@ -38,8 +38,8 @@ class Bars:
 
 def histogram(found: Histogram, rare_label: str | None) -> Bars:
     panels = []
-    for shares in selection.classes(found, rare_label):
-        heading = shorten(shares.label, 14)
+    for shares in selection.classes(found.classes, rare_label):
+        heading = shorten(shares.label, 24)
         if rare_label is not None:
             heading = f"{'Rare' if shares.label == rare_label else 'Class'}: {heading}"
         panels.append(Panel(heading, shares.real, shares.synthetic))

@@ -63,7 +63,7 @@ def closeness(found: results.Closeness) -> Markup:
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     heading = wording.SCOPES[found.scope]
     title(axes, heading)
-    legend(axes, "lower right")
+    legend(axes)
     return embed(figure, f"Distance to the nearest training row. {heading}")
 
 

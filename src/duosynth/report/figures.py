@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from duosynth.report.svg import POINTS_PER_INCH, embed
+from duosynth.report.svg import LETTER_EMS, POINTS_PER_INCH, embed, ems
 
 # Told apart by lightness as well as hue, for colour-blind readers and for black-and-white print.
 REAL = "#8794a6"
@@ -22,6 +22,7 @@ _INK = "#475467"
 _RULE = "#e4e7ec"
 _FONT_SIZE = 8.5
 _DIVERGING = LinearSegmentedColormap.from_list("correlation", ["#c2570c", "#ffffff", SYNTHETIC])
+_UNDEFINED = "#d0d0d0"  # left blank, a lost correlation would read as no difference
 
 
 def new_figure(
@@ -44,6 +45,7 @@ def style_axes(axes: Axes) -> None:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         axis.label.set(color=_INK, fontsize=_FONT_SIZE)
+        axis.get_offset_text().set(color=_INK, fontsize=_FONT_SIZE, ha="right")  # off the title
 
 
 def title(axes: Axes, text: str) -> None:
@@ -54,10 +56,13 @@ def legend(axes: Axes, place: Any = "best") -> None:
     axes.legend(loc=place, frameon=False, fontsize=_FONT_SIZE, labelcolor=_INK)
 
 
-def shorten(text: object, most: int = 22) -> str:
-    """A user's name or value, cut to fit beside an axis."""
+def shorten(text: object, most: int) -> str:
+    """Cut to the width of `most` small letters, in the middle: like names differ at their ends."""
     line = " ".join(str(text).split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
+    if ems(line) <= most * LETTER_EMS:
+        return line
+    kept = int(len(line) * most * LETTER_EMS / ems(line)) - 1
+    return f"{line[: kept // 2]}…{line[kept // 2 - kept :]}"
 
 
 def heat_maps(
@@ -66,7 +71,7 @@ def heat_maps(
     """Correlation matrices side by side, each under its title, on one scale from -1 to 1."""
     count = len(matrices)
     figure, panels = new_figure(1.8 + 3 * count, 4.2, columns=count, sharey=True)
-    labels, middles = [shorten(name, 18) for name in names], np.arange(len(names)) + 0.5
+    labels, middles = [shorten(name, 26) for name in names], np.arange(len(names)) + 0.5
     size = min(_FONT_SIZE, 150 / len(names))
     for axes, (heading, matrix) in zip(panels, matrices.items(), strict=True):
         cells = np.array(matrix, dtype=float)
@@ -75,6 +80,7 @@ def heat_maps(
         axes.tick_params(labelsize=size)
         for label in axes.get_xticklabels():
             label.set_verticalalignment("center")
+        axes.set_facecolor(_UNDEFINED)
         axes.spines[:].set(visible=True, color=_RULE)
         axes.grid(visible=False)
         title(axes, heading)

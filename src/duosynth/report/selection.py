@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from duosynth.evaluation.results import (
+    ClassScore,
     ClassShares,
     Correlations,
     Fidelity,
@@ -17,6 +18,7 @@ from duosynth.evaluation.results import (
 from duosynth.report.subject import Origin
 
 Item = TypeVar("Item")
+Class = TypeVar("Class", ClassScore, ClassShares)
 
 TABLE_ROWS = 32
 HISTOGRAMS = 32
@@ -43,8 +45,9 @@ def histograms(fidelity: Fidelity) -> list[Histogram]:
     return _greatest(drawable, lambda histogram: histogram.column in distant, HISTOGRAMS)
 
 
-def classes(histogram: Histogram, rare_label: str | None) -> list[ClassShares]:
-    return _greatest(histogram.classes, lambda shares: shares.label == rare_label, CLASSES)
+def classes(found: Sequence[Class], rare_label: str | None, most: int = CLASSES) -> list[Class]:
+    """The rare class, and the first of the others."""
+    return _greatest(found, lambda one: one.label == rare_label, most)
 
 
 def correlated_columns(correlations: Correlations) -> list[int]:

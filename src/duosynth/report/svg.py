@@ -18,12 +18,20 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 
 POINTS_PER_INCH = 72
+LETTER_EMS = 0.56
 _FONTS = "-apple-system, 'Segoe UI', Helvetica, Arial, sans-serif"
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _RANDOM_ID = re.compile(r'(?<=id=")\w+(?=")|(?<=url\(#)\w+|(?<=href="#)\w+')
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 # Where along its width a text is pinned, so that another font grows the right way.
 _ANCHORS = {"left": ("start", 0.0), "center": ("middle", 0.5), "right": ("end", 1.0)}
+
+
+def ems(text: str) -> float:
+    """About how wide a browser will set it."""
+    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+    capitals = sum(map(str.isupper, text))
+    return wide + 0.7 * capitals + LETTER_EMS * (len(text) - wide - capitals)
 
 
 class _Renderer(RendererSVG):
@@ -33,8 +41,7 @@ class _Renderer(RendererSVG):
         self, s: str, prop: FontProperties, ismath: Any
     ) -> tuple[float, float, float]:
         size = prop.get_size_in_points()
-        ems = sum(1.0 if unicodedata.east_asian_width(letter) in "WF" else 0.56 for letter in s)
-        return ems * size, size, 0.22 * size
+        return ems(s) * size, size, 0.22 * size
 
     def draw_text(
         self,

@@ -1,9 +1,9 @@
 """A comparison's charts. An engine has one colour in all of them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any
 
 import numpy as np
@@ -16,15 +16,15 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from duosynth.evaluation.results import Histogram
 from duosynth.report import selection
 from duosynth.report.figures import REAL, SERIES, heat_maps, new_figure, shorten, title
-from duosynth.report.svg import embed
+from duosynth.report.svg import embed, ems
 from duosynth.studies.compare.results import Findings, Study, Trial, Usefulness
 
 MEASURES = {"f1": "F1", "pr_auc": "PR-AUC"}
 _DIVERGENCES = {"exact": "Divergence", "tolerant": "Repaired Divergence"}
 _PAGE_WIDTH = 10.8
+_LEGEND_EMS = 90
 _HISTOGRAMS = 12
-_NAME_LENGTH = 30
-_MARKERS = "osD^vP"
+MARKERS = {"o": "●", "s": "■", "D": "◆", "^": "▲", "v": "▼", "P": "✚", "*": "★"}
 _CONTROL: dict[str, Any] = {"color": REAL, "linewidth": 3, "zorder": 1}
 _REAL_VARIANTS = {"alone": "real rows alone", "oversampled": "plain oversampling"}
 
@@ -73,7 +73,7 @@ def curves(study: Study, trials: Sequence[Trial], along: str) -> Markup:
 
 
 def histograms(study: Study) -> list[tuple[str, Markup]]:
-    """The columns that the engines get most wrong, at each one's last checkpoint."""
+    """The columns that some engine gets most wrong, at each one's last checkpoint."""
     errors: dict[str, float] = defaultdict(float)
     drawable: dict[str, dict[str, Histogram]] = defaultdict(dict)
     for engine, findings in _latest(study).items():
@@ -82,7 +82,8 @@ def histograms(study: Study) -> list[tuple[str, Markup]]:
                 drawable[histogram.column][engine] = histogram
         for scope in findings.fidelity.resemblance:
             for column in scope.columns:
-                errors[column.column] += (column.tv.synthetic or 0) - (column.tv.holdout or 0)
+                beyond = (column.tv.synthetic or 0) - (column.tv.holdout or 0)
+                errors[column.column] = max(errors[column.column], beyond)
     worst = sorted(drawable, key=lambda column: -errors[column])[:_HISTOGRAMS]
     # Charts of like height go side by side.
     worst.sort(key=lambda column: -len(next(iter(drawable[column].values())).bins))
@@ -100,7 +101,7 @@ def correlations(study: Study) -> tuple[str, list[Markup]]:
     chosen = selection.correlated_columns(first)
     names = [first.columns[at] for at in chosen]
     grids = [("real rows", first.columns, first.real)]
-    grids += [(_brief(study, engine), own.columns, own.synthetic) for engine, own in found.items()]
+    grids += [(_brief(study, e, 30), own.columns, own.synthetic) for e, own in found.items()]
     matrices = [
         (name, pd.DataFrame(grid, columns, columns, float).reindex(index=names, columns=names))
         for name, columns, grid in grids
@@ -111,9 +112,10 @@ def correlations(study: Study) -> tuple[str, list[Markup]]:
     ]
 
 
-def colours(study: Study) -> dict[str, str]:
+def marks(study: Study) -> dict[str, tuple[str, str]]:
+    """Each engine's marker and colour."""
     engines = [run.engine for run in study.runs if not run.failure]
-    return {engine: SERIES[at % len(SERIES)] for at, engine in enumerate(engines)}
+    return dict(zip(engines, product(MARKERS, SERIES), strict=False))
 
 
 def _along_epochs(
@@ -136,29 +138,41 @@ def _along_epochs(
 
 
 def _histogram(study: Study, found: dict[str, Histogram]) -> Markup:
-    first = next(iter(found.values()))
-    places = range(len(first.bins))
+    first, bins = next(iter(found.values())), _all_bins(found.values())
+    places = range(len(bins))
     figure, panels = new_figure(5.2, 0.7 + 0.165 * len(places), columns=2, sharey=True)
     for axes, label in zip(panels, (study.common_label, study.rare_label), strict=True):
-        axes.barh(places, _shares(first, label, "real", first.bins), color=REAL, alpha=0.45)
+        axes.barh(places, _shares(first, label, "real", bins), color=REAL, alpha=0.45)
         for engine, histogram in found.items():
-            shares = _shares(histogram, label, "synthetic", first.bins)
+            shares = _shares(histogram, label, "synthetic", bins)
             (line,) = axes.plot(shares, places, **_style(study, engine))
             line.set(linewidth=0.8 if first.ordered else 0, markersize=3)
         axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axes.grid(visible=False)
-        title(axes, shorten(label, 11) + " (rare)" * (label == study.rare_label))
-    panels[0].set_yticks(places, [shorten(name) for name in first.bins])
+        title(axes, "Rare: " * (label == study.rare_label) + shorten(label, 12))
+    # A range that is cut would read as another range.
+    panels[0].set_yticks(places, [shorten(name, 48 if first.ordered else 30) for name in bins])
     panels[0].set_ylim(len(places) - 0.5, -0.5)
     return embed(figure, f"Real and synthetic {first.column}, by class")
 
 
+def _all_bins(found: Iterable[Histogram]) -> list[str]:
+    """A bin with no real row is listed only by the engines that put rows there."""
+    bins: list[str] = []
+    for histogram in found:
+        place = 0
+        for name in histogram.bins:
+            if name not in bins:
+                bins.insert(place, name)
+            place = bins.index(name) + 1
+    return bins
+
+
 def _shares(histogram: Histogram, label: str, side: str, bins: Sequence[str]) -> list[float]:
-    """In the order of `bins`, as one engine's histogram may have a bin that another's lacks."""
     shares = next((getattr(c, side) for c in histogram.classes if c.label == label), None)
     known = dict(zip(histogram.bins, shares or (), strict=False))
-    return [known.get(name, np.nan) for name in bins]
+    return [known.get(name, 0 if known else np.nan) for name in bins]
 
 
 def _latest(study: Study) -> dict[str, Findings]:
@@ -176,24 +190,25 @@ def _score(study: Study, measure: str, usefulness: Usefulness | None) -> float:
 
 
 def _style(study: Study, engine: str) -> dict[str, Any]:
-    place = list(colours(study)).index(engine)
-    marker = _MARKERS[place // len(SERIES) % len(_MARKERS)]
-    look = {"color": colours(study)[engine], "marker": marker, "markersize": 4, "linewidth": 1.4}
-    return look | {"label": _brief(study, engine)}
+    marker, colour = marks(study)[engine]
+    look = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1.4}
+    return look | {"label": _brief(study, engine, 70)}
 
 
-def _brief(study: Study, engine: str) -> str:
+def _brief(study: Study, engine: str, most: int) -> str:
     """A name that is cut gets its place in the list, so that no two read the same."""
-    cut = shorten(engine, _NAME_LENGTH)
+    cut = shorten(engine, most)
     return cut if cut == engine else f"{cut} ({[r.engine for r in study.runs].index(engine) + 1})"
 
 
 def _with_legend(figure: Figure, description: str) -> Markup:
-    lines = {line.get_label(): line for axes in figure.axes for line in axes.get_lines()}
+    lines = {str(line.get_label()): line for axes in figure.axes for line in axes.get_lines()}
+    across = min(5, int(_LEGEND_EMS / (max(map(ems, lines)) + 5)))
+    figure.set_figheight(figure.get_figheight() + 0.17 * ((len(lines) - 1) // across))
     figure.legend(
         handles=list(lines.values()),
         loc="outside lower center",
-        ncols=5,
+        ncols=across,
         frameon=False,
         fontsize=8.5,
     )

@@ -66,7 +66,7 @@ def tune(
     if not won:
         raise FitError(
             f"No trial can be released: {found.discarded} of {len(trials)} were discarded, and any "
-            f"others broke the privacy limits or could not be scored. {out / 'report.html'} says "
+            f"others failed the privacy audit or could not be scored. {out / 'report.html'} says "
             "why. Try more trials, another engine or wider periods."
         )
     return found
