@@ -58,11 +58,20 @@ def _filled(model: Model, handover: Handover, **context: Any) -> str:
         target=table.classes.target,
         guarantee=table.guarantee,
         kinds=kinds,
-        notes=[*table.codec.notes(), *(table.preparation.sentences() if table.preparation else [])],
+        notes=_notes(model),
         subject=handover.subject,
         class_rows=handover.class_rows,
         **context,
     )
+
+
+def _notes(model: Model) -> list[str]:
+    codec, steps = model.description.codec, model.description.preparation
+    if steps is None:
+        return codec.notes()
+    # A rule holds between values, and not between the codes that take their place.
+    rules = tuple(rule for rule in codec.rules if rule.names().isdisjoint(steps.keys))
+    return [*codec.model_copy(update={"rules": rules}).notes(), *steps.sentences()]
 
 
 def _as_text(value: object) -> str:
