@@ -350,7 +350,8 @@ def test_months_that_stay_numbers_get_no_notice():
 
 
 MEASURES = """id_check_score users_per_device_id txn_count_by_card_id id_02 distance_to_ip CIF
-n_clicks_ip claims_per_npi count_imei amount_per_vpa paid_drg txn_count_mcc orders_per_zip"""
+n_clicks_ip claims_per_npi count_imei amount_per_vpa paid_drg txn_count_mcc orders_per_zip
+avg_paid_cpt txn_by_asn"""
 
 
 @pytest.mark.parametrize("name", MEASURES.split())

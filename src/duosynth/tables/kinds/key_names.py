@@ -8,6 +8,7 @@ from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.protection import FREQUENT
 
 _NEARLY_ALL = 0.95
+_TALLIES = {"per", "by", "count", "cnt", "sum", "avg", "average", "mean", "median"}
 _SOFTWARE = {
     "useragent": r"\w+/\d.*",
     "version": r"v?\d+(\.\d+)+",
@@ -18,9 +19,9 @@ _OWN_CODE = r"(?i)[0-9a-f]{9}|[0-9a-f]{8}-|@"
 
 
 def names_codes(profile: Profile) -> bool:
-    """As `billing_zip` does, but not `orders_per_zip` or `txn_count_mcc`."""
+    """As `billing_zip` does, but not `orders_per_zip` or `avg_paid_mcc`."""
     words = profile.words
-    tallied = len(words) > 2 and words[-2] in ("per", "count") and words[-1] != "code"
+    tallied = len(words) > 2 and words[-1] != "code" and not _TALLIES.isdisjoint(words[:-1])
     coded = profile.named("code", LAST) or words[-2:] == ["mcc", "id"]
     return coded and not (tallied and _may_be_measures(profile))
 
