@@ -111,3 +111,10 @@ def test_stored_marks_gaps_pools_and_groups_are_all_read():
     assert (rows["opened"] < rows["paid"]).all()
     assert rows.groupby("zip")["state"].nunique().max() == 1
     assert len(model._model.description.codec.column("sku").grouped) == 175
+
+
+def test_a_stored_date_counts_from_the_day_of_a_time():
+    rows = Synthesizer.load(HERE / "v13" / "trees.duosynth").sample(2000, seed=0)
+    days = (rows["settled"] - rows["timestamp"].dt.normalize()).dt.days
+    assert days.min() == 0
+    assert days.mean() == pytest.approx(1.7, abs=0.15)

@@ -152,7 +152,8 @@ def hidden_column(
     profile = Profile(pd.Series(values, name=f"{target} ({role})"), options, owners, labels=labels)
     unused = np.zeros(0, np.int64), np.random.default_rng(0)
     column = NumberColumn.learn(profile.once_for_each(scaled=True), f"a {role}", *unused)
-    return column.model_copy(update={"shorter": ()})  # rules give it one field
+    # Rules give it one field, and may have been learned from rows that fill it.
+    return column.model_copy(update={"shorter": (), "nullable": options.missing or column.nullable})
 
 
 def is_numeric(column: Column) -> bool:

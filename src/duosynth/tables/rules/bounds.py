@@ -7,10 +7,12 @@ import pandas as pd
 
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
+from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.detect import declared_columns
 from duosynth.tables.kinds.quantity import declared_bounds
+from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.rules.base import Columns, Rule, quantity
-from duosynth.tables.rules.order import Order
+from duosynth.tables.rules.order import Gap, Order
 
 
 class DeclaredBounds:
@@ -30,7 +32,7 @@ class DeclaredBounds:
 
     def making_room(self, rules: Sequence[Rule]) -> Columns:
         """The columns, narrowed so that no order pushes its target past a declared bound."""
-        columns = dict(self._columns)
+        columns = self._widened(rules)
         orders = [rule for rule in reversed(rules) if isinstance(rule, Order) and rule.always]
         limits = {name: list(self._bounds(name)) for rule in orders for name in rule.names()}
         for rule in orders:
@@ -43,6 +45,17 @@ class DeclaredBounds:
             limits[rule.other][at] = tighter(limits[rule.other][at], limit)
             if other.low <= end <= other.high:
                 columns[rule.other] = other.model_copy(update={("low", "high")[at]: end})
+        return columns
+
+    def _widened(self, rules: Sequence[Rule]) -> dict[str, Column]:
+        """A time that few rows have spans less than its source, and would heap at its ends."""
+        columns = dict(self._columns)
+        for rule in (rule for rule in rules if isinstance(rule, Gap)):
+            column, other = columns[rule.target], quantity(columns, rule.other)
+            if isinstance(column, TimestampColumn) and column.nullable:
+                ends = min(column.low, other.low), max(column.high, other.high)
+                options = self._declared.get(rule.target, ColumnOptions())
+                columns[rule.target] = column.spanning(*ends, options)
         return columns
 
     def _bounds(self, name: str) -> tuple[float, float]:

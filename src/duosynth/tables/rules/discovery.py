@@ -31,6 +31,7 @@ from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.orders import find_orders
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.shares import Shares, find_shares
+from duosynth.tables.rules.sparse import sparse_parts
 from duosynth.tables.rules.sums import Sum, find_sums
 from duosynth.tables.rules.syntax import parse_rule
 from duosynth.tables.rules.yielding import with_yielding_sources
@@ -51,6 +52,7 @@ AnyRule = Annotated[
     | NearAge,
     Field(discriminator="rule"),
 ]
+_SPARSE_SEARCHES = (find_clocks, find_sums, find_formulas, find_orders)
 
 
 def learn_rules(
@@ -69,12 +71,19 @@ def learn_rules(
     if recipe.rules.discover:
         plan.forbid(dropped, bounds.uncomputable(frame))
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
-        exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
-        inexact = (find_matches, find_instalments, find_formulas, find_near_sums, find_near_ages)
-        for find in (*exact, *inexact, find_orders, find_shares):
-            find(frame, modelled, plan, rng)
+        _discover(frame, modelled, plan, rng)
         for names, text in dropped.items():
             if names not in plan.met:
                 notify(f"The recipe drops the rule {text!r}, which was not found anyway.")
     rules = with_yielding_sources(plan.rules(), declared, columns, bounds)
     return bounds.making_room(rules), rules
+
+
+def _discover(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator) -> None:
+    exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
+    inexact = (find_matches, find_instalments, find_formulas, find_near_sums, find_near_ages)
+    parts = list(sparse_parts(frame, columns, plan))
+    for find in (*exact, *inexact, find_orders, find_shares):
+        find(frame, columns, plan, rng)
+        for rows, view in parts if find in _SPARSE_SEARCHES else ():
+            find(rows, columns, view, np.random.default_rng(0))  # so as to sway no later search

@@ -8,6 +8,7 @@ import pandas as pd
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.kinds.grid import needed_decimals
 from duosynth.tables.kinds.number import NumberColumn, Numeric
+from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.time_numbers import DAY, WEEK
 from duosynth.tables.kinds.timestamp import TimestampColumn, weekday
 from duosynth.tables.matrix import Codes, Field, Floats
@@ -64,6 +65,8 @@ class Gap(Order):
     own_weekday: bool = False
     own_decimals: bool = False
     """Whether a last field says how many decimals the target has."""
+    on_grid: bool = False
+    """Whether it counts from the other time as the target would hold it: a date from a date."""
     short_of_term: Shortfall | None = None
     """Where times end a term of whole months: by how many seconds they precede the anniversary."""
     replaces: ClassVar[bool] = True
@@ -81,7 +84,8 @@ class Gap(Order):
     ) -> Self:
         column = quantity(columns, order.target)
         end = column.read(frame[order.target])
-        start = _start_of(order, frame, columns)
+        on_grid = isinstance(column, TimestampColumn)
+        start = _start_of(order, frame, columns, on_grid)
         earlier, later = (start, end)[:: order._sign]
         own_clock = own_weekday = False
         short_of_term = None
@@ -110,6 +114,7 @@ class Gap(Order):
             own_clock=own_clock,
             own_weekday=own_weekday,
             own_decimals=isinstance(column, NumberColumn) and bool(column.shorter),
+            on_grid=on_grid,
             short_of_term=short_of_term,
         )
 
@@ -138,7 +143,7 @@ class Gap(Order):
 
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         end = quantity(columns, self.target).read(frame[self.target])
-        earlier, later = (_start_of(self, frame, columns), end)[:: self._sign]
+        earlier, later = (_start_of(self, frame, columns, self.on_grid), end)[:: self._sign]
         gaps = self.gap.protect(_gaps(earlier, later, self.own_clock))
         if self.own_decimals:
             shorter = of_kind(columns, self.target, NumberColumn).shorter
@@ -151,13 +156,13 @@ class Gap(Order):
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         column = quantity(columns, self.target)
-        start = _start_of(self, cells, columns)
+        start = _start_of(self, cells, columns, self.on_grid)
         gaps = self.gap.protect(own[:, 0])
         end = start + gaps
         if isinstance(column, TimestampColumn):
             end = self._on_calendar(column, start, gaps, own[:, 1:], rng)
         if len(self.gap.values) != 1:  # a constant gap outranks the bounds
-            end = end.clip(column.low, column.high)
+            end = end.clip(*_open_bounds(column))
         if self.short_of_term is not None:
             due = term_ends(start, gaps, self.short_of_term)
             end = np.where((due >= column.low) & (due <= column.high), due, end)
@@ -170,6 +175,8 @@ class Gap(Order):
         if self.ordered:
             limits = quantity(columns, self.other).read(cells[self.other])
             end = column.past(end, limits, self._sign, self.strict)
+        elif self.gap.low >= 0:  # a date is on or after a time's own, though its midnight is not
+            end = column.past(end, start, self._sign, False)
         cells[self.target] = column.write(end)
 
     @property
@@ -193,7 +200,7 @@ class Gap(Order):
         gaps = np.where(over, room * rng.random(len(room)), gaps)
         end, long = start + sign * gaps, gaps >= DAY
         if not self._calendar:
-            return end
+            return _on_open_day(column, end, sign)
         calendar = np.zeros((len(end), 2))
         calendar[:, self._calendar] = drawn
         day, time = column.from_calendar(calendar)
@@ -202,17 +209,33 @@ class Gap(Order):
         if self.own_weekday:
             now = weekday(np.nan_to_num(end))
             end += np.where(gaps >= 3 * WEEK, (day - now + 3) % 7 - 3, 0) * DAY
-            waits = [min(sign * (d - at) % 7 for d in column.weekdays) for at in range(7)]
-            end += sign * np.where(long, np.take(waits, weekday(np.nan_to_num(end))), 0) * DAY
+        end = _on_open_day(column, end, sign)
         stride = WEEK if self.own_weekday else DAY
         back = end - sign * np.ceil((sign * (end - bound)).clip(0) / stride) * stride
         return np.where(sign * (back - start) >= 0, back, end)
 
 
-def _start_of(order: Order, cells: Cells | pd.DataFrame, columns: Columns) -> Floats:
-    """What a gap is measured from. Back to a date, it counts from the other time's own date."""
+def _start_of(order: Order, cells: Cells | pd.DataFrame, columns: Columns, on_grid: bool) -> Floats:
+    """What a gap is measured from. Before format 13, only a gap backwards was on the grid."""
     start = quantity(columns, order.other).read(cells[order.other])
-    return start if order.side == "above" else quantity(columns, order.target).snap(start)
+    on_grid |= order.side == "below"
+    return quantity(columns, order.target).snap(start) if on_grid else start
+
+
+def _on_open_day(column: TimestampColumn, times: Floats, sign: int) -> Floats:
+    """Each moved by whole days, if need be, to a weekday that the column has."""
+    waits = [min(sign * (day - at) % 7 for day in column.weekdays) for at in range(7)]
+    return times + sign * np.take(waits, weekday(np.nan_to_num(times))) * DAY
+
+
+def _open_bounds(column: Quantity) -> tuple[float, float]:
+    """A bound is seldom a real value, and so may fall on a weekday that no real one does."""
+    if not isinstance(column, TimestampColumn):
+        return column.low, column.high
+    low, high = (
+        _on_open_day(column, np.array(b), s) for b, s in [(column.low, 1), (column.high, -1)]
+    )
+    return (low.item(), high.item()) if low <= high else (column.low, column.high)
 
 
 def _gaps(start: Floats, end: Floats, calendar_days: bool) -> Floats:

@@ -80,7 +80,11 @@ def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, pl
 def _add_gap(
     forth: Order, back: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, *, ordered: bool
 ) -> bool:
-    ways = (back, forth) if is_measured_back(forth, frame, columns, plan) else (forth,)
+    ways = [forth]
+    if is_measured_back(forth, frame, columns, plan):
+        ways.insert(0, back)
+    elif isinstance(columns[back.target], TimestampColumn) and _is_tight(back, frame, columns):
+        ways.append(back)  # for a last login that may be blank, or a payout on listed dates
     return any(
         _suits_a_gap(way, frame, columns, plan.owners)
         and plan.add(Gap.learn(way, frame, columns, plan.owners, plan.labels, ordered=ordered))
@@ -90,11 +94,16 @@ def _add_gap(
 
 def _candidates(values: Floats, rows: int, dated: bool) -> Iterator[tuple[int, int]]:
     """Pairs that keep an order in the sample, which they would not by their ranges alone."""
-    known = ~np.isnan(values)
-    means = np.where(known, values / len(values), 0).sum(axis=0) / known.mean(axis=0).clip(1e-9)
-    rising, choose = np.argsort(means, kind="stable"), _earlier if dated else _smaller
-    for place, high in enumerate(rising.tolist()):
-        lows = choose(values, rising[:place][::-1], values[:, [high]], rows)
+    known, choose = ~np.isnan(values), _earlier if dated else _smaller
+    # Each pair is compared in the rows that hold both: a refund's mean may exceed all amounts'.
+    means = np.where(known, values / len(values), 0).T @ known
+    means /= (known.T.astype(float) @ known / len(values)).clip(1e-9)
+    over = means - means.T
+    above = (over > 0) | ((over == 0) & np.tri(len(over), k=-1, dtype=bool))
+    for high in np.argsort(above.sum(axis=1), kind="stable").tolist():
+        below = np.flatnonzero(above[high])[::-1]
+        nearest = below[np.argsort(over[high, below], kind="stable")]
+        lows = choose(values, nearest, values[:, [high]], rows)
         yield from ((low, high) for low in lows[:_NEAREST].tolist())
 
 
@@ -154,8 +163,14 @@ def _suits_a_gap(order: Order, frame: pd.DataFrame, columns: Columns, owners: Co
     if isinstance(second, TimestampColumn):
         return not second.numbered
     # Otherwise the engine learns the order well enough, and the column keeps its own shape.
-    tight = _spread(gaps) < _TIGHT * _spread(end[known])
-    return tight and _coarseness(second) <= _coarseness(first)
+    return _is_tight(order, frame, columns) and _coarseness(second) <= _coarseness(first)
+
+
+def _is_tight(order: Order, frame: pd.DataFrame, columns: Columns) -> bool:
+    """Whether the gap is narrow beside the target's own spread, and so would hardly blur it."""
+    start, end = (quantity(columns, n).read(frame[n]) for n in (order.other, order.target))
+    both = ~np.isnan(end - start)
+    return bool(both.any()) and _spread((end - start)[both]) < _TIGHT * _spread(end[both])
 
 
 def _instants(columns: Columns, frame: pd.DataFrame, name: str) -> Floats:

@@ -1,10 +1,11 @@
 """A set of rules that can all be kept, and the order in which to apply them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from copy import copy
 from graphlib import TopologicalSorter
 
-from duosynth.tables.matrix import Codes
+from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.rules.base import Columns, Rule, quantity
 from duosynth.tables.rules.formula import Formula
 from duosynth.tables.rules.order import Order
@@ -20,6 +21,7 @@ class Plan:
         self._by_target: dict[str, list[Rule]] = defaultdict(list)
         self._dropped: set[frozenset[str]] = set()
         self._bounded: frozenset[str] = frozenset()
+        self._admits: Callable[[Rule], bool] = lambda rule: True
         self._tentative: list[Rule] = []
         self._read_early: set[str] = set()
         """Columns that formulas take as drawn, before any order has mended them."""
@@ -35,6 +37,13 @@ class Plan:
         plan = Plan(self._columns, self.owners, self.labels)
         plan.forbid(self._dropped, self._bounded)
         return plan
+
+    def among(self, rows: Mask, admits: Callable[[Rule], bool]) -> "Plan":
+        """A view for a search of these rows alone. What it admits is added to this plan."""
+        view = copy(self)
+        view.owners = None if self.owners is None else self.owners[rows]
+        view.labels, view._admits = self.labels[rows], admits
+        return view
 
     def add(self, rule: Rule) -> bool:
         """Take the rule, unless it was dropped or could undo one already taken."""
@@ -82,7 +91,7 @@ class Plan:
         return any(rule.has_exceptions for rule in self._by_target.get(name, ()))
 
     def has_room_for(self, rule: Rule) -> bool:
-        return all(self._may_set(target, rule) for target in rule.targets())
+        return all(self._may_set(target, rule) for target in rule.targets()) and self._admits(rule)
 
     def sets(self, name: str) -> bool:
         return bool(self._by_target.get(name))

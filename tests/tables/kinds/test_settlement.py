@@ -1,0 +1,53 @@
+"""A date beside a time: a payment is settled that day, or some business days later."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from schemas import scrambled_trip
+
+from duosynth import Synthesizer
+
+RNG = np.random.default_rng(0)
+PAID = pd.Timestamp("2025-01-01") + pd.to_timedelta(RNG.integers(0, 3e7, 3000), unit="s")
+
+
+def settled(business_days):
+    days = np.busday_offset(PAID.to_numpy("M8[D]"), business_days, roll="forward")
+    return pd.DataFrame({"paid": PAID, "settled": days.astype("M8[s]")})
+
+
+def days_taken(rows):
+    return (rows["settled"] - rows["paid"].dt.normalize()).dt.days
+
+
+TABLES = {
+    "after a cut-off": settled((PAID.hour >= 17).astype(int)),
+    "within three days": settled(RNG.integers(0, 4, len(PAID))),
+    "on Fridays": pd.DataFrame(
+        {
+            "paid": PAID,
+            "settled": pd.offsets.Week(weekday=4) + (PAID.normalize() - pd.Timedelta("1D")),
+        }
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_settlement_takes_as_many_days_as_it_really_does(name):
+    real = TABLES[name]
+    rows = Synthesizer(seed=0).fit(real).sample(3000, seed=0)
+    assert days_taken(rows).min() == 0
+    assert days_taken(rows).mean() == pytest.approx(days_taken(real).mean(), abs=0.1)
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_no_engine_can_settle_before_the_day_or_at_a_weekend(name):
+    rows = scrambled_trip(TABLES[name])[1]
+    assert days_taken(rows).min() == 0
+    assert (rows["settled"].dt.day_of_week > 4).mean() < 0.01  # only past the last open day
+
+
+def test_a_log_in_whole_minutes_is_not_drawn_early():
+    logged = (PAID + pd.to_timedelta(RNG.integers(0, 100, len(PAID)), unit="s")).floor("min")
+    rows = scrambled_trip(pd.DataFrame({"paid": PAID, "logged": logged}))[1]
+    assert (rows["logged"] >= rows["paid"].dt.floor("min")).all()
