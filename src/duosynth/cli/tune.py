@@ -14,7 +14,7 @@ _SEARCH: Flags = {
     "tune__criterion": flag(
         str,
         "--criterion",
-        "synthetic-real (default; within the privacy limits) or synthetic-synthetic.",
+        "synthetic-real (default; among trials that do not fail the audit) or synthetic-synthetic.",
         "PAIRING",
     ),
 }

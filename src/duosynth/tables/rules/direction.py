@@ -18,8 +18,13 @@ _SURE = 5  # in standard errors
 _TRIALS = 20_000
 
 
-def is_measured_back(forth: Order, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
-    """Whether the later is the sharper, as a month's payments are beside opening dates."""
+def is_measured_back(
+    forth: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, leaning: bool
+) -> bool:
+    """Whether the later is the sharper, as a month's payments are beside opening dates.
+
+    If `leaning`, it need only be about as sharp.
+    """
     if not isinstance(columns[forth.target], TimestampColumn):
         return False
     start, end = (quantity(columns, name).read(frame[name]) for name in (forth.other, forth.target))
@@ -28,7 +33,8 @@ def is_measured_back(forth: Order, frame: pd.DataFrame, columns: Columns, plan: 
     parts = [np.flatnonzero(known & rows) for rows in (known, *classes)]
     whole, *each = (np.log(_narrowest(start[rows]) / _narrowest(end[rows])) for rows in parts)
     clearest = max([whole, *(one for one in each if abs(one) > np.log(_FAR_WIDER))], key=abs)
-    if clearest <= np.log(_WIDER) or find_term(start, end, plan.owners) is not None:
+    least = np.log(1 / _WIDER if leaning else _WIDER)
+    if clearest <= least or find_term(start, end, plan.owners) is not None:
         return False
     if plan.owners is not None:
         parts = [rows[~pd.Index(plan.owners[rows]).duplicated()] for rows in parts]

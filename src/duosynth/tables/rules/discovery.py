@@ -29,6 +29,7 @@ from duosynth.tables.rules.near_sums import find_near_sums
 from duosynth.tables.rules.one_hot import OneHot, find_one_hots
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.orders import find_orders
+from duosynth.tables.rules.patchy import Patchy, find_patchy
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.shares import Shares, find_shares
 from duosynth.tables.rules.sparse import sparse_parts
@@ -49,7 +50,8 @@ AnyRule = Annotated[
     | Match
     | Formula
     | NearSum
-    | NearAge,
+    | NearAge
+    | Patchy,
     Field(discriminator="rule"),
 ]
 _SPARSE_SEARCHES = (find_clocks, find_sums, find_formulas, find_orders)
@@ -83,7 +85,7 @@ def _discover(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.
     exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
     inexact = (find_matches, find_instalments, find_formulas, find_near_sums, find_near_ages)
     parts = list(sparse_parts(frame, columns, plan))
-    for find in (*exact, *inexact, find_orders, find_shares):
+    for find in (*exact, *inexact, find_patchy, find_orders, find_shares):
         find(frame, columns, plan, rng)
         for rows, view in parts if find in _SPARSE_SEARCHES else ():
             find(rows, columns, view, np.random.default_rng(0))  # so as to sway no later search

@@ -67,6 +67,10 @@ class Gap(Order):
     """Whether a last field says how many decimals the target has."""
     on_grid: bool = False
     """Whether it counts from the other time as the target would hold it: a date from a date."""
+    unpaired: bool = False
+    """Whether the target may be filled though the other is blank."""
+    stand_ins: tuple[str, ...] = ()
+    """It is then measured from the first of these that is filled, or else from another row."""
     short_of_term: Shortfall | None = None
     """Where times end a term of whole months: by how many seconds they precede the anniversary."""
     replaces: ClassVar[bool] = True
@@ -81,11 +85,14 @@ class Gap(Order):
         labels: Codes,
         *,
         ordered: bool = True,
+        stand_ins: tuple[str, ...] = (),
     ) -> Self:
         column = quantity(columns, order.target)
         end = column.read(frame[order.target])
         on_grid = isinstance(column, TimestampColumn)
-        start = _start_of(order, frame, columns, on_grid)
+        unpaired = bool((frame[order.target].notna() & frame[order.other].isna()).any())
+        stand_ins = stand_ins if unpaired else ()
+        start = _start_of(order, (order.other, *stand_ins), frame, columns, on_grid)
         earlier, later = (start, end)[:: order._sign]
         own_clock = own_weekday = False
         short_of_term = None
@@ -115,8 +122,16 @@ class Gap(Order):
             own_weekday=own_weekday,
             own_decimals=isinstance(column, NumberColumn) and bool(column.shorter),
             on_grid=on_grid,
+            unpaired=unpaired,
+            stand_ins=stand_ins,
             short_of_term=short_of_term,
         )
+
+    def sources(self) -> tuple[str, ...]:
+        return (self.other, *self.stand_ins)
+
+    def names(self) -> frozenset[str]:
+        return frozenset((self.other, self.target))
 
     @property
     def always(self) -> bool:
@@ -143,8 +158,12 @@ class Gap(Order):
 
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         end = quantity(columns, self.target).read(frame[self.target])
-        earlier, later = (_start_of(self, frame, columns, self.on_grid), end)[:: self._sign]
-        gaps = self.gap.protect(_gaps(earlier, later, self.own_clock))
+        start = _start_of(self, self.sources(), frame, columns, self.on_grid)
+        earlier, later = (start, end)[:: self._sign]
+        gaps = _gaps(earlier, later, self.own_clock)
+        if self.unpaired:
+            gaps = np.where(np.isnan(end), np.nan, _lent(gaps, self.gap.low))
+        gaps = self.gap.protect(gaps)
         if self.own_decimals:
             shorter = of_kind(columns, self.target, NumberColumn).shorter
             return np.column_stack([gaps, needed_decimals(end, shorter)])
@@ -156,7 +175,9 @@ class Gap(Order):
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         column = quantity(columns, self.target)
-        start = _start_of(self, cells, columns, self.on_grid)
+        start = _start_of(self, self.sources(), cells, columns, self.on_grid)
+        if self.unpaired:
+            start = _lent(start, column.low)
         gaps = self.gap.protect(own[:, 0])
         end = start + gaps
         if isinstance(column, TimestampColumn):
@@ -215,11 +236,24 @@ class Gap(Order):
         return np.where(sign * (back - start) >= 0, back, end)
 
 
-def _start_of(order: Order, cells: Cells | pd.DataFrame, columns: Columns, on_grid: bool) -> Floats:
+def _start_of(
+    order: Order,
+    sources: tuple[str, ...],
+    cells: Cells | pd.DataFrame,
+    columns: Columns,
+    on_grid: bool,
+) -> Floats:
     """What a gap is measured from. Before format 13, only a gap backwards was on the grid."""
-    start = quantity(columns, order.other).read(cells[order.other])
+    start, *others = (quantity(columns, name).read(cells[name]) for name in sources)
+    for other in others:
+        start = np.where(np.isnan(start), other, start)
     on_grid |= order.side == "below"
     return quantity(columns, order.target).snap(start) if on_grid else start
+
+
+def _lent(values: Floats, otherwise: float) -> Floats:
+    """Each blank from a row nearby, so that all gaps from one blank time share their start."""
+    return pd.Series(values).ffill().bfill().fillna(otherwise).to_numpy()
 
 
 def _on_open_day(column: TimestampColumn, times: Floats, sign: int) -> Floats:

@@ -21,6 +21,8 @@ _SCREEN_ROWS = (64, 1024)
 _NEAREST = 4
 """The most columns below it that one column is checked against, nearest first."""
 _TIGHT = 0.2
+_MOST_UNPAIRED = 0.25
+"""Rows whose target has nothing to be measured from, for each that has."""
 _CHANCES_FOR_A_STRAY = 100
 _FEW_TERMS, _MOST_ROWS = 12, 0.8
 
@@ -80,16 +82,18 @@ def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, pl
 def _add_gap(
     forth: Order, back: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, *, ordered: bool
 ) -> bool:
-    ways = [forth]
-    if is_measured_back(forth, frame, columns, plan):
-        ways.insert(0, back)
-    elif isinstance(columns[back.target], TimestampColumn) and _is_tight(back, frame, columns):
-        ways.append(back)  # for a last login that may be blank, or a payout on listed dates
-    return any(
-        _suits_a_gap(way, frame, columns, plan.owners)
-        and plan.add(Gap.learn(way, frame, columns, plan.owners, plan.labels, ordered=ordered))
-        for way in ways
-    )
+    # There is no gap forwards to a few listed dates, or from a login that is often blank.
+    leaning = not _suits_a_gap(forth, frame, columns, plan.owners)
+    ways = (back, forth) if is_measured_back(forth, frame, columns, plan, leaning) else (forth,)
+    for way in ways:
+        if _suits_a_gap(way, frame, columns, plan.owners):
+            before = plan.anchors_of(way.other, way.side)
+            rule = Gap.learn(
+                way, frame, columns, plan.owners, plan.labels, ordered=ordered, stand_ins=before
+            )
+            if plan.add(rule):
+                return True
+    return False
 
 
 def _candidates(values: Floats, rows: int, dated: bool) -> Iterator[tuple[int, int]]:
@@ -154,8 +158,10 @@ def _consider(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: 
 def _suits_a_gap(order: Order, frame: pd.DataFrame, columns: Columns, owners: Codes | None) -> bool:
     first, second = quantity(columns, order.other), quantity(columns, order.target)
     start, end = first.read(frame[order.other]), second.read(frame[order.target])
-    known = ~np.isnan(end)
-    if first.specials or second.specials or known.sum() < FREQUENT or np.isnan(start[known]).any():
+    if first.specials or second.specials or (known := ~np.isnan(end - start)).sum() < FREQUENT:
+        return False
+    most = _MOST_UNPAIRED * known.sum() if isinstance(second, TimestampColumn) else 0
+    if np.sum(np.isnan(start) & ~np.isnan(end)) > most:
         return False
     gaps = (end - start if order.side == "above" else start - end)[known]
     if gaps.max() < 0 or people_in(known, owners) < CROWD:
@@ -163,14 +169,8 @@ def _suits_a_gap(order: Order, frame: pd.DataFrame, columns: Columns, owners: Co
     if isinstance(second, TimestampColumn):
         return not second.numbered
     # Otherwise the engine learns the order well enough, and the column keeps its own shape.
-    return _is_tight(order, frame, columns) and _coarseness(second) <= _coarseness(first)
-
-
-def _is_tight(order: Order, frame: pd.DataFrame, columns: Columns) -> bool:
-    """Whether the gap is narrow beside the target's own spread, and so would hardly blur it."""
-    start, end = (quantity(columns, n).read(frame[n]) for n in (order.other, order.target))
-    both = ~np.isnan(end - start)
-    return bool(both.any()) and _spread((end - start)[both]) < _TIGHT * _spread(end[both])
+    tight = _spread(gaps) < _TIGHT * _spread(end[known])
+    return tight and _coarseness(second) <= _coarseness(first)
 
 
 def _instants(columns: Columns, frame: pd.DataFrame, name: str) -> Floats:

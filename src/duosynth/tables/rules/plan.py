@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.rules.base import Columns, Rule, quantity
 from duosynth.tables.rules.formula import Formula
-from duosynth.tables.rules.order import Order
+from duosynth.tables.rules.order import Gap, Order
 
 
 class Plan:
@@ -98,6 +98,11 @@ class Plan:
 
     def makes(self, name: str) -> bool:
         return any(rule.replaces for rule in self._by_target.get(name, ()))
+
+    def anchors_of(self, name: str, side: str) -> tuple[str, ...]:
+        """What this column is measured from, if it is a gap in that direction."""
+        gaps = (rule for rule in self._by_target.get(name, ()) if isinstance(rule, Gap))
+        return next((rule.sources() for rule in gaps if rule.side == side), ())
 
     def rules(self) -> tuple[Rule, ...]:
         """Every rule, after those that set its sources."""
