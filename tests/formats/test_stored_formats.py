@@ -118,3 +118,10 @@ def test_a_stored_date_counts_from_the_day_of_a_time():
     days = (rows["settled"] - rows["timestamp"].dt.normalize()).dt.days
     assert days.min() == 0
     assert days.mean() == pytest.approx(1.7, abs=0.15)
+
+
+def test_stored_rules_hold_through_blanks_and_a_stored_copy_keeps_its_sign():
+    rows = Synthesizer.load(HERE / "v13" / "trees.duosynth").sample(2000, seed=0)
+    assert (rows["closed"] - rows["timestamp"]).quantile(0.98) < pd.Timedelta(hours=1)
+    assert (rows["hour"] - rows["timestamp"].dt.hour).abs().max() == 0
+    assert (rows["signed"] == -rows["amount"]).mean() == pytest.approx(0.5, abs=0.15)

@@ -1,11 +1,11 @@
 """Numbers that echo an earlier column: a payment equals its bill, a balance stays near the last.
 
 Cells are far too coarse to hold two numbers that close together, so such a number is drawn as a
-copy of its source, or as a multiple of it.
+copy of its source, with or without its sign turned, or as a multiple of it.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Self
 
@@ -30,6 +30,8 @@ class Echoes:
     """Echo 0 is none. Next come a copy of each of `copied`, then multiples of `scaled`."""
 
     copied: list[int] = field(default_factory=list)
+    signs: list[int] = field(default_factory=list)
+    """For each of `copied`. A debit is -1 times its amount."""
     scaled: int | None = None
     multiples: list[Multiples] = field(default_factory=list)
 
@@ -46,7 +48,8 @@ class Echoes:
                 ranges = multiples.range_of(ratios)
                 echoes[ranges >= 0] = first + ranges[ranges >= 0]
         if self.copied:
-            equal = (values[:, self.copied] == own[:, None]) & _is_telling(own)[:, None]
+            copies = values[:, self.copied] * self.signs
+            equal = (copies == own[:, None]) & _is_telling(own)[:, None]
             echoes = np.where(equal.any(axis=1), 1 + equal.argmax(axis=1), echoes).astype(np.uint8)
         return echoes
 
@@ -57,6 +60,7 @@ class Echoes:
         rows = np.flatnonzero(echoes)
         which, sources = echoes[rows].astype(np.intp) - 1, [*self.copied, self.scaled or 0]
         values = earlier[np.take(sources, which, mode="clip"), rows]
+        values *= np.take([*self.signs, 1], which, mode="clip")
         for first, multiples in self._numbered():
             ranges = which + 1 - first
             at = np.flatnonzero((ranges >= 0) & (ranges < len(multiples)))
@@ -71,7 +75,7 @@ class Echoes:
 
     def state(self) -> State:
         edges = [each.ratios for each in self.multiples]
-        data = {"copied": self.copied, "scaled": self.scaled}
+        data = {"copied": self.copied, "signs": self.signs, "scaled": self.scaled}
         breaks = list(accumulate(map(len, edges[:-1])))
         return State(data | {"breaks": breaks}, {"ratios": np.concatenate([[], *edges])})
 
@@ -82,7 +86,10 @@ class Echoes:
         breaks = list(map(int, state.data.get("breaks", [])))  # none before format 11
         edges = np.split(ratios, breaks) if len(ratios) else []
         ensure(all(len(each) > 1 for each in edges), "a multiple has no range")
-        echoes = cls(list(map(int, state.data["copied"])), scaled, list(map(Multiples, edges)))
+        copied = list(map(int, state.data["copied"]))
+        signs = list(map(int, state.data.get("signs", [1] * len(copied))))  # none before format 13
+        ensure(len(signs) == len(copied) and set(signs) <= {1, -1}, "a copy's sign is broken")
+        echoes = cls(copied, signs, scaled, list(map(Multiples, edges)))
         ensure({*echoes.copied, scaled} <= {*earlier, None}, "an echo has no source")
         ensure(not echoes or 0 < cells.missing <= _LAST_OUTCOME - len(echoes), "echoes are broken")
         return echoes
@@ -93,14 +100,14 @@ def find_echoes(
 ) -> Echoes:
     """What `column` echoes far more often than by chance."""
     own = values[:, column]
-    copies = Echoes(_copied_columns(values, own, candidates))
+    copies = _find_copies(values, own, candidates)
     free = (copies.encode(values, column, cells) == 0) & _is_smooth(own, cells)
     scaled = _closest_source(values, own, free, candidates)
     if scaled is None:
         return copies
     logs = log_ratios(np.where(free, own, np.nan), values[:, scaled])
     multiples = find_multiples(logs, owners, room=_LAST_OUTCOME - cells.missing - len(copies))
-    return Echoes(copies.copied, scaled, multiples) if multiples else copies
+    return replace(copies, scaled=scaled, multiples=multiples) if multiples else copies
 
 
 def _is_smooth(own: Floats, cells: Cells) -> Mask:
@@ -113,19 +120,21 @@ def _is_telling(own: Floats) -> Mask:
     return counts[which] < _COMMON_SHARE * len(own)
 
 
-def _copied_columns(values: Floats, own: Floats, candidates: list[int]) -> list[int]:
+def _find_copies(values: Floats, own: Floats, candidates: list[int]) -> Echoes:
+    signed = [other for other in candidates if (own < 0).any() or (values[:, other] < 0).any()]
+    ways = [(other, 1) for other in candidates] + [(other, -1) for other in signed]
     unexplained = _is_telling(own)
     shifted = np.roll(np.where(unexplained, own, np.nan), len(own) // 2)
-    chance = [3 * np.count_nonzero(values[:, other] == shifted) for other in candidates]
-    equal = [values[:, other] == own for other in candidates]
-    sources: list[int] = []
-    while candidates and len(sources) < _MOST_COPIED:
+    chance = [3 * np.count_nonzero(values[:, other] == sign * shifted) for other, sign in ways]
+    equal = [values[:, other] == sign * own for other, sign in ways]
+    taken: list[tuple[int, int]] = []
+    while ways and len(taken) < _MOST_COPIED:
         excess = np.subtract([np.count_nonzero(same & unexplained) for same in equal], chance)
         if excess.max() < max(FREQUENT, _LEAST_COPIED * len(own)):
             break
-        sources.append(candidates[excess.argmax()])
+        taken.append(ways[excess.argmax()])
         unexplained &= ~equal[excess.argmax()]
-    return sources
+    return Echoes([other for other, _ in taken], [sign for _, sign in taken])
 
 
 def _closest_source(values: Floats, own: Floats, free: Mask, candidates: list[int]) -> int | None:

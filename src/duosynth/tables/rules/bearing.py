@@ -72,12 +72,12 @@ class Trial:
 
     def _computed(self, lead: Lead, real: Values) -> Values:
         """The rows as an engine might give them, with sources that are only nearly right."""
-        drawn = {name: _jostled(real[name], self.rng) for name in lead.names[1:]}
+        drawn = {name: jostled(real[name], self.rng) for name in lead.names[1:]}
         result = lead.working.drawn(drawn, self.rng)
         return drawn | {lead.target: quantity(self.columns, lead.target).snap(result)}
 
 
-def _jostled(line: Floats, rng: np.random.Generator) -> Floats:
+def jostled(line: Floats, rng: np.random.Generator) -> Floats:
     """The same numbers, each moved to a row that held one of about its size."""
     order = np.argsort(line, kind="stable")
     places = np.arange(len(line)) + rng.normal(0, _JOSTLE * len(line), len(line))

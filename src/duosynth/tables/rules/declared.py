@@ -43,7 +43,7 @@ from duosynth.tables.rules.one_hot import MAX_FLAGS, OneHot, is_flag, raised
 from duosynth.tables.rules.orders import add_closeness, add_order, scale_of
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.shares import Shares, is_a_part
-from duosynth.tables.rules.sums import MAX_TERMS, Sum
+from duosynth.tables.rules.sum import MAX_TERMS, Sum
 from duosynth.tables.rules.syntax import Statement, parse_rule
 from duosynth.tables.rules.working import leeway
 from duosynth.tables.rules.yielding import with_yielding_sources

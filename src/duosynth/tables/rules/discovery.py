@@ -33,7 +33,8 @@ from duosynth.tables.rules.patchy import Patchy, find_patchy
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.shares import Shares, find_shares
 from duosynth.tables.rules.sparse import sparse_parts
-from duosynth.tables.rules.sums import Sum, find_sums
+from duosynth.tables.rules.sum import Sum
+from duosynth.tables.rules.sums import find_sums
 from duosynth.tables.rules.syntax import parse_rule
 from duosynth.tables.rules.yielding import with_yielding_sources
 

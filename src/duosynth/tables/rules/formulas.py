@@ -15,12 +15,11 @@ from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Columns, is_numeric, numbers, quantity, settable, some_rows
 from duosynth.tables.rules.bearing import Trial
 from duosynth.tables.rules.formula import MAX_WORKINGS, Formula
-from duosynth.tables.rules.leads import LEAST_SHARE, Lead, Values, screened, tried
+from duosynth.tables.rules.leads import LEAST_SHARE, MOST_COLUMNS, Lead, Values, screened, tried
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.working import FORMS, Form, Working
 
 MAX_SOURCES = 2 * MAX_WORKINGS
-MOST_COLUMNS = 100
 _TRIAL_ROWS = 5_000
 _MOST_OFFERS = 3
 _NEARLY_AS_MANY = 0.9

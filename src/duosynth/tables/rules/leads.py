@@ -11,6 +11,7 @@ from duosynth.tables.matrix import Floats, Mask
 from duosynth.tables.rules.working import FORMS, Working, leeway, worked_out
 
 LEAST_SHARE = 0.05
+MOST_COLUMNS = 100
 _SCREEN_ROWS = 160
 _TRIED_FOR_EACH_TARGET = 12
 _OVER_CHANCE = 10

@@ -10,7 +10,7 @@ from duosynth.tables.matrix import Field, Floats
 from duosynth.tables.rules.base import Columns, numeric
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.slips import NEARLY_ALL, Slips, share_kept, slips_of
-from duosynth.tables.rules.sums import Sum, last_place
+from duosynth.tables.rules.sum import Sum, last_place
 
 
 class NearSum(Sum):

@@ -17,16 +17,15 @@ from duosynth.tables.rules.near_relations import ROWS_FOR_A_COLUMN, near_relatio
 from duosynth.tables.rules.near_sum import leeway_of, with_slips
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.slips import NEARLY_ALL, are_heaped, commonest, share_kept, slips_of
-from duosynth.tables.rules.sums import (
-    MAX_TERMS,
+from duosynth.tables.rules.solving import (
     MOST_SCATTER,
-    Sum,
     parted,
     rounder_columns,
     sparing_heaps,
     spread,
     ways_to_solve,
 )
+from duosynth.tables.rules.sum import MAX_TERMS, Sum
 
 _LEAST_TERMS = 3  # two are left to formulas
 _MOST_COLUMNS = 400

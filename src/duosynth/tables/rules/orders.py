@@ -13,6 +13,7 @@ from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT, people_in
 from duosynth.tables.rules.base import Columns, quantity, settable, some_rows, strays_in
+from duosynth.tables.rules.bearing import jostled
 from duosynth.tables.rules.direction import is_measured_back
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.plan import Plan
@@ -20,7 +21,7 @@ from duosynth.tables.rules.plan import Plan
 _SCREEN_ROWS = (64, 1024)
 _NEAREST = 4
 """The most columns below it that one column is checked against, nearest first."""
-_TIGHT = 0.2
+_TIGHT, _SELDOM = 0.2, 0.01
 _MOST_UNPAIRED = 0.25
 """Rows whose target has nothing to be measured from, for each that has."""
 _CHANCES_FOR_A_STRAY = 100
@@ -70,7 +71,10 @@ def add_order(
     options = [lowering, raising] if coarse else [raising, lowering]
     options = [rule for rule in options if settable(columns[rule.target])]
     options.sort(key=lambda rule: plan.works_out(rule.target))  # mending would break its formula
-    return any(add(rule) for add in (plan.add, plan.add_late, plan.add_instead) for rule in options)
+    if any(add(rule) for add in (plan.add, plan.add_late) for rule in options):
+        return True
+    slack = frame is not None and _is_slack(low, high, frame, columns)
+    return not slack and any(map(plan.add_instead, options))
 
 
 def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
@@ -171,6 +175,14 @@ def _suits_a_gap(order: Order, frame: pd.DataFrame, columns: Columns, owners: Co
     # Otherwise the engine learns the order well enough, and the column keeps its own shape.
     tight = _spread(gaps) < _TIGHT * _spread(end[known])
     return tight and _coarseness(second) <= _coarseness(first)
+
+
+def _is_slack(low: str, high: str, frame: pd.DataFrame, columns: Columns) -> bool:
+    """Whether rows that are only nearly right still keep the order, so it is worth no formula."""
+    rng = np.random.default_rng(0)
+    lines = np.array([quantity(columns, name).read(frame[name]) for name in (low, high)])
+    start, end = (jostled(line, rng) for line in lines[:, ~np.isnan(lines).any(axis=0)])
+    return bool(np.sum(start > end) < _SELDOM * len(start))
 
 
 def _instants(columns: Columns, frame: pd.DataFrame, name: str) -> Floats:

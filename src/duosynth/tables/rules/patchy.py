@@ -18,7 +18,8 @@ from duosynth.tables.rules.lookup import Lookup
 from duosynth.tables.rules.lookups import find_lookups
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.pools import with_values
-from duosynth.tables.rules.sums import Sum, find_sums
+from duosynth.tables.rules.sum import Sum
+from duosynth.tables.rules.sums import find_sums
 
 _Search = Callable[[pd.DataFrame, Columns, Plan, np.random.Generator], None]
 
@@ -54,10 +55,14 @@ class Patchy(Rule):
             return
         column = quantity(columns, self.target)
         values, computed = column.read(drawn).copy(), column.read(made)
-        # Sources that are drawn apart may give a negative total, or a child's age.
-        floor = column.low if column.low >= 0 and len(self.sources()) > 1 else -np.inf
-        values[rows] = np.where(computed >= floor, computed, values[rows])
+        values[rows] = np.where(computed >= self._floor(column.low), computed, values[rows])
         cells[self.target] = column.write(values)
+
+    def _floor(self, low: float) -> float:
+        """Sources that are drawn apart may give a child's age, or a negative total."""
+        if isinstance(self.inner, Clock) and self.inner.is_age:
+            return low
+        return 0 if low >= 0 else -np.inf
 
     def _covered(self, cells: Cells, columns: Columns) -> Mask:
         rows: Mask = np.all([cells[name].notna() for name in self.names()], axis=0)

@@ -26,7 +26,7 @@ from duosynth.tables.rules.base import (
     strays_in,
 )
 from duosynth.tables.rules.plan import Plan
-from duosynth.tables.rules.sums import MAX_TERMS
+from duosynth.tables.rules.sum import MAX_TERMS
 from duosynth.tables.rules.syntax import quoted
 
 _WHOLES = (1, 100)

@@ -7,7 +7,7 @@ from duosynth.tables.rules.base import Columns, Rule, of_kind, quantity, settabl
 from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.clock import Clock
 from duosynth.tables.rules.order import Gap, Order
-from duosynth.tables.rules.sums import Sum
+from duosynth.tables.rules.sum import Sum
 
 
 def with_yielding_sources(

@@ -1,0 +1,88 @@
+"""A number that is the sum of others."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from duosynth.tables.kinds.base import Column
+from duosynth.tables.kinds.number import Numeric
+from duosynth.tables.matrix import Floats
+from duosynth.tables.rules.base import (
+    Cells,
+    Columns,
+    Rule,
+    numbers,
+    numeric,
+    quantity,
+)
+from duosynth.tables.rules.syntax import quoted
+
+MAX_TERMS = 24
+
+
+class Sum(Rule):
+    rule: Literal["sum"] = "sum"
+    plus: tuple[str, ...] = Field(min_length=1, max_length=MAX_TERMS)
+    minus: tuple[str, ...] = Field(default=(), max_length=MAX_TERMS)
+    cushion: str | None = None
+    """The term that is raised where the total would be negative, though no real one is."""
+    least: float = Field(default=0, ge=0)
+    """What the cushion raises the total to."""
+
+    @property
+    def least_slip(self) -> float:
+        """The furthest that a total may fall short of its terms, as a negative number."""
+        return 0.0
+
+    def sources(self) -> tuple[str, ...]:
+        return (*self.plus, *self.minus)
+
+    def __str__(self) -> str:
+        added, sign = " + ".join(map(quoted, self.plus)), "=" if self.always else "~"
+        return " - ".join([f"{quoted(self.target)} {sign} {added}", *map(quoted, self.minus)])
+
+    def meaning(self) -> str:
+        return f"{self.target} is computed"
+
+    def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
+        column, slips = numeric(columns, self.target), self._drawn_slips(own)
+        if self.cushion is not None:
+            term = quantity(columns, self.cushion)
+            values = term.read(cells[self.cushion])
+            needed = values - self.total(cells, columns) - slips
+            needed = np.maximum(needed, np.minimum(needed + self.least, term.high))
+            cells[self.cushion] = term.write(term.past(values, needed, 1, False))
+        total = self.total(cells, columns) + slips
+        if column.decimals is not None:
+            total = total.round(column.decimals) + 0.0
+        cells[self.target] = column.write(total)
+
+    def total(self, cells: Cells | pd.DataFrame, columns: Columns) -> Floats:
+        plus, minus = (
+            [numbers(columns[n], cells[n]) for n in ns] for ns in (self.plus, self.minus)
+        )
+        return np.sum(plus, axis=0) - np.sum(minus, axis=0)
+
+    def rounding(self, columns: Columns) -> float:
+        """How far a total may be moved to fit its column, if a term has more decimals."""
+        step = last_place(columns[self.target])
+        terms = (columns[name] for name in self.sources())
+        return step / 2 * any(isinstance(t, Numeric) and last_place(t) < step for t in terms)
+
+    def compared(self, frame: pd.DataFrame, columns: Columns) -> tuple[Floats, Floats, Floats]:
+        """The computed totals, the real ones, and how far float arithmetic may part them."""
+        types = [columns[name].storage.float_type for name in self.names()]
+        size = sum(np.abs(numbers(columns[name], frame[name])) for name in self.sources())
+        noise = 8 * max(np.finfo(kind).eps for kind in types) * size
+        return self.total(frame, columns), numbers(columns[self.target], frame[self.target]), noise
+
+    def _drawn_slips(self, own: Floats) -> Floats | float:
+        return 0.0
+
+
+def last_place(column: Column) -> float:
+    """The last decimal place that the column keeps."""
+    decimals = column.decimals if isinstance(column, Numeric) else None
+    return 0.0 if decimals is None else 10.0**-decimals

@@ -1,0 +1,83 @@
+"""Relations hold through cells that are blank on their own, as in any real extract."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from schemas import learned, round_trip, scrambled_trip
+
+from duosynth import Synthesizer
+
+ROWS, RNG = 3000, np.random.default_rng(0)
+PAID = pd.Series(pd.Timestamp("2025-01-01") + pd.to_timedelta(RNG.integers(0, 3e7, ROWS), unit="s"))
+A, B, C = (pd.Series(RNG.lognormal(size, 1, ROWS).round(2)) for size in (4, 3, 3.5))
+ZIPS = pd.Series(RNG.integers(100, 200, ROWS)).astype("str")
+
+
+def later(times, most_seconds):
+    return times + pd.to_timedelta(RNG.integers(1, most_seconds, ROWS), unit="s")
+
+
+def blanked(frame, share=0.05):
+    return frame.mask(np.random.default_rng(1).random(frame.shape) < share)
+
+
+RELATIONS = {
+    "hour": ({"paid": PAID}, lambda rows: rows["paid"].dt.hour),
+    "days": ({"a": PAID, "b": later(PAID, 3e6)}, lambda rows: (rows["b"] - rows["a"]).dt.days),
+    "sum": ({"a": A, "b": B, "c": C}, lambda rows: rows.eval("a + b + c").round(2)),
+    "fee": ({"a": A * 100}, lambda rows: (rows["a"] * 0.03 + 5).round(2)),
+    "state": ({"zip": "z" + ZIPS}, lambda rows: "s" + rows["zip"].str[-1]),
+    "band": ({"a": A}, lambda rows: (rows["a"] >= 50).map({True: "large", False: "small"})),
+}
+
+
+@pytest.mark.parametrize("name", RELATIONS)
+def test_a_column_agrees_with_its_sources_wherever_all_are_filled(name):
+    sources, derive = RELATIONS[name]
+    real = blanked(pd.DataFrame(sources).assign(derived=derive))
+    rows = scrambled_trip(real)[1]
+    assert rows.isna().mean().tolist() == pytest.approx(real.isna().mean().tolist(), abs=0.005)
+    full = rows.dropna()
+    assert (full["derived"] == derive(full)).mean() > 0.99
+
+
+def test_a_state_without_its_zip_is_the_one_that_was_drawn():
+    real = blanked(pd.DataFrame({"zip": "z" + ZIPS, "state": "s" + ZIPS.str[-1]}))
+    schema, rows = round_trip(real)
+    assert [str(rule) for rule in schema.rules] == ["zip -> state"]
+    assert rows["state"].equals(real["state"])
+    assert not any("every row" in note for note in schema.notes())
+    assert not learned(real, rules={"drop": ["zip -> state"]}).rules
+
+
+def test_a_rule_must_hold_beyond_the_rows_that_have_no_blank_at_all():
+    real = pd.DataFrame({"a": A, "fee": (A * 0.5).round(2), "other": B})
+    real = blanked(real, 0.1)
+    real.loc[real["other"].isna(), "fee"] = C
+    assert "patchy" not in [rule.rule for rule in learned(real).rules]
+
+
+def test_a_difference_that_is_never_negative_stays_so():
+    real = blanked(pd.DataFrame({"a": A, "b": B, "c": C, "left": (A + B - C).round(2)}))
+    real = real[(A + B - C) > 0]
+    schema, rows = scrambled_trip(real)
+    assert "patchy" in [rule.rule for rule in schema.rules]
+    assert not (rows < 0).any(axis=None)
+
+
+def test_a_step_that_is_not_recorded_leaves_the_next_near_the_first():
+    shipped = later(PAID, 200_000)
+    real = blanked(pd.DataFrame({"paid": PAID, "shipped": shipped, "came": later(shipped, 50_000)}))
+    rows = Synthesizer(seed=0).fit(real).sample(ROWS, seed=0)
+    for start, most in ("shipped", 50_000), ("paid", 250_000):
+        waits = (rows["came"] - rows[start]).dropna().dt.total_seconds()
+        assert waits.between(1, 1.1 * most).mean() > 0.99
+    alone = rows[rows["shipped"].isna()]
+    assert (alone["came"] - alone["paid"]).max() < pd.Timedelta(days=4)
+    assert alone["came"].notna().mean() > 0.85
+
+
+def test_a_delivery_still_needs_a_shipment_if_real_ones_do():
+    shipped = later(PAID, 200_000).where(RNG.random(ROWS) < 0.8)
+    rows = scrambled_trip(pd.DataFrame({"shipped": shipped, "came": later(shipped, 50_000)}))[1]
+    assert not (rows["came"].notna() & rows["shipped"].isna()).any()
