@@ -417,3 +417,22 @@ def test_full_names_are_invented_under_a_header_that_ends_in_a_place(name):
     fake.seed_instance(0)
     people = [f"{fake.first_name()} {fake.last_name()}" for _ in range(120)]
     assert kinds(learned(pd.DataFrame({name: people * 10}))) == {name: "key"}
+
+
+def payees(people):
+    trades = ("Market", "Fuel", "Books", "Cafe", "Motors", "Bakery")
+    shops = [
+        f"{owner} {trade}" for owner in ("City", "Rose", "Mary", "Star", "Oak") for trade in trades
+    ]
+    return pd.DataFrame({"paid_to": (shops + people) * 30})
+
+
+def test_people_among_shops_get_a_notice():
+    people = ["JOHN SMITH", "Maria Garcia", "Priya Patel", "David R. Jones", "Anna Miller"]
+    with pytest.warns(DuosynthWarning, match="'paid_to'.*people's names"):
+        learned(payees(people))
+
+
+def test_a_few_shops_named_after_people_get_none():
+    with warnings.catch_warnings(action="error"):
+        assert kinds(learned(payees(["John Lewis", "Paul Smith"]))) == {"paid_to": "category"}

@@ -89,14 +89,22 @@ def first_names() -> tuple[str, ...]:
 
 
 @cache
-def _known_names() -> frozenset[str]:
+def _known(part: str) -> frozenset[str]:
+    """`first_names` or `last_names`."""
     from importlib import import_module
 
-    names: set[str] = set()
-    for locale in ("en_US", "en_GB", "en_IN", "es_ES", "fr_FR", "de_DE", "pt_BR"):
-        people = import_module(f"faker.providers.person.{locale}").Provider
-        names.update(people.first_names, people.last_names if locale != "en_GB" else ())
-    return frozenset(name.casefold() for name in names)
+    locales = {"en_US", "en_GB", "en_IN", "es_ES", "fr_FR", "de_DE", "pt_BR"}
+    locales -= {"en_GB"} if part == "last_names" else set()
+    providers = (import_module(f"faker.providers.person.{locale}").Provider for locale in locales)
+    return frozenset(name.casefold() for people in providers for name in getattr(people, part))
+
+
+def count_full_names(texts: pd.Series) -> int:
+    """Those that are a common first name and a common surname, with an initial or without."""
+    pairs = texts.str.casefold().str.extract(r"^(\w{3,}) (?:\w\.? )?(\w{3,})$").dropna()
+    if len(pairs) < FREQUENT:  # most columns, which are spared the loading of the lists
+        return 0
+    return int((pairs[0].isin(_known("first_names")) & pairs[1].isin(_known("last_names"))).sum())
 
 
 def _are_names(sample: list[str], *, personal: bool) -> bool:
@@ -111,7 +119,7 @@ def _are_names(sample: list[str], *, personal: bool) -> bool:
         return False
     if not personal and _share(sample, lambda text: text[:1].isupper() or spaced) < 0.8:
         return False
-    known = _known_names()
+    known = _known("first_names") | _known("last_names")
     words = [re.findall(r"[^\W\d_]{3,}", text.casefold()) for text in sample]
     share = sum(len(known.intersection(w)) / max(len(w), 1) for w in words) / len(sample)
     return share >= (0.45 if personal else 0.6)

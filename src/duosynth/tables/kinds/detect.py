@@ -16,7 +16,7 @@ from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.category import CategoryColumn, judge_constant
 from duosynth.tables.kinds.identifier import IdentifierColumn
 from duosynth.tables.kinds.key import KeyColumn
-from duosynth.tables.kinds.key_values import resembles_a_key
+from duosynth.tables.kinds.key_values import hides_people, resembles_a_key
 from duosynth.tables.kinds.money import MoneyColumn
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.profile import Profile
@@ -105,12 +105,18 @@ def notify_of_doubt(profile: Profile, finding: Finding) -> None:
     """Only the user can tell some keys from measurements, and a missed key comes back real."""
     drawn = finding.kind in ("number", "category") and finding.reason != _DECLARED
     meant = profile.used_as_category or profile.options.categories is not None
-    if drawn and not meant and resembles_a_key(profile):
-        notify(
-            f"{profile.name!r} is read as a {finding.kind}, so its common values come back as "
-            'they are. If they are phone, account or customer numbers, set kind = "key" in the '
-            f"recipe's {section_of(profile.name)}."
-        )
+    if not drawn or meant:
+        return
+    if resembles_a_key(profile):
+        doubt = "they are phone, account or customer numbers"
+    elif hides_people(profile):
+        doubt = "some are people's names, as they seem to be"
+    else:
+        return
+    notify(
+        f"{profile.name!r} is read as a {finding.kind}, so its common values come back as they "
+        f'are. If {doubt}, set kind = "key" in the recipe\'s {section_of(profile.name)}.'
+    )
 
 
 def learn_column(

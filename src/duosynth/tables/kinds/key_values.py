@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from duosynth.tables.invention.content import count_full_names
 from duosynth.tables.kinds.month_text import MONTH_TEXT
 from duosynth.tables.kinds.naming import suggests
 from duosynth.tables.kinds.profile import Profile
@@ -26,6 +27,13 @@ def resembles_a_key(profile: Profile) -> bool:
         return False
     texts = profile.texts[profile.counts.to_numpy() >= least].iloc[:1000]
     return bool(texts.str.contains(r"\d{8}|@").sum() >= CROWD)
+
+
+def hides_people(profile: Profile) -> bool:
+    """Whether some common values are people's names, as among a `payee`'s shops."""
+    if not profile.textual or any(profile.named(hint) for hint in ("place", "home")):
+        return False
+    return count_full_names(profile.texts[profile.counts.to_numpy() >= CROWD]) >= CROWD
 
 
 def key_by_text(profile: Profile) -> str | None:
