@@ -9,7 +9,7 @@ from helpers import mixed_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from duosynth import DuosynthError
+from duosynth import DuosynthError, release
 from duosynth.evaluation.audit import audit
 from duosynth.evaluation.encoding import encode_tables
 from duosynth.evaluation.results import Evaluation
@@ -222,3 +222,22 @@ def test_the_detector_sees_strange_values_among_very_many_categories():
 
     found = audited(towns(0, 0.6), towns(1, 0), towns(2, 0)).fidelity.resemblance[0].detector
     assert found.auc.value > 0.7 and found.control.value < 0.55
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"amount": "channel"}, "a column of numbers"),
+        ({"groups": "age>old"}, "compared with a number"),
+        ({"groups": "channel>atm"}, "have no order"),
+        ({"sensitive": "email"}, "not an identifier"),
+        ({"prevalence_by": "email"}, "not an identifier"),
+    ],
+)
+def test_a_column_of_the_wrong_kind_spends_no_budget(tmp_path, options, words):
+    pytest.importorskip("opendp")
+    real = TRAIN.assign(email=[f"u{n}@example.com" for n in TRAIN.index])
+    asked = {"audit": options, "budget": {"ledger": str(tmp_path / "ledger")}}
+    with pytest.raises(DuosynthError, match=words):
+        release(real, target="is_fraud", engine="dp", out=tmp_path / "out", recipe=asked)
+    assert not any(tmp_path.iterdir())

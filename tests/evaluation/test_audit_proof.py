@@ -239,6 +239,34 @@ def test_a_few_rows_with_some_real_columns_fail():
     assert found.risk.value == pytest.approx(0.08, abs=0.02)  # a fifth of the scores are missing
 
 
+def test_noisy_copies_with_a_blank_cell_fail_and_fresh_rows_with_blanks_do_not():
+    train, holdout, fresh = (t.fillna({"score": 0}) for t in split(rows=1500))
+    leaked = noised(train[:300], train, TARGET, np.random.default_rng(0))
+
+    def near_copies(rows):
+        blanked = rows.assign(age=rows["age"].mask(np.arange(len(rows)) < 600))
+        return check(privacy(blanked, train, holdout), "near_copies")
+
+    found = near_copies(pd.concat([leaked, fresh[300:]]))
+    assert found.status == "fail"
+    assert "blank cells" in found.worst.name
+    assert all(attempt.risk.low == 0 for attempt in near_copies(fresh).attempts)
+
+
+def test_customers_who_are_alike_by_chance_count_once_in_the_control():
+    def by_customer(seed, customers):
+        rows = coarse(mixed_table(customers, seed), 2)
+        rows = rows.assign(who=[f"{seed}-{n}" for n in rows.index])
+        return rows.loc[rows.index.repeat(10)]
+
+    for seed in range(3):
+        train, holdout = by_customer(seed, 200), by_customer(seed + 10, 60)
+        fresh = coarse(mixed_table(2000, seed + 20), 2)
+        found = privacy(fresh, train, holdout, columns={"who": {"kind": "key"}}, **FEW)
+        control = check(found, "copies").worst.control
+        assert control.high - control.low > 0.12  # as many independent rows would give 0.06
+
+
 def test_a_column_that_follows_from_another_is_no_partial_copy():
     train, holdout, fresh = (t.assign(fee=t["amount"] * 0.029) for t in split(rows=2000))
     assert all(

@@ -26,7 +26,13 @@ def test_classifier_figures_match_scikit_learn(seed, decimals):
     truth = np.arange(400) < 60
     scores = stats.norm.cdf(rng.normal(1.5 * truth - 1)).round(decimals)  # with ties
     amounts = rng.lognormal(size=400)
-    found = Predictions(truth.astype(int), np.c_[1 - scores, scores], np.ones(2), amounts)
+    found = Predictions(
+        truth.astype(int),
+        np.c_[1 - scores, scores],
+        np.ones(2),
+        amounts,
+        np.arange(400) // (1 + seed % 3),
+    )
     score = score_predictions(found, ["no", "yes"], 1, ("xgboost", "real-real"), rng)
     fpr, tpr, thresholds = metrics.roc_curve(truth, scores, drop_intermediate=False)
     caught = truth & (scores >= thresholds[fpr <= 0.05].min())
@@ -48,7 +54,9 @@ def test_bootstrap_interval_is_as_wide_as_the_figure_varies():
     rng, truth = np.random.default_rng(0), np.arange(1000) < 100
     draws = stats.norm.cdf(rng.normal(1.5 * truth - 1, size=(100, 1000)))
     spread = np.std([metrics.average_precision_score(truth, scores) for scores in draws])
-    found = Predictions(truth.astype(int), np.c_[1 - draws[0], draws[0]], np.ones(2), None)
+    found = Predictions(
+        truth.astype(int), np.c_[1 - draws[0], draws[0]], np.ones(2), None, np.arange(1000)
+    )
     pr_auc = score_predictions(found, ["no", "yes"], 1, ("xgboost", "real-real"), rng).pr_auc
     assert pr_auc.high - pr_auc.low == pytest.approx(2 * 1.96 * spread, rel=0.35)
 
@@ -98,7 +106,10 @@ def test_fpr_ratio_is_the_lower_rate_over_the_higher():
     scores, truth = np.arange(200.0), np.zeros(200, bool)
     in_group = np.isin(scores, [*range(98), 198, 199])  # 2 of the 10 false alarms
     groups = in_group, ~in_group, np.zeros(200, bool)
-    one, other, nobody = (group_rates("g", "real-real", truth, scores, g).ratio for g in groups)
+    people = np.arange(200)
+    one, other, nobody = (
+        group_rates("g", "real-real", truth, scores, g, people).ratio for g in groups
+    )
     assert one.value == other.value == 0.25 and nobody is None
 
 

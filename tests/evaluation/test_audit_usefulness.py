@@ -101,6 +101,28 @@ def test_bias_in_the_synthetic_table_shows_in_the_group_ratio():
     assert ratios["synthetic-real"].value < 0.4 < ratios["real-real"].value
 
 
+def test_repeating_each_customers_row_narrows_no_interval():
+    def widths(repeats):
+        train, holdout = (
+            rows.assign(who=[f"{len(rows)}-{n}" for n in rows.index]) for rows in (TRAIN, HOLDOUT)
+        )
+        holdout = holdout.loc[holdout.index.repeat(repeats)]
+        options = {"columns": {"who": {"kind": "key"}}, "audit": {"groups": "age>50"}}
+        found = utility(tables(FRESH, train, holdout, **options), pairings=["synthetic-real"])
+        (score,), (rates,) = found.scores, found.fairness
+        figures = score.pr_auc, score.f1, score.accuracy, score.tpr_at_5pct, rates.inside
+        return np.array([figure.high - figure.low for figure in figures])
+
+    assert (widths(9) > 0.7 * widths(1)).all()  # independent rows would give a third
+
+
+def test_a_perfect_score_on_a_few_rare_rows_is_not_certain():
+    easy = (t.assign(age=t["age"] + 100 * t["is_fraud"]) for t in (FRESH, TRAIN, HOLDOUT[:100]))
+    score = utility(tables(*easy), pairings=["synthetic-real"]).scores[0]
+    for figure in (score.pr_auc, score.f1, score.tpr_at_5pct, score.classes[1].precision):
+        assert 0.6 < figure.low < 0.9 < figure.value == 1
+
+
 def test_thinning_keeps_the_rare_class_and_the_class_totals():
     rows = tables(train=mixed_table(6000, rate=0.02)).train
     kept, stands_for = thinned(rows, 2, 2000, np.random.default_rng(0))

@@ -2,36 +2,32 @@
 
 import numpy as np
 
+from duosynth.core.recall import FPR
 from duosynth.evaluation.features import Array
 from duosynth.evaluation.intervals import Z95, Rate, estimate
 from duosynth.evaluation.results import Estimate, GroupRates, Pairing
-from duosynth.tables.matrix import Mask
+from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import CROWD
-
-FPR = 0.05
 
 
 def group_rates(
-    group: str, pairing: Pairing, truth: Mask, scores: Array, in_group: Mask
+    group: str, pairing: Pairing, truth: Mask, scores: Array, in_group: Mask, people: Codes
 ) -> GroupRates:
-    rates = _false_alarms(truth, scores, in_group)
-    inside, outside = (rate.interval() if rate.rows >= CROWD else None for rate in rates)
-    return GroupRates(
-        group=group, pairing=pairing, inside=inside, outside=outside, ratio=_ratio(*rates)
-    )
+    rates = _false_alarms(scores[~truth], in_group[~truth], people[~truth])
+    inside, outside = (rate.interval() if round(rate.rows) >= CROWD else None for rate in rates)
+    ratio = _ratio(*rates) if inside and outside else None
+    return GroupRates(group=group, pairing=pairing, inside=inside, outside=outside, ratio=ratio)
 
 
-def _false_alarms(truth: Mask, scores: Array, in_group: Mask) -> tuple[Rate, Rate]:
-    negative = ~np.asarray(truth, bool)
-    scores, inside = np.asarray(scores)[negative], np.asarray(in_group, bool)[negative]
+def _false_alarms(scores: Array, inside: Mask, people: Codes) -> list[Rate]:
     # The infinite score at the end lets a table with no negatives through.
     threshold = np.r_[np.sort(scores)[::-1], -np.inf][int(FPR * len(scores))]
-    return Rate.of(scores[inside] > threshold), Rate.of(scores[~inside] > threshold)
+    return [Rate.of(scores[side] > threshold, people[side]) for side in (inside, ~inside)]
 
 
 def _ratio(*rates: Rate) -> Estimate | None:
     lower, higher = sorted(rates, key=lambda rate: rate.share)
-    if min(lower.rows, higher.rows) < CROWD or not higher.share:
+    if not higher.share:
         return None
     if not lower.share:
         return estimate(0, 0, min(1, lower.interval().high / higher.share))

@@ -130,7 +130,7 @@ def _run(job: _Job) -> _Outcome:
     for pairing, test in job.tests.items():
         rows, stands_for = thinned(test, classes, min(_TEST_ROWS, most), stream(job.seed, "test"))
         chances = model.chances(rows.matrix(job.inputs, np.float32))
-        found = Predictions(rows.labels, chances, stands_for, _amounts(tables, rows))
+        found = Predictions(rows.labels, chances, stands_for, _amounts(tables, rows), rows.people)
         _record(outcome, job, pairing, rows, found)
     return outcome
 
@@ -141,7 +141,8 @@ def _record(outcome: _Outcome, job: _Job, pairing: Pairing, rows: Rows, found: P
     outcome.scores.append(score_predictions(found, tables.labels, rare, about, rng))
     truth, scores = found.labels == rare, found.chances[:, rare]
     for group, members in zip(tables.recipe.audit.groups, rows.groups, strict=True):
-        outcome.fairness.append(group_rates(group, pairing, truth, scores, rows.at(members)))
+        rates = group_rates(group, pairing, truth, scores, rows.at(members), found.people)
+        outcome.fairness.append(rates)
 
 
 def _amounts(tables: Tables, rows: Rows) -> Floats | None:

@@ -35,7 +35,7 @@ from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import TableSource, load_table, read_back, source_file, write_batches
 from duosynth.tables.io.layout import Table
 from duosynth.tables.io.limits import check_excel_rows
-from duosynth.tables.io.names import find_column, folded
+from duosynth.tables.io.names import folded
 
 
 @dataclass(frozen=True)
@@ -120,17 +120,15 @@ def _split(data: TableSource, recipe: Recipe, seed: int) -> Parts:
 
 
 def _check_audit_columns(split: Parts, recipe: Recipe) -> None:
-    """The audit would find a misspelt name only after the fit has spent its time and budget."""
+    """The audit would refuse a column only after the fit has spent its time and budget."""
     options, train = recipe.audit, split.train.frame
-    for group in options.groups:
-        parse_condition(group).on(train.columns)
-    for name in options.sensitive:
-        find_column(name, train.columns, "audit.sensitive")
-    others = filter(None, (*options.prevalence_by, options.amount))
-    if not set(map(folded, others)) <= set(map(folded, train.columns)):
-        # These may name what the audit derives, such as an hour. Groups wait for prepared values.
-        ungrouped = split.audited(recipe).updated(audit={"groups": ()})
-        encode_tables(train, train, split.holdout, ungrouped)
+    # A group may compare the bins or codes that the fit has yet to make.
+    recoded = set(map(folded, [*recipe.prepare.bins, *recipe.prepare.label_encode]))
+    conditions = [parse_condition(group).on(train.columns) for group in options.groups]
+    groups = [group.text for group in conditions if folded(group.column) not in recoded]
+    if groups or options.sensitive or options.prevalence_by or options.amount or recipe.time:
+        asked = split.audited(recipe).updated(audit={"groups": groups})
+        encode_tables(train, train, split.holdout, asked)
 
 
 def _fill(

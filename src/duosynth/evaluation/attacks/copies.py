@@ -6,11 +6,16 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from duosynth.evaluation.attacks.disguises import in_real_units, moved_columns, share_telling_pairs
+from duosynth.evaluation.attacks.disguises import (
+    distances_past_blanks,
+    in_real_units,
+    moved_columns,
+    share_telling_pairs,
+)
 from duosynth.evaluation.attacks.reappearing import occurrences
 from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
 from duosynth.evaluation.features import Array, Rows, Tables
-from duosynth.evaluation.intervals import Rate, clearly_over, curve, difference
+from duosynth.evaluation.intervals import Rate, clearly_over, curve, difference, independent_rows
 from duosynth.evaluation.results import Closeness, Curve
 from duosynth.tables.classes import MAX_CLASSES
 from duosynth.tables.matrix import Mask, without_last_bits
@@ -65,8 +70,12 @@ def _in_class_mix(like: Rows, hits: Mask, rows: Rows) -> Rate:
     wanted, have = (np.bincount(t.labels + 1, minlength=MAX_CLASSES + 1) for t in (like, rows))
     weights = (wanted / np.maximum(have, 1))[rows.labels + 1]
     if not weights.any():
-        return Rate.of(hits)
-    return Rate(np.average(hits, weights=weights), weights.sum() ** 2 / (weights**2).sum())
+        weights = np.ones(len(rows))
+    worth = weights.sum() ** 2 / (weights**2).sum()
+    # A customer who is alike by chance is so in many rows. No hit at all shows nothing of that.
+    if (counted := hits & (weights > 0)).any():
+        worth *= independent_rows(counted, rows.people) / len(rows)
+    return Rate(np.average(hits, weights=weights), worth)
 
 
 def find_copies(trial: Trial) -> Findings:
@@ -82,7 +91,8 @@ def find_copies(trial: Trial) -> Findings:
     chance = Twins.count(tables, like=tables.synthetic).chance
     evidence = [Contest("synthetic rows that are copies", copies, chance, difference, census=True)]
     if len(synthetic) > len(train):
-        copied, control = (Rate.of(occurrences(real, synthetic) > 0) for real in (train, holdout))
+        copied = Rate.of(occurrences(train, synthetic) > 0)
+        control = _in_class_mix(tables.train, occurrences(holdout, synthetic) > 0, tables.holdout)
         name = "training rows that were copied"
         evidence.append(Contest(name, copied, control, difference, must_clear=False))
     return Findings(tuple(evidence))
@@ -104,6 +114,9 @@ def find_near_copies(trial: Trial) -> Findings:
             for each in zip(sides, tables, strict=True)
         ]
         hits["are near copies in other units"] = _too_near(_distances(trial, restored))
+    if np.isnan(sides[0].matrix(trial.space.positions)).any():
+        filled = distances_past_blanks(sides, trial.whole.train, trial.space, rng)
+        hits["are near copies but for blank cells"] = _too_near(filled)
     pairs = share_telling_pairs(sides, trial.whole.train, trial.tables.columns)
     hits["share two uncommon values with a training row"] = pairs
     contests = (

@@ -1,6 +1,6 @@
-"""Copies that no distance shows: rows in other units, and rows of which only a part is real.
+"""Copies that no distance shows: rows in other units, with cells blanked, or only partly real.
 
-Either can fail the check on near copies. Neither has to clear it, as their controls are noisy.
+Each can fail the check on near copies. None has to clear it, as their controls are noisy.
 """
 
 from dataclasses import replace
@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from duosynth.evaluation.attacks.reappearing import occurrences
-from duosynth.evaluation.features import Rows
+from duosynth.evaluation.features import Array, Rows
 from duosynth.evaluation.metrics import ks_distance
-from duosynth.evaluation.neighbours import Space, mid_ranks
+from duosynth.evaluation.neighbours import MISSING, Space, mid_ranks
 from duosynth.tables.matrix import Codes, Floats, Mask, without_last_bits
-from duosynth.tables.protection import first_holdings
+from duosynth.tables.protection import CROWD, first_holdings
 
 _MOVED = 0.1  # in KS distance
 _PAIRED_COLUMNS = 16
@@ -38,6 +38,22 @@ def in_real_units(rows: Rows, table: Rows, real: Rows, positions: list[int]) -> 
                 places = mid_ranks(columns[at][known], among) * len(theirs)
                 columns[at][known] = theirs[places.astype(int)]
     return replace(rows, index=np.arange(len(rows)), features=tuple(columns), classes=labels)
+
+
+def distances_past_blanks(
+    sides: list[Rows], train: Rows, space: Space, rng: np.random.Generator
+) -> list[Array]:
+    """Each row's distances to its nearest training rows, in the cells that it fills.
+
+    Fewer cells come near more easily, so a row also takes the blanks of one from the other side.
+    """
+    points, found = [space.points(rows) for rows in sides], []
+    for own, other in (points, points[::-1]):
+        blank = (own == MISSING) | (rng.choice(other, own.shape[1], axis=1) == MISSING)
+        # An infinite cell lies 1 from every row.
+        distances = space.nearest(np.where(blank, np.inf, own), train, CROWD)[0]
+        found.append(distances - blank.sum(axis=0)[:, None])
+    return found
 
 
 def share_telling_pairs(sides: list[Rows], train: Rows, positions: list[int]) -> list[Mask]:

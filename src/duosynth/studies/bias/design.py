@@ -6,11 +6,10 @@ from statistics import NormalDist
 import numpy as np
 
 from duosynth.core.errors import SettingError
+from duosynth.core.recall import FPR
 from duosynth.recipe.bias import BiasOptions
 from duosynth.synthesizer.quotas import apportion
 from duosynth.tables.matrix import Codes, Floats, Mask
-
-FPR = 0.05
 
 
 @dataclass(frozen=True)
