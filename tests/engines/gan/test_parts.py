@@ -68,6 +68,13 @@ def test_a_far_placeholder_does_not_blur_the_other_values(placeholder, held, met
     assert (drawn == placeholder).mean() == pytest.approx((held >= 5) * held / len(values), rel=0.3)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_one_customers_far_values_get_no_mode(method):
+    values = np.append(np.random.default_rng(0).normal(50, 5, 300), 48_000 + np.arange(6))
+    owners = np.arange(len(values)).clip(max=300)
+    assert Mixture.fit(values, 10, None, method, owners).means.max() < 100
+
+
 def test_banded_modes_reach_far_into_each_tail():
     values = np.random.default_rng(0).standard_t(2, 20_000)
     drawn = Mixture.fit(values, 10, None, "banded").draw(400_000, np.random.default_rng(1))

@@ -18,8 +18,8 @@ from duosynth.tables.kinds.timestamp import TimestampColumn
 ROWS = 6000
 
 
-def fit(data, epsilon=5, columns=None, rules=(), **options):
-    recipe = {"columns": columns or {}, "rules": {"add": rules}}
+def fit(data, epsilon=5, columns=None, rules=(), missing=(), **options):
+    recipe = {"columns": columns or {}, "rules": {"add": rules}, "read": {"missing": missing}}
     settings = {"epsilon": epsilon, "rounds": 0}
     return Synthesizer("dp", settings=settings, recipe=recipe, **options).fit(data)
 
@@ -302,10 +302,11 @@ def test_whole_numbers_are_dates_under_a_keys_name_and_within_bounds(name, bound
     assert drawn.max() <= bounds.get("max", 20250101)
 
 
-def test_numbers_among_a_frames_words_keep_their_rows():
+@pytest.mark.parametrize("missing", [[], ["withheld"]])
+def test_numbers_among_a_frames_words_keep_their_rows(missing):
     codes = np.random.default_rng(0).choice(np.array([1, 2, "A"], object), ROWS, p=[0.7, 0.2, 0.1])
     frame = pd.DataFrame({"code": codes, "label": np.where(codes == "A", codes, 0)})
-    drawn = fit(frame, target="label").sample(ROWS)
+    drawn = fit(frame, target="label", missing=missing).sample(ROWS)
     shares = drawn.astype(str).value_counts(normalize=True)
     assert shares[[("1", "0"), ("2", "0"), ("A", "A")]].tolist() == pytest.approx(
         [0.7, 0.2, 0.1], abs=0.04

@@ -63,6 +63,7 @@ NEIGHBOURS = [
     (objects, [Decimal(1), Decimal(2)], Decimal("2.12345"), {}),
     (objects, [NOON], LATER, {}),
     (objects, ["Ayr", "Bath"], "secret", {"read": {"missing": ["secret"]}}),
+    (objects, ["Ayr", "secret"], 7, {"read": {"missing": ["secret"]}}),
 ]
 
 

@@ -127,6 +127,16 @@ def test_sparks_far_dates_and_long_decimals_come_back(tmp_path):
     assert pq.read_table(tmp_path / "out.parquet").to_pydict() == table.to_pydict()
 
 
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [(pa.decimal32(6, 2), "1.5"), (pa.decimal256(60, 2), "1e45"), (pa.decimal256(76, 50), "1e-45")],
+)
+def test_decimals_of_every_width_come_back(kind, value, tmp_path):
+    table = pa.table({"x": pa.array([Decimal(value), Decimal("-12.34"), Decimal(0), None], kind)})
+    write_table(table, tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet").to_pydict() == table.to_pydict()
+
+
 def test_dates_and_times_from_text_get_their_own_types(saved, tmp_path):
     frame = read_table(saved("day,time\n31/01/2024,8:30\n"))
     write_table(frame.assign(band=pd.cut([5], [0, 10])), tmp_path / "t.parquet")

@@ -1,6 +1,9 @@
 """Values that the user declares missing are so in every format, and come back."""
 
+import datetime as dt
 import json
+import warnings
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -67,3 +70,37 @@ def test_a_declared_word_leaves_numbers_as_numbers(batches, saved, written):
     records += [{"n": 7}] * 499 + [{"n": "withheld"}]
     frame = read_table(saved("\n".join(map(json.dumps, records)), "t.jsonl"), missing=MARKS)
     assert written(frame[["n"]][-2:], "out.jsonl") == '{"n":7}\n{"n":null}\n'
+
+
+@pytest.mark.parametrize("mark", ["00000000", "0.00"])
+def test_a_padded_mark_spares_other_columns_zeros(mark, saved):
+    frame = read_table(saved(f"x,y\n{mark},0\n12.50,1\n"), missing=[mark])
+    assert frame.isna().sum().tolist() == [1, 0]
+
+
+def test_a_mark_found_by_value_comes_back_in_its_columns_spelling(saved, written):
+    text = "until;amount\n31.12.9999 00:00;-999,00 €\n13.01.2024 08:30;1,25 €\n"
+    frame = read_table(saved(text), missing=MARKS)
+    assert frame.isna().sum().tolist() == [1, 1]
+    assert written(frame) == text
+
+
+@pytest.mark.parametrize("cell", [dt.date(9999, 12, 31), Decimal("-999.00")])
+def test_marks_among_a_frames_objects_are_pointed_out(cell):
+    with pytest.warns(DuosynthWarning, match="only to text"):
+        read_table(pd.DataFrame({"x": [cell]}), missing=MARKS)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet", None])
+def test_the_audit_reads_each_columns_gaps_as_they_were_written(name, tmp_path):
+    rng = np.random.default_rng(0)
+    choices = {"x": [-999, 1.5, 2.5], "word": ["-999", "a"], "y": [0, 1]}
+    real = pd.DataFrame({column: rng.choice(cells, 400) for column, cells in choices.items()})
+    if name:  # the frame remembers its marks, which the recipe does not name
+        write_table(real, tmp_path / name)
+        real = read_table(tmp_path / name, missing=MARKS)
+    recipe = None if name else {"read": {"missing": MARKS}}
+    with warnings.catch_warnings(action="ignore", category=DuosynthWarning):
+        found = release(real, target="y", out=tmp_path / "out", recipe=recipe, seed=0)
+    columns = found.report.to_dict()["fidelity"]["resemblance"][0]["columns"]
+    assert max(column["tv"]["synthetic"] for column in columns) < 0.1

@@ -9,7 +9,7 @@ from scipy.special import digamma, softmax
 from duosynth.core.archive import State, ensure
 from duosynth.engines.gan.settings import MAX_MODES
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import CROWD, FREQUENT, first_holdings
+from duosynth.tables.protection import CROWD, FREQUENT, first_holdings, people_in
 
 Method = Literal["likeliest", "bayesian", "banded"]
 """The likeliest modes crowd the middle, and one wide mode serves both tails. Banded ones start
@@ -46,16 +46,18 @@ class Mixture:
         """At most `modes` modes, each resting on `CROWD` values, less one person's repeats."""
         known = ~np.isnan(values)
         distinct, which, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-        people = (
-            counts if owners is None else np.bincount(which[first_holdings(which, owners[known])])
-        )
+        holders = np.arange(len(which)) if owners is None else owners[known]
+        first = first_holdings(which, holders)
+        people = np.bincount(which[first])
         frequent = np.argsort(-counts, kind="stable")[: modes // 2]
         common = counts[frequent] >= _POINT_SHARE * counts.sum()
         frequent = frequent[common & (people[frequent] >= FREQUENT)]
         parts = np.array([counts[frequent], distinct[frequent], np.zeros(len(frequent))])
-        rest = np.repeat(np.delete(distinct, frequent), np.delete(people, frequent))
+        rest = np.flatnonzero(first & ~np.isin(which, frequent))
+        rest = rest[np.argsort(which[rest])]
         if len(rest) >= CROWD:
-            wide = _near_and_far(rest, modes - len(frequent), step, method)
+            ordered = distinct[which[rest]]
+            wide = _near_and_far(ordered, holders[rest], modes - len(frequent), step, method)
             wide[0] *= np.delete(counts, frequent).sum() / len(rest)
             parts = np.hstack([parts, wide])
         if not parts.size:
@@ -98,8 +100,10 @@ class Mixture:
         return cls(weights, means, deviations)
 
 
-def _near_and_far(ordered: Floats, modes: int, step: float | None, method: Method) -> Floats:
-    """Values many times farther out than all the others are fitted apart, or not at all if few.
+def _near_and_far(
+    ordered: Floats, owners: Codes, modes: int, step: float | None, method: Method
+) -> Floats:
+    """Values many times farther out than all the others are fitted apart, if a crowd holds them.
 
     A placeholder such as 999999999 would otherwise set the scale, and blur every other mode.
     """
@@ -107,7 +111,7 @@ def _near_and_far(ordered: Floats, modes: int, step: float | None, method: Metho
     outer = np.sort(distances)[max(len(ordered) // 2, CROWD - 1) :]
     before_gaps = outer[:-1][(outer[:-1] > 0) & (outer[1:] / _FAR > outer[:-1])]
     far = (distances > before_gaps.min(initial=np.inf)) & (modes > 1)
-    if far.sum() < CROWD:
+    if people_in(far, owners) < CROWD:
         return _gaussians(ordered[~far], modes, step, method)
     apart = _gaussians(ordered[far], modes // 2, step, method)
     return np.hstack([_gaussians(ordered[~far], modes - apart.shape[1], step, method), apart])

@@ -40,6 +40,8 @@ class Heading:
     """Whether the cells decided the exact dtype, so that it must be chosen again."""
     order: tuple[Any, ...] = ()
     """An ordered categorical's order. It sorts the categories found, and adds none."""
+    marks: tuple[str, ...] = ()
+    """The gaps of loose text. The reader skips them if a frame has one number among its words."""
 
     @property
     def named_as_key(self) -> bool:
@@ -95,7 +97,8 @@ def private_part(table: Table, headings: Mapping[str, Heading]) -> pd.DataFrame:
         if heading.loose and heading.storage.holds == "numbers":
             frame[name] = heading.storage.numbers(frame[name])
         elif heading.loose and heading.storage.dtype == "str":
-            frame[name] = frame[name].mask(frame[name].isin(MISSING_AMONG_TEXT))
+            text = frame[name].astype("str")
+            frame[name] = text.mask(text.isin(heading.marks))
         elif frame[name].dtype == object and heading.options.categories is None:
             # Labels are found as text, so the 1 among words must also be looked up as "1".
             frame[name] = Labels(name)(frame[name]).set_axis(frame.index)
@@ -109,7 +112,9 @@ def _heading(cells: pd.Series, options: ColumnOptions, layout: Layout, recipe: R
         return Heading(name, storage, options, order=order)
     form = layout.forms.get(name)
     if _is_loose(cells, form, layout, recipe):
-        return Heading(name, Storage(dtype=_loosened(cells, options)), options, loose=True)
+        storage = Storage(dtype=_loosened(cells, options))
+        marks = (*MISSING_AMONG_TEXT, *recipe.read.missing)
+        return Heading(name, storage, options, loose=True, marks=marks)
     if form is not None:
         storage = Storage(dtype=_unconverted(cells.dtype, form))
     return Heading(name, storage, options)

@@ -88,13 +88,11 @@ def read_back(
 ) -> Table:
     """A file that `write_batches` wrote from these columns of such a table. Nothing is guessed."""
     layout, dialect = like.layout, like.layout.dialect
-    written = {form.missing for form in layout.forms.values()}
     options = ReadOptions(
         separator="\t" if extension(path) == ".tsv" else dialect.separator,
         encoding=dialect.encoding,
         header=layout.header,
         skip_rows=0,
-        missing=tuple(mark for mark in recipe.read.missing if mark in written),
         max_class_rows=recipe.read.max_class_rows,
     )
     forms = {**layout.forms, **Expectation.like(like).forms}

@@ -107,8 +107,10 @@ def _cast(cells: pd.Series, kind: pa.DataType) -> pa.Array:
         return values.cast(pa.string()).cast(kind)
     if pa.types.is_decimal(kind) and pa.types.is_floating(values.type):
         # A direct cast would show the float's binary error: 12.34 as 12.339999999999999858.
-        digits = values.cast(pa.string()).cast(pa.decimal256(76, 38), safe=False)
-        return pc.round(digits, kind.scale).cast(kind)
+        scale = max(kind.scale, min(38, 76 - kind.precision + kind.scale))
+        digits = values.cast(pa.string()).cast(pa.decimal256(76, scale), safe=False)
+        rounded = pc.round(digits, kind.scale).cast(pa.decimal256(kind.precision, kind.scale))
+        return rounded.cast(pa.string()).cast(kind)  # straight to decimal32, Arrow gives zeros
     if pa.types.is_date(kind):
         dates = values.cast(kind)
         return dates if dates.cast(values.type).equals(values) else values

@@ -1,6 +1,6 @@
 """Give every column of a table its type, and settle or refuse what is ambiguous."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -19,7 +19,7 @@ from duosynth.tables.io.cells.spellings import MomentSpelling, NumberSpelling, S
 from duosynth.tables.io.cells.words import Reading, matches
 from duosynth.tables.io.layout import Family, Form, Table, family_of
 from duosynth.tables.io.limits import MAX_CELL_BYTES
-from duosynth.tables.io.marks import without_marks
+from duosynth.tables.io.marks import typed_mark, without_marks
 from duosynth.tables.io.names import find_column, folded
 
 Typed = dict[str, tuple[pd.Series, Form]]
@@ -88,7 +88,15 @@ class ColumnTyper:
             for name, each in found.items()
         }
         _report_strays({n: each.strays for n, each in settled.items() if each.strays}, source_rows)
-        return {name: without_marks(*each, self._options.missing) for name, each in typed.items()}
+        return {
+            name: without_marks(*each, self._marks(name, typed_mark))
+            for name, each in typed.items()
+        }
+
+    def _marks(self, name: str, own: Callable[[Form], str | None]) -> tuple[str, ...]:
+        """The declared marks, and the one that this column's gaps are known to be written as."""
+        mark = own(form) if (form := self._known.get(folded(name))) else None
+        return (*self._options.missing, mark) if mark else self._options.missing
 
     def _study(self, named: tuple[str, pa.ChunkedArray]) -> tuple[str, _Settled | _Ambiguous]:
         name, column = named
@@ -97,7 +105,7 @@ class ColumnTyper:
         stored = None if self._plain_text else str(column.type)
         column = column.cast(pa.large_string())
         _check_cell_sizes(name, column)
-        text = TextColumn(column, self._typing, self._options.missing)
+        text = TextColumn(column, self._typing, self._marks(name, lambda form: form.missing))
         expected = self._expected(name)
         year_first = "ymd" in (self._options.date_order, self._as_before(name))
         readings = text.readings(expected, year_first=year_first)

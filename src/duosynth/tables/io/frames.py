@@ -69,7 +69,8 @@ def _converted(frame: pd.DataFrame, options: ReadOptions | None, expected: Expec
             texts[name] = column
             continue
         # A gap would change such a column's dtype, which samples must keep.
-        if options and any(marked(plain_values(cells), mark).any() for mark in options.missing):
+        values = typed[name][0] if name in typed else cells
+        if options and any(marked(plain_values(values), mark).any() for mark in options.missing):
             notify(
                 f"Column {name!r} holds a value that read.missing names, but in a pandas frame "
                 "that applies only to text. Put NaN in those cells first."

@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from duosynth.tables.io.cells.writing import spell
 from duosynth.tables.io.layout import Form, Layout, family_of
 from duosynth.tables.matrix import Mask
+
+_PADDED = re.compile(r"0(\d.*|\.0+)")
+"""Such as 00000000 for no date, or 0.00 for no amount. Neither means every other column's 0."""
 
 
 def marked(cells: pd.Series, mark: str) -> Mask:
@@ -25,6 +29,8 @@ def without_marks(cells: pd.Series, form: Form, marks: Collection[str]) -> tuple
         return cells, form
     commonest = max(found, key=lambda mark: found[mark].sum())
     if found[commonest].sum() > cells.isna().sum():
+        if not _is_typed(form):  # as the column spells it, so that it keeps one format
+            commonest = spell(cells[found[commonest]][:1], form.spelling)[0].as_py()
         form = form.model_copy(update={"missing": commonest})
     cells = cells.convert_dtypes() if cells.dtype.kind in "iu" else cells
     return cells.mask(np.any(list(found.values()), axis=0)), form
@@ -34,10 +40,8 @@ def with_marks(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """The frame with the marks of its typed columns back. Those of text return as it is spelled."""
     frame = frame.copy(deep=False)
     for name, cells in frame.items():
-        form = layout.form_of(name, cells)
-        if form.missing is None or form.stored is None or form.kept_as_text:
-            continue
-        if (value := _value(form.missing, cells)) is not None:
+        mark = typed_mark(layout.form_of(name, cells))
+        if mark is not None and (value := _value(mark, cells)) is not None:
             if isinstance(cells.dtype, pd.CategoricalDtype) and value not in cells.cat.categories:
                 cells = cells.cat.add_categories([value])
             filled = cells.fillna(value)
@@ -45,10 +49,20 @@ def with_marks(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     return frame
 
 
+def typed_mark(form: Form) -> str | None:
+    """The mark that is written as a value of the column's own type, and not as text."""
+    return form.missing if _is_typed(form) else None
+
+
+def _is_typed(form: Form) -> bool:
+    return form.stored is not None and not form.kept_as_text
+
+
 def _value(mark: str, cells: pd.Series) -> Any:
     """What the mark stands for in such a column, or None if it cannot be one of its values."""
     family = family_of(cells)
-    if family in ("integer", "number") and pd.notna(number := pd.to_numeric(mark, errors="coerce")):
+    number = np.nan if _PADDED.fullmatch(mark) else pd.to_numeric(mark, errors="coerce")
+    if family in ("integer", "number") and pd.notna(number):
         return int(number) if float(number).is_integer() and abs(number) < 2**64 else float(number)
     if family == "timestamp" and re.match(r"\d{4}-\d\d-\d\d", mark):
         moment = pd.to_datetime(mark, format="ISO8601", errors="coerce")
