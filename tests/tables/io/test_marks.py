@@ -104,3 +104,12 @@ def test_the_audit_reads_each_columns_gaps_as_they_were_written(name, tmp_path):
         found = release(real, target="y", out=tmp_path / "out", recipe=recipe, seed=0)
     columns = found.report.to_dict()["fidelity"]["resemblance"][0]["columns"]
     assert max(column["tv"]["synthetic"] for column in columns) < 0.1
+
+
+def test_a_typed_targets_zero_stays_a_label_where_zero_marks_an_unknown_zip(tmp_path):
+    real = pd.DataFrame({"zip": ["0", "north", "south"] * 40, "fraud": [0, 0, 0, 1] * 30})
+    real.to_parquet(tmp_path / "t.parquet")
+    model = Synthesizer(target="fraud", recipe={"read": {"missing": ["0"]}}, seed=0)
+    rows = model.fit(tmp_path / "t.parquet").sample(seed=0)
+    assert rows["fraud"].value_counts().to_dict() == {0: 90, 1: 30}
+    assert rows["zip"].isna().mean() == pytest.approx(1 / 3, abs=0.1)

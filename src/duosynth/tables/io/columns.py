@@ -67,7 +67,9 @@ class ColumnTyper:
         *,
         plain_text: bool = False,
         prefers_point: bool = False,
+        target: str | None = None,
     ) -> None:
+        self._target = folded(target or "")
         self._options, self._typing = options, typing
         self._plain_text, self._prefers_point = plain_text, prefers_point
         self._verbatim = {find_column(name, names, "--text") for name in options.text}
@@ -88,10 +90,12 @@ class ColumnTyper:
             for name, each in found.items()
         }
         _report_strays({n: each.strays for n, each in settled.items() if each.strays}, source_rows)
-        return {
-            name: without_marks(*each, self._marks(name, typed_mark))
-            for name, each in typed.items()
-        }
+        return {name: without_marks(*each, self._by_value(name)) for name, each in typed.items()}
+
+    def _by_value(self, name: str) -> list[str]:
+        """A target's number 0 is a label, whatever the text "0" means in other columns."""
+        marks = self._marks(name, typed_mark)
+        return [mark for mark in marks if (mark, folded(name)) != ("0", self._target)]
 
     def _marks(self, name: str, own: Callable[[Form], str | None]) -> tuple[str, ...]:
         """The declared marks, and the one that this column's gaps are known to be written as."""

@@ -8,7 +8,6 @@ import pyarrow as pa
 from duosynth.core.errors import TableError
 from duosynth.core.progress import progress
 from duosynth.recipe.model import Recipe
-from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.capping import cap_batches, with_totals
 from duosynth.tables.io.columns import ColumnTyper, Expectation
 from duosynth.tables.io.formats.grid import blank_rows
@@ -31,7 +30,7 @@ def gather(source: Source, recipe: Recipe, expected: Expectation, *, capped: boo
     }
     del held, whole  # so that each column's text is freed as soon as it has been typed
     names = list(columns)
-    typer = _typer(source, names, recipe.read, expected)
+    typer = _typer(source, names, recipe, expected)
     in_turn = ((name, columns.pop(name)) for name in names)
     typed = typer.typed(in_turn, None if kept is None else kept.rows)
     frame = pd.DataFrame({name: typed[name][0] for name in names}, copy=False)
@@ -53,16 +52,15 @@ def _counted(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
             advance(len(batch))
 
 
-def _typer(
-    source: Source, names: list[str], options: ReadOptions, expected: Expectation
-) -> ColumnTyper:
+def _typer(source: Source, names: list[str], recipe: Recipe, expected: Expectation) -> ColumnTyper:
     # Where commas are decimal marks, spreadsheets part the cells with something else.
     by_commas = source.layout.suffix != ".xlsx" and source.layout.dialect.separator == ","
     return ColumnTyper(
         names,
-        options,
+        recipe.read,
         source.typing,
         expected,
         plain_text=source.plain_text,
         prefers_point=by_commas,
+        target=recipe.target,
     )
