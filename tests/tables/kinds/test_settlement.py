@@ -51,3 +51,10 @@ def test_a_log_in_whole_minutes_is_not_drawn_early():
     logged = (PAID + pd.to_timedelta(RNG.integers(0, 100, len(PAID)), unit="s")).floor("min")
     rows = scrambled_trip(pd.DataFrame({"paid": PAID, "logged": logged}))[1]
     assert (rows["logged"] >= rows["paid"].dt.floor("min")).all()
+
+
+def test_a_declared_last_day_of_settlement_holds():
+    declared = {"settled": {"max": "2025-09-30"}}
+    rows = scrambled_trip(TABLES["within three days"], columns=declared)[1]
+    assert rows["settled"].max() <= pd.Timestamp("2025-09-30")
+    assert days_taken(rows).min() == 0

@@ -78,3 +78,24 @@ def test_a_recipe_drops_a_sparse_columns_rule():
     real, fraud, rng = payments(0)
     real["reviewed"] = soon_after(real["paid"], rng).where(fraud)
     assert not learned(real, rules={"drop": ["paid < reviewed"]}).rules
+
+
+def test_a_formula_of_the_few_rows_leaves_a_full_column_its_shape():
+    real, filled, rng = payments(0, rows=8_000, share=0.04)
+    part, fee = rng.lognormal(4, 1, len(real)) * filled, rng.lognormal(1, 0.5, len(real))
+    real = pd.DataFrame({"part": part, "fee": fee, "paid": real["amount"]}).round(2)
+    late = rng.uniform(0, 2, len(real)).round(2) * (rng.random(len(real)) < 0.3)
+    real.loc[filled, "paid"] = (real["part"] + real["fee"] + late).round(2)
+    assert round_trip(real)[1]["paid"].median() == pytest.approx(real["paid"].median(), rel=0.02)
+
+
+def test_this_years_closures_of_old_accounts_stay_within_it_and_heap_on_no_day():
+    rng, start = np.random.default_rng(0), pd.Timestamp("2025-01-01")
+    opened, closed = (
+        start + pd.to_timedelta(rng.integers(*days, 4000), unit="D")
+        for days in ((-3000, 300), (0, 360))
+    )
+    closed = closed.where((closed > opened) & (rng.random(4000) < 0.3))
+    rows = scrambled_trip(pd.DataFrame({"opened": opened, "closed": closed}))[1]
+    assert rows["closed"].min() >= start
+    assert rows["closed"].value_counts(normalize=True).max() < 0.03

@@ -14,6 +14,8 @@ from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.rules.base import Columns, Rule, quantity
 from duosynth.tables.rules.order import Gap, Order
 
+_NEARLY = 0.1  # of a column's span
+
 
 class DeclaredBounds:
     def __init__(self, columns: Columns, recipe: Recipe) -> None:
@@ -33,7 +35,7 @@ class DeclaredBounds:
     def making_room(self, rules: Sequence[Rule]) -> Columns:
         """The columns, narrowed so that no order pushes its target past a declared bound."""
         columns = self._widened(rules)
-        orders = [rule for rule in reversed(rules) if isinstance(rule, Order) and rule.always]
+        orders = [rule for rule in reversed(rules) if isinstance(rule, Order) and rule.pushes]
         limits = {name: list(self._bounds(name)) for rule in orders for name in rule.names()}
         for rule in orders:
             at, sign, tighter = (1, -1, min) if rule.side == "above" else (0, 1, max)
@@ -48,14 +50,16 @@ class DeclaredBounds:
         return columns
 
     def _widened(self, rules: Sequence[Rule]) -> dict[str, Column]:
-        """A time that few rows have spans less than its source, and would heap at its ends."""
+        """A time that few rows have spans a little less than its source, and would heap there."""
         columns = dict(self._columns)
         for rule in (rule for rule in rules if isinstance(rule, Gap)):
             column, other = columns[rule.target], quantity(columns, rule.other)
             if isinstance(column, TimestampColumn) and column.nullable:
-                ends = min(column.low, other.low), max(column.high, other.high)
+                reach = _NEARLY * (column.high - column.low)
+                low = other.low if 0 < column.low - other.low < reach else column.low
+                high = other.high if 0 < other.high - column.high < reach else column.high
                 options = self._declared.get(rule.target, ColumnOptions())
-                columns[rule.target] = column.spanning(*ends, options)
+                columns[rule.target] = column.spanning(low, high, options)
         return columns
 
     def _bounds(self, name: str) -> tuple[float, float]:

@@ -36,11 +36,13 @@ from duosynth.tables.rules.sparse import sparse_parts
 from duosynth.tables.rules.sum import Sum
 from duosynth.tables.rules.sums import find_sums
 from duosynth.tables.rules.syntax import parse_rule
+from duosynth.tables.rules.unpaired import UnpairedGap
 from duosynth.tables.rules.yielding import with_yielding_sources
 
 AnyRule = Annotated[
     Order
     | Gap
+    | UnpairedGap
     | Sum
     | Clock
     | Lookup

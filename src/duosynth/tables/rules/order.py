@@ -49,6 +49,11 @@ class Order(Rule):
         cells[self.target] = column.write(column.past(values, limits, self._sign, self.strict))
 
     @property
+    def pushes(self) -> bool:
+        """Whether the other column can carry the target past its bounds."""
+        return True
+
+    @property
     def _sign(self) -> int:
         return 1 if self.side == "above" else -1
 
@@ -67,10 +72,6 @@ class Gap(Order):
     """Whether a last field says how many decimals the target has."""
     on_grid: bool = False
     """Whether it counts from the other time as the target would hold it: a date from a date."""
-    unpaired: bool = False
-    """Whether the target may be filled though the other is blank."""
-    stand_ins: tuple[str, ...] = ()
-    """It is then measured from the first of these that is filled, or else from another row."""
     short_of_term: Shortfall | None = None
     """Where times end a term of whole months: by how many seconds they precede the anniversary."""
     replaces: ClassVar[bool] = True
@@ -85,14 +86,11 @@ class Gap(Order):
         labels: Codes,
         *,
         ordered: bool = True,
-        stand_ins: tuple[str, ...] = (),
     ) -> Self:
         column = quantity(columns, order.target)
         end = column.read(frame[order.target])
         on_grid = isinstance(column, TimestampColumn)
-        unpaired = bool((frame[order.target].notna() & frame[order.other].isna()).any())
-        stand_ins = stand_ins if unpaired else ()
-        start = _start_of(order, (order.other, *stand_ins), frame, columns, on_grid)
+        start = _start_of(order, frame, columns, on_grid)
         earlier, later = (start, end)[:: order._sign]
         own_clock = own_weekday = False
         short_of_term = None
@@ -108,7 +106,8 @@ class Gap(Order):
             uneven = ((days - days.mean()) ** 2).sum() > _UNEVEN_WEEK * days.mean()
             own_weekday = bool(free and uneven and long.sum() > 3)
             short_of_term = find_term(start, end, owners) if order.side == "above" else None
-        options = ColumnOptions(missing=column.nullable, min=0 if ordered else None)
+        blanks = column.nullable or bool(np.isnan(start).any())
+        options = ColumnOptions(missing=blanks, min=0 if ordered else None)
         return cls(
             target=order.target,
             other=order.other,
@@ -122,16 +121,13 @@ class Gap(Order):
             own_weekday=own_weekday,
             own_decimals=isinstance(column, NumberColumn) and bool(column.shorter),
             on_grid=on_grid,
-            unpaired=unpaired,
-            stand_ins=stand_ins,
             short_of_term=short_of_term,
         )
 
-    def sources(self) -> tuple[str, ...]:
-        return (self.other, *self.stand_ins)
-
-    def names(self) -> frozenset[str]:
-        return frozenset((self.other, self.target))
+    @property
+    def pushes(self) -> bool:
+        """A date may never precede a time's own day, though its midnight precedes the time."""
+        return self.ordered or (self.on_grid and self.gap.low >= 0)
 
     @property
     def always(self) -> bool:
@@ -158,12 +154,8 @@ class Gap(Order):
 
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         end = quantity(columns, self.target).read(frame[self.target])
-        start = _start_of(self, self.sources(), frame, columns, self.on_grid)
-        earlier, later = (start, end)[:: self._sign]
-        gaps = _gaps(earlier, later, self.own_clock)
-        if self.unpaired:
-            gaps = np.where(np.isnan(end), np.nan, _lent(gaps, self.gap.low))
-        gaps = self.gap.protect(gaps)
+        earlier, later = (_start_of(self, frame, columns, self.on_grid), end)[:: self._sign]
+        gaps = self.gap.protect(_gaps(earlier, later, self.own_clock))
         if self.own_decimals:
             shorter = of_kind(columns, self.target, NumberColumn).shorter
             return np.column_stack([gaps, needed_decimals(end, shorter)])
@@ -175,9 +167,7 @@ class Gap(Order):
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         column = quantity(columns, self.target)
-        start = _start_of(self, self.sources(), cells, columns, self.on_grid)
-        if self.unpaired:
-            start = _lent(start, column.low)
+        start = _start_of(self, cells, columns, self.on_grid)
         gaps = self.gap.protect(own[:, 0])
         end = start + gaps
         if isinstance(column, TimestampColumn):
@@ -196,7 +186,7 @@ class Gap(Order):
         if self.ordered:
             limits = quantity(columns, self.other).read(cells[self.other])
             end = column.past(end, limits, self._sign, self.strict)
-        elif self.gap.low >= 0:  # a date is on or after a time's own, though its midnight is not
+        elif self.pushes:
             end = column.past(end, start, self._sign, False)
         cells[self.target] = column.write(end)
 
@@ -215,10 +205,8 @@ class Gap(Order):
     ) -> Floats:
         sign = self._sign
         bound = column.high if sign > 0 else column.low
-        # A gap that overshoots the outermost date is shortened, rather than heaped on that date.
-        room = (sign * (bound - start)).clip(0)
-        over = (gaps > room + DAY) & (not self.gap.values)
-        gaps = np.where(over, room * rng.random(len(room)), gaps)
+        landing = _landing(column, start, gaps, sign, rng)
+        gaps = gaps if self.gap.values else landing
         end, long = start + sign * gaps, gaps >= DAY
         if not self._calendar:
             return _on_open_day(column, end, sign)
@@ -236,24 +224,21 @@ class Gap(Order):
         return np.where(sign * (back - start) >= 0, back, end)
 
 
-def _start_of(
-    order: Order,
-    sources: tuple[str, ...],
-    cells: Cells | pd.DataFrame,
-    columns: Columns,
-    on_grid: bool,
-) -> Floats:
+def _start_of(order: Order, cells: Cells | pd.DataFrame, columns: Columns, on_grid: bool) -> Floats:
     """What a gap is measured from. Before format 13, only a gap backwards was on the grid."""
-    start, *others = (quantity(columns, name).read(cells[name]) for name in sources)
-    for other in others:
-        start = np.where(np.isnan(start), other, start)
+    start = quantity(columns, order.other).read(cells[order.other])
     on_grid |= order.side == "below"
     return quantity(columns, order.target).snap(start) if on_grid else start
 
 
-def _lent(values: Floats, otherwise: float) -> Floats:
-    """Each blank from a row nearby, so that all gaps from one blank time share their start."""
-    return pd.Series(values).ffill().bfill().fillna(otherwise).to_numpy()
+def _landing(
+    column: TimestampColumn, start: Floats, gaps: Floats, sign: int, rng: np.random.Generator
+) -> Floats:
+    """Gaps that end between the column's bounds. Clipped, the others would heap on those dates."""
+    least, room = ((sign * (bound - start)).clip(0) for bound in (column.low, column.high)[::sign])
+    gaps = np.where(gaps > room + DAY, room * rng.random(len(room)), gaps)
+    mirrored = least + (least - gaps) % np.maximum(room - least, DAY)
+    return np.where((least > 0) & (gaps < least - DAY), mirrored, gaps)
 
 
 def _on_open_day(column: TimestampColumn, times: Floats, sign: int) -> Floats:

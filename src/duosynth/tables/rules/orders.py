@@ -17,6 +17,7 @@ from duosynth.tables.rules.bearing import jostled
 from duosynth.tables.rules.direction import is_measured_back
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.plan import Plan
+from duosynth.tables.rules.unpaired import UnpairedGap, with_starts
 
 _SCREEN_ROWS = (64, 1024)
 _NEAREST = 4
@@ -86,18 +87,24 @@ def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, pl
 def _add_gap(
     forth: Order, back: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, *, ordered: bool
 ) -> bool:
-    # There is no gap forwards to a few listed dates, or from a login that is often blank.
-    leaning = not _suits_a_gap(forth, frame, columns, plan.owners)
+    # There is no gap forwards to a few listed dates, and a poor one from a time that is emptier.
+    emptier = frame[forth.other].count() < frame[forth.target].count()
+    leaning = emptier or not _suits_a_gap(forth, frame, columns, plan.owners)
     ways = (back, forth) if is_measured_back(forth, frame, columns, plan, leaning) else (forth,)
-    for way in ways:
-        if _suits_a_gap(way, frame, columns, plan.owners):
-            before = plan.anchors_of(way.other, way.side)
-            rule = Gap.learn(
-                way, frame, columns, plan.owners, plan.labels, ordered=ordered, stand_ins=before
-            )
-            if plan.add(rule):
-                return True
-    return False
+    return any(
+        _suits_a_gap(way, frame, columns, plan.owners)
+        and plan.add(_gap(way, frame, columns, plan, ordered))
+        for way in ways
+    )
+
+
+def _gap(order: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, ordered: bool) -> Gap:
+    if not (frame[order.target].notna() & frame[order.other].isna()).any():
+        return Gap.learn(order, frame, columns, plan.owners, plan.labels, ordered=ordered)
+    stand_ins = plan.anchors_of(order.other, order.side)
+    rows = with_starts((order.other, *stand_ins), frame, columns)
+    rule = UnpairedGap.learn(order, rows, columns, plan.owners, plan.labels, ordered=ordered)
+    return rule.model_copy(update={"stand_ins": stand_ins})
 
 
 def _candidates(values: Floats, rows: int, dated: bool) -> Iterator[tuple[int, int]]:

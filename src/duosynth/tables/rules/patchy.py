@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.matrix import Floats, Mask
 from duosynth.tables.rules.bands import Bands, find_bands
@@ -55,14 +56,10 @@ class Patchy(Rule):
             return
         column = quantity(columns, self.target)
         values, computed = column.read(drawn).copy(), column.read(made)
-        values[rows] = np.where(computed >= self._floor(column.low), computed, values[rows])
+        # Sources that are drawn apart may give a child's age, or a negative total.
+        possible = (computed >= column.low) & (computed <= column.high)
+        values[rows] = np.where(possible, computed, values[rows])
         cells[self.target] = column.write(values)
-
-    def _floor(self, low: float) -> float:
-        """Sources that are drawn apart may give a child's age, or a negative total."""
-        if isinstance(self.inner, Clock) and self.inner.is_age:
-            return low
-        return 0 if low >= 0 else -np.inf
 
     def _covered(self, cells: Cells, columns: Columns) -> Mask:
         rows: Mask = np.all([cells[name].notna() for name in self.names()], axis=0)
@@ -88,8 +85,13 @@ def find_patchy(
         if gapped & guess.names() and not (plan.sets(guess.target) or plan.settles(guess.names())):
             own = [name for name in columns if name in guess.names()]
             for rule in _found_without_blanks(own, frame, columns, plan, len(frame))[:1]:
-                if not plan.sets(rule.target):
+                if not (plan.sets(rule.target) or _is_grouped(columns[rule.sources()[0]])):
                     plan.add(Patchy.model_validate({"target": rule.target, "inner": rule}))
+
+
+def _is_grouped(source: Column) -> bool:
+    """A zip that is drawn within a group says less of the class than the drawn state does."""
+    return isinstance(source, CategoryColumn) and len(source.sharing) > 0
 
 
 def _found_without_blanks(

@@ -102,7 +102,7 @@ class Plan:
     def anchors_of(self, name: str, side: str) -> tuple[str, ...]:
         """What this column is measured from, if it is a gap in that direction."""
         gaps = (rule for rule in self._by_target.get(name, ()) if isinstance(rule, Gap))
-        return next((rule.sources() for rule in gaps if rule.side == side), ())
+        return next((rule.sources() for rule in gaps if rule.side == side and rule.pushes), ())
 
     def rules(self) -> tuple[Rule, ...]:
         """Every rule, after those that set its sources."""
@@ -173,7 +173,8 @@ class Plan:
 def _agree(first: Rule, second: Rule) -> bool:
     """Two rules may share a target only by pushing it the same way, and one at most makes it."""
     if first.has_exceptions or second.has_exceptions:
-        return not (first.replaces and second.replaces)  # it promises nothing that mending undoes
+        # It promises nothing that mending undoes.
+        return not (first if second.has_exceptions else second).replaces
     if not isinstance(first, Order) or not isinstance(second, Order):
         return False
     new = first.other != second.other and not (first.replaces and second.replaces)

@@ -45,8 +45,8 @@ def _is_admitted(
     """Whether it concerns the sparse columns, and would leave the other rows as they are."""
     if names.isdisjoint(rule.names()):
         return False
-    if rule.has_exceptions:
-        return True
+    if rule.has_exceptions:  # its slips, learned here, would not fit a column of all the rows
+        return rule.target in names
     rows, rng = frame.loc[others, list(rule.names())], np.random.default_rng(0)
     cells = {str(name): line.reset_index(drop=True) for name, line in rows.items()}
     rule.apply(cells, columns, rule.encode(rows, columns, rng), rng)
