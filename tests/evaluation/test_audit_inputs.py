@@ -241,3 +241,16 @@ def test_a_column_of_the_wrong_kind_spends_no_budget(tmp_path, options, words):
     with pytest.raises(DuosynthError, match=words):
         release(real, target="is_fraud", engine="dp", out=tmp_path / "out", recipe=asked)
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("options", "prepare"),
+    [
+        ({"amount": "channel"}, {"label_encode": "channel"}),
+        ({"sensitive": "code", "prevalence_by": "code"}, {"bins": {"code": {"quantiles": 5}}}),
+    ],
+)
+def test_a_recoded_column_is_judged_by_what_it_becomes(tmp_path, options, prepare):
+    real = TRAIN[["age", "channel", "is_fraud"]].assign(code=100_000 + TRAIN.index)
+    asked = {"audit": options | {"classifiers": "decision-tree"}, "prepare": prepare}
+    assert release(real, target="is_fraud", out=tmp_path / "out", seed=0, recipe=asked).share

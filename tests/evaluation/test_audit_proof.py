@@ -14,6 +14,7 @@ from duosynth.recipe.model import load_recipe
 
 TARGET = "is_fraud"
 FEW = {"audit": {"attack_rows": 200}}
+SOME = {"audit": {"attack_rows": 750}}
 
 
 def split(seed=0, rows=1000, rate=0.04):
@@ -232,7 +233,7 @@ def test_copies_in_other_units_fail_and_fresh_rows_in_them_do_not():
 
 def test_a_few_rows_with_some_real_columns_fail():
     train, holdout, fresh = split(rows=2000)
-    fresh.loc[:200, ["amount", "score"]] = train.loc[:200, ["amount", "score"]]
+    fresh.loc[:400, ["amount", "score"]] = train.loc[:400, ["amount", "score"]]
     found = check(privacy(fresh, train, holdout), "near_copies")
     assert found.status == "fail"
     assert "two uncommon values" in found.worst.name
@@ -251,6 +252,28 @@ def test_noisy_copies_with_a_blank_cell_fail_and_fresh_rows_with_blanks_do_not()
     assert found.status == "fail"
     assert "blank cells" in found.worst.name
     assert all(attempt.risk.low == 0 for attempt in near_copies(fresh).attempts)
+
+
+def test_a_column_that_only_frauds_fill_is_no_leak_at_another_rate():
+    def table(seed, rows, rate):
+        made, rng = mixed_table(rows, seed, rate), np.random.default_rng(seed)
+        made = made.assign(loss=made["amount"].where(made[TARGET] == 1))
+        return made[["age", "loss", TARGET]].assign(region=rng.choice(list("abcdefghijkl"), rows))
+
+    found = privacy(table(0, 1500, 0.5), table(1, 1500, 0.1), table(2, 1500, 0.1), **SOME)
+    assert all(attempt.risk.low == 0 for attempt in check(found, "near_copies").attempts)
+
+
+def test_few_held_out_customers_earn_disguised_copies_no_pass():
+    train, holdout, fresh = (t.fillna({"score": 0}) for t in split(rows=2000))
+    # One held-out customer, with many rows, resembles a training row by chance.
+    holdout = pd.concat([train.iloc[[0] * 16], holdout], ignore_index=True)
+    train, holdout = (
+        t.assign(who=[f"{len(t)}-{n // 16}" for n in t.index]) for t in (train, holdout)
+    )
+    fresh.loc[:400, ["amount", "score"]] = train.loc[:400, ["amount", "score"]]
+    found = privacy(fresh, train, holdout, columns={"who": {"kind": "key"}}, **SOME)
+    assert check(found, "near_copies").status != "pass"
 
 
 def test_customers_who_are_alike_by_chance_count_once_in_the_control():

@@ -122,13 +122,18 @@ def _split(data: TableSource, recipe: Recipe, seed: int) -> Parts:
 def _check_audit_columns(split: Parts, recipe: Recipe) -> None:
     """The audit would refuse a column only after the fit has spent its time and budget."""
     options, train = recipe.audit, split.train.frame
-    # A group may compare the bins or codes that the fit has yet to make.
+    # The audit reads these as the bins or codes that the fit has yet to make.
     recoded = set(map(folded, [*recipe.prepare.bins, *recipe.prepare.label_encode]))
     conditions = [parse_condition(group).on(train.columns) for group in options.groups]
-    groups = [group.text for group in conditions if folded(group.column) not in recoded]
-    if groups or options.sensitive or options.prevalence_by or options.amount or recipe.time:
-        asked = split.audited(recipe).updated(audit={"groups": groups})
-        encode_tables(train, train, split.holdout, asked)
+    named = {
+        "groups": tuple(group.text for group in conditions if folded(group.column) not in recoded),
+        "sensitive": tuple(n for n in options.sensitive if folded(n) not in recoded),
+        "prevalence_by": tuple(n for n in options.prevalence_by if folded(n) not in recoded),
+        "amount": None if folded(options.amount or "") in recoded else options.amount,
+    }
+    if any(named.values()) or recipe.time:
+        asked = recipe.model_copy(update={"audit": options.model_copy(update=named)})
+        encode_tables(train, train, split.holdout, split.audited(asked))
 
 
 def _fill(

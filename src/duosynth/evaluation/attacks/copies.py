@@ -78,6 +78,15 @@ def _in_class_mix(like: Rows, hits: Mask, rows: Rows) -> Rate:
     return Rate(np.average(hits, weights=weights), worth)
 
 
+def _second_try(
+    name: str, attack: Rate, like: Rows, hits: Mask, holdout: Rows, limit: float
+) -> Contest:
+    """It need not clear the limit, unless rows show a leak: few customers must earn no pass."""
+    by_row = _in_class_mix(like, hits, replace(holdout, owners=None))
+    suspect = attack.share - by_row.share > limit and clearly_over(attack, by_row)
+    return Contest(name, attack, _in_class_mix(like, hits, holdout), difference, must_clear=suspect)
+
+
 def find_copies(trial: Trial) -> Findings:
     """Counts every row, from both ends: a large table can hide many copies in a small share."""
     tables = trial.tables
@@ -91,10 +100,11 @@ def find_copies(trial: Trial) -> Findings:
     chance = Twins.count(tables, like=tables.synthetic).chance
     evidence = [Contest("synthetic rows that are copies", copies, chance, difference, census=True)]
     if len(synthetic) > len(train):
-        copied = Rate.of(occurrences(train, synthetic) > 0)
-        control = _in_class_mix(tables.train, occurrences(holdout, synthetic) > 0, tables.holdout)
-        name = "training rows that were copied"
-        evidence.append(Contest(name, copied, control, difference, must_clear=False))
+        copied, met = (occurrences(real, synthetic) > 0 for real in (train, holdout))
+        name, limit = "training rows that were copied", tables.recipe.limits.copies
+        evidence.append(
+            _second_try(name, Rate.of(copied), tables.train, met, tables.holdout, limit)
+        )
     return Findings(tuple(evidence))
 
 
@@ -119,17 +129,12 @@ def find_near_copies(trial: Trial) -> Findings:
         hits["are near copies but for blank cells"] = _too_near(filled)
     pairs = share_telling_pairs(sides, trial.whole.train, trial.tables.columns)
     hits["share two uncommon values with a training row"] = pairs
-    contests = (
-        Contest(
-            f"synthetic rows that {name}",
-            Rate.of(synthetic),
-            _in_class_mix(sides[0], holdout, sides[1]),
-            difference,
-            must_clear=place == 0,
-        )
-        for place, (name, (synthetic, holdout)) in enumerate(hits.items())
+    limit = trial.tables.recipe.limits.near_copies
+    plain, *disguised = (
+        _second_try(f"synthetic rows that {name}", Rate.of(made), sides[0], held, sides[1], limit)
+        for name, (made, held) in hits.items()
     )
-    return Findings(tuple(contests), (_closeness(trial, distances),))
+    return Findings((replace(plain, must_clear=True), *disguised), (_closeness(trial, distances),))
 
 
 def _distances(trial: Trial, sides: list[Rows]) -> list[Array]:

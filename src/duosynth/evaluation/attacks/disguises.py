@@ -1,6 +1,6 @@
 """Copies that no distance shows: rows in other units, with cells blanked, or only partly real.
 
-Each can fail the check on near copies. None has to clear it, as their controls are noisy.
+Each can fail the check on near copies. A pass seldom needs them, as their controls are noisy.
 """
 
 from dataclasses import replace
@@ -46,10 +46,15 @@ def distances_past_blanks(
     """Each row's distances to its nearest training rows, in the cells that it fills.
 
     Fewer cells come near more easily, so a row also takes the blanks of one from the other side.
+    That one is of its class: blanks can follow the class, and the sides' class mixes can differ.
     """
-    points, found = [space.points(rows) for rows in sides], []
-    for own, other in (points, points[::-1]):
-        blank = (own == MISSING) | (rng.choice(other, own.shape[1], axis=1) == MISSING)
+    found = []
+    for rows, others in (sides, sides[::-1]):
+        own, theirs = space.points(rows), space.points(others) == MISSING
+        blank = own == MISSING
+        for label in np.intersect1d(rows.labels, others.labels):
+            alike = rows.labels == label
+            blank[:, alike] |= rng.choice(theirs[:, others.labels == label], alike.sum(), axis=1)
         # An infinite cell lies 1 from every row.
         distances = space.nearest(np.where(blank, np.inf, own), train, CROWD)[0]
         found.append(distances - blank.sum(axis=0)[:, None])
