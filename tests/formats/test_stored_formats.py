@@ -125,3 +125,9 @@ def test_stored_rules_hold_through_blanks_and_a_stored_copy_keeps_its_sign():
     assert (rows["closed"] - rows["timestamp"]).quantile(0.98) < pd.Timedelta(hours=1)
     assert (rows["hour"] - rows["timestamp"].dt.hour).abs().max() == 0
     assert (rows["signed"] == -rows["amount"]).mean() == pytest.approx(0.5, abs=0.15)
+
+
+def test_stored_families_keep_frauds_in_their_two_states():
+    model = Synthesizer.load(HERE / "v13" / "kde-shift.duosynth")
+    assert len(model._model.description.codec.column("zip").families) == 300
+    assert (model.sample(1000, seed=0).query("is_fraud == 1")["state"] < "s2").mean() > 0.8

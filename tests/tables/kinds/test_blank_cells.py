@@ -107,9 +107,3 @@ def test_a_state_is_not_looked_up_from_an_invented_zip():
     schema, rows = round_trip(real := blanked(real), columns={"zip": {"kind": "category"}})
     assert [rule.rule for rule in schema.rules] == ["patchy"]
     assert rows["state"].equals(real["state"])
-
-
-def test_a_state_is_not_looked_up_from_zips_that_are_drawn_in_groups():
-    zips = pd.Series(np.arange(ROWS) % 300)
-    real = pd.DataFrame({"zip": "z" + zips.astype("str"), "state": "s" + (zips % 10).astype("str")})
-    assert not learned(blanked(real)).rules

@@ -10,6 +10,7 @@ from pydantic import model_validator
 from duosynth.tables.invention.forms import AnyForm, learn_form, made_up_words
 from duosynth.tables.kinds.base import ModelledColumn, Verdict, cannot_be
 from duosynth.tables.kinds.cells import Cell, opened, stored
+from duosynth.tables.kinds.family import of_families
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats, Mask
@@ -18,6 +19,8 @@ from duosynth.tables.protection import CROWD, FREQUENT
 _OWN_LEVELS = MAX_LEVELS // 2
 MAX_CATEGORIES = 30_000
 """Beyond the commonest so many, categories are treated as rare."""
+MAX_FAMILIES = MAX_LEVELS - 2
+"""Their field needs a level for invented values, and may need one for a match."""
 _INVENT_ABOVE = 0.1
 _AS_COMMON = 1.5
 """Categories are grouped by likeness only with those whose weights are within about this factor."""
@@ -37,6 +40,8 @@ class CategoryColumn(ModelledColumn):
     """Where there are too many for a level each, the codes that get one before the commonest do."""
     grouped: tuple[Annotated[int, Constraint(ge=0)], ...] = ()
     """The codes that share levels, group after group. If empty, they go by their weights."""
+    families: tuple[Annotated[int, Constraint(ge=0, lt=MAX_FAMILIES)], ...] = ()
+    """Each category's, if lookups give them any. A last field draws it, and outranks the others."""
     closed: bool = False
     """Whether the recipe allows no other category."""
 
@@ -44,6 +49,8 @@ class CategoryColumn(ModelledColumn):
     def _consistent(self) -> Self:
         if not self.levels or len(self.weights) not in (0, len(self.categories)):
             raise ValueError("the categories and their weights do not agree")
+        if self.families and not len(self.families) == len(self.weights) >= MAX_LEVELS:
+            raise ValueError("the categories and their families do not agree")
         if max(self.foremost, default=0) >= self.levels:
             raise ValueError("a foremost category does not exist")
         if self.grouped and sorted(self.grouped) != sorted(self.sharing.tolist()):
@@ -151,9 +158,11 @@ class CategoryColumn(ModelledColumn):
         if self.levels <= MAX_LEVELS:
             return (Field(name=self.name, levels=self.levels),) if self.levels > 1 else ()
         groups = -((_OWN_LEVELS - self.levels) // self._group_size)
+        family = Field(name=f"{self.name} (family)", levels=int(self._families.max()) + 1)
         return (
             Field(name=self.name, levels=_OWN_LEVELS + groups),
             Field(name=f"{self.name} (within group)", levels=self._group_size),
+            *([family] if self.families else []),
         )
 
     def encode(self, cells: pd.Series, rng: np.random.Generator) -> Floats:
@@ -166,12 +175,10 @@ class CategoryColumn(ModelledColumn):
             codes[rare] = rng.choice(self.levels, rare.sum(), p=weights / weights.sum())
         if self.levels <= MAX_LEVELS:
             return codes.astype(float)[:, None][:, : self.levels - 1]
-        # The first keep a level each. The rest share levels with others about as common.
-        rank = np.argsort(self._ranked)[codes]
-        group, member = np.divmod(rank - _OWN_LEVELS, self._group_size)
-        own = rank < _OWN_LEVELS
-        spare = rng.integers(0, self._group_size, len(rank))
-        parts = np.where(own, rank, _OWN_LEVELS + group), np.where(own, spare, member)
+        level, member = self._levels_of(codes)
+        spare = rng.integers(0, self._group_size, len(codes))
+        family = [self._families[codes]] if self.families else []
+        parts = level, np.where(level < _OWN_LEVELS, spare, member), *family
         return np.column_stack(parts).astype(float)
 
     def decode(self, values: Floats, rng: np.random.Generator) -> pd.Series:
@@ -181,12 +188,28 @@ class CategoryColumn(ModelledColumn):
         start = _OWN_LEVELS + (fields[:, 0] - _OWN_LEVELS) * self._group_size
         grouped = start + fields[:, 1] % np.minimum(self._group_size, self.levels - start)
         rank = np.where(fields[:, 0] < _OWN_LEVELS, fields[:, 0], grouped)
-        return self.from_codes(self._ranked[rank], rng)
+        codes = self._ranked[rank]
+        if self.families:
+            levels = self._levels_of(np.arange(self.levels))[0]
+            weights = np.array([*self.weights, 1.0])[: self.levels]
+            codes = of_families(codes, fields[:, 2], self._families, levels, weights, rng)
+        return self.from_codes(codes, rng)
 
     def possible(self) -> pd.Series | None:
         if self.stand_in is not None:
             return None
         return self.from_codes(np.arange(self.levels), np.random.default_rng(0))
+
+    def _levels_of(self, codes: Codes) -> tuple[Codes, Codes]:
+        """And places within them. The first keep a level each; the rest share with others."""
+        rank = np.argsort(self._ranked)[codes]
+        group, member = np.divmod(rank - _OWN_LEVELS, self._group_size)
+        return np.where(rank < _OWN_LEVELS, rank, _OWN_LEVELS + group), member
+
+    @property
+    def _families(self) -> Codes:
+        """By code. Invented values are a family of their own."""
+        return np.array([*self.families, max(self.families, default=0) + 1])[: self.levels]
 
     @property
     def _group_size(self) -> int:

@@ -17,6 +17,7 @@ from duosynth.tables.rules.clock import Clock
 from duosynth.tables.rules.clocks import find_clocks
 from duosynth.tables.rules.curve import Curve, find_curves
 from duosynth.tables.rules.declared import add_declared
+from duosynth.tables.rules.families import with_families
 from duosynth.tables.rules.formula import Formula
 from duosynth.tables.rules.formulas import find_formulas
 from duosynth.tables.rules.instalments import find_instalments
@@ -68,7 +69,7 @@ def learn_rules(
     recipe: Recipe,
     rng: np.random.Generator,
 ) -> tuple[Columns, tuple[Rule, ...]]:
-    """The columns come back too, since keeping an order within a declared bound narrows some."""
+    """The columns come back too, since rules move some bounds, and give categories families."""
     plan, bounds = Plan(columns, owners, labels), DeclaredBounds(columns, recipe)
     add_declared(recipe, frame, columns, plan)
     declared = plan.rules()
@@ -81,7 +82,7 @@ def learn_rules(
             if names not in plan.met:
                 notify(f"The recipe drops the rule {text!r}, which was not found anyway.")
     rules = with_yielding_sources(plan.rules(), declared, columns, bounds)
-    return bounds.making_room(rules), rules
+    return with_families(bounds.making_room(rules), rules), rules
 
 
 def _discover(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator) -> None:

@@ -49,7 +49,10 @@ class Match(OneSourceRule):
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         own = self._column(columns).encode(frame[self.target], rng)
         source, target = _coded_alike(frame[[self.source, self.target]])
-        own[(source == target) & ~np.isnan(source), -1] = self._same(columns)
+        same = (source == target) & ~np.isnan(source)
+        if own.shape[1] > 1:  # its other fields would mirror the source's, which engines learn ill
+            own[same, :-1] = rng.permutation(own[same, :-1])
+        own[same, -1] = self._same(columns)
         return own
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
