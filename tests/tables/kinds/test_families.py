@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from schemas import round_trip, scrambled_trip
+from schemas import learned, round_trip, scrambled_trip
 
 from duosynth import Synthesizer
 
@@ -41,3 +41,15 @@ def test_a_shipping_zip_still_matches_its_billing_zip():
     rows = Synthesizer(seed=0).fit(REAL.join(shipped)).sample(ROWS, seed=0)
     assert rows.eval("zip == ship_zip").mean() == pytest.approx(0.8, abs=0.03)
     assert rows.groupby("ship_zip")["ship_state"].nunique().max() == 1
+
+
+def test_a_zip_keeps_its_state_though_a_few_real_rows_stray():
+    states = REAL["state"].mask(RNG.random(ROWS) < 0.01, "s00")
+    rows = Synthesizer(seed=0).fit(REAL.assign(state=states)).sample(ROWS, seed=0)
+    usual = REAL.groupby("zip")["state"].first()
+    assert (rows["zip"].map(usual) == rows["state"]).mean() > 0.93
+
+
+def test_a_column_that_zips_do_not_tell_makes_no_families():
+    real = REAL.assign(state=RNG.permutation(REAL["state"]), rare=RNG.random(ROWS) < 0.02)
+    assert not learned(real).column("zip").families

@@ -46,7 +46,7 @@ def grouped_by_likeness(
     for column in drawn:
         if isinstance(column, CategoryColumn) and column.levels > MAX_LEVELS:
             codes = column.codes(frame[column.name])
-            rows = _witnesses(codes, column.sharing, owners, stream(seed, "likeness", column.name))
+            rows = witnesses(codes, column.sharing, owners, stream(seed, "likeness", column.name))
             if not len(rows) or _follows_frequency(labels[rows], column, codes[rows]):
                 continue
             traits = (t for other in drawn for t in _traits(other, frame[other.name], rows))
@@ -55,7 +55,7 @@ def grouped_by_likeness(
     return regrouped
 
 
-def _witnesses(
+def witnesses(
     codes: Codes, sharing: Codes, owners: Codes | None, rng: np.random.Generator
 ) -> Codes:
     """A sample of rows, one for each person in a category, of the categories that a crowd holds."""

@@ -82,7 +82,7 @@ def learn_rules(
             if names not in plan.met:
                 notify(f"The recipe drops the rule {text!r}, which was not found anyway.")
     rules = with_yielding_sources(plan.rules(), declared, columns, bounds)
-    return with_families(bounds.making_room(rules), rules), rules
+    return with_families(frame, bounds.making_room(rules), owners), rules
 
 
 def _discover(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator) -> None:
