@@ -73,7 +73,7 @@ class _Bootstrap:
     def __init__(self, people: Codes, rng: np.random.Generator) -> None:
         distinct, self.person = np.unique(people, return_inverse=True)
         repeated = len(distinct) < len(people)
-        self.weights = _replicated(np.ones(len(distinct)), rng) if repeated else None
+        self.weights = _weights(len(distinct), rng) if repeated else None
         self.rng = rng
 
     def counts(self, rows: Array | slice, cells: Codes, size: int) -> Floats:
@@ -81,8 +81,9 @@ class _Bootstrap:
         if self.weights is None:
             # Sums of Poisson weights are Poisson too, so a cell of unrelated rows takes one draw.
             return _replicated(np.bincount(cells, minlength=size), self.rng)
-        places, shape = (self.person[rows], cells), (self.weights.shape[1], size)
-        return np.asarray(self.weights @ coo_array((np.ones(len(cells)), places), shape))
+        places, shape = (cells, self.person[rows]), (size, len(self.weights))
+        members = coo_array((np.ones(len(cells), np.float32), places), shape)
+        return np.ascontiguousarray((members @ self.weights).T, np.float64)
 
 
 class _Ranking:
@@ -123,6 +124,14 @@ class _Ranking:
         shown = np.unique(np.linspace(0, len(true) - 1, _CURVE_POINTS).astype(int))
         precision = (true / (true + false))[shown]
         return curve(np.r_[0, true[shown] / true[-1]], np.r_[precision[0], precision])
+
+
+def _weights(people: int, rng: np.random.Generator) -> Array:
+    """One column for each draw, made one by one to spare memory. The first is the test set."""
+    weights = np.ones((people, REPLICATES + 1), np.float32)
+    for draw in weights.T[1:]:
+        draw[:] = rng.poisson(1, people)
+    return weights
 
 
 def _replicated(counts: Array, rng: np.random.Generator) -> Floats:
