@@ -233,7 +233,7 @@ def test_copies_in_other_units_fail_and_fresh_rows_in_them_do_not():
 
 def test_a_few_rows_with_some_real_columns_fail():
     train, holdout, fresh = split(rows=2000)
-    fresh.loc[:400, ["amount", "score"]] = train.loc[:400, ["amount", "score"]]
+    fresh.loc[:200, ["amount", "score"]] = train.loc[:200, ["amount", "score"]]
     found = check(privacy(fresh, train, holdout), "near_copies")
     assert found.status == "fail"
     assert "two uncommon values" in found.worst.name
