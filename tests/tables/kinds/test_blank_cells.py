@@ -107,3 +107,25 @@ def test_a_state_is_not_looked_up_from_an_invented_zip():
     schema, rows = round_trip(real := blanked(real), columns={"zip": {"kind": "category"}})
     assert [rule.rule for rule in schema.rules] == ["patchy"]
     assert rows["state"].equals(real["state"])
+
+
+def test_one_blank_payment_time_leaves_the_others_their_hours():
+    paid = later(PAID.dt.normalize(), 4 * 3600)
+    real = pd.DataFrame({"paid": paid.mask(paid.index == 0), "settled": later(paid, 80_000)})
+    assert (scrambled_trip(real)[1]["paid"].dt.hour < 5).mean() > 0.99
+
+
+@pytest.mark.parametrize("share", [0, 0.02])
+def test_a_fixed_term_ends_within_its_declared_bounds(share):
+    issued = PAID.dt.normalize()
+    real = blanked(pd.DataFrame({"issued": issued, "due": issued + pd.Timedelta(days=30)}), share)
+    due = scrambled_trip(real, columns={"due": {"min": "2025-04-01", "max": "2025-11-01"}})[1][
+        "due"
+    ]
+    assert due.dropna().between("2025-04-01", "2025-11-01").all()
+
+
+def test_a_login_precedes_its_payment_on_the_night_that_clocks_go_forward():
+    login = later(pd.Series([pd.Timestamp("2025-03-08", tz="America/New_York")] * ROWS), 200_000)
+    real = pd.DataFrame({"login": login.where(RNG.random(ROWS) < 0.5), "paid": later(login, 900)})
+    assert not scrambled_trip(real)[1].eval("login >= paid").any()

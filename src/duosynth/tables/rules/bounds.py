@@ -38,6 +38,8 @@ class DeclaredBounds:
         orders = [rule for rule in reversed(rules) if isinstance(rule, Order) and rule.pushes]
         limits = {name: list(self._bounds(name)) for rule in orders for name in rule.names()}
         for rule in orders:
+            if isinstance(rule, Gap) and len(rule.gap.values) == 1:
+                columns[rule.other] = _behind_a_fixed_gap(rule, columns, limits)
             at, sign, tighter = (1, -1, min) if rule.side == "above" else (0, 1, max)
             if not np.isfinite(limit := limits[rule.target][at]):
                 continue
@@ -66,3 +68,13 @@ class DeclaredBounds:
         options = self._declared.get(name, ColumnOptions())
         least, most = declared_bounds(options, self._columns[name].storage)
         return -np.inf if least is None else least, np.inf if most is None else most
+
+
+def _behind_a_fixed_gap(rule: Gap, columns: Columns, limits: dict[str, list[float]]) -> Column:
+    """Such a gap is never shortened, so its start takes both of the target's limits."""
+    shift = rule.gap.values[0] * (1 if rule.side == "above" else -1)
+    (least, most), own = limits[rule.target], limits[rule.other]
+    own[:] = max(own[0], least - shift), min(own[1], most - shift)
+    other = quantity(columns, rule.other)
+    low, high = max(other.low, own[0]), min(other.high, own[1])
+    return other.model_copy(update={"low": low, "high": high}) if low <= high else other

@@ -9,7 +9,7 @@ from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.kinds.grid import needed_decimals
 from duosynth.tables.kinds.number import NumberColumn, Numeric
 from duosynth.tables.kinds.quantity import Quantity
-from duosynth.tables.kinds.time_numbers import DAY, WEEK
+from duosynth.tables.kinds.time_numbers import DAY, HOUR, WEEK
 from duosynth.tables.kinds.timestamp import TimestampColumn, weekday
 from duosynth.tables.matrix import Codes, Field, Floats
 from duosynth.tables.protection import FREQUENT
@@ -46,12 +46,21 @@ class Order(Rule):
         if self.strict:  # mirrored, so that no heap forms where real rows have none
             short = self._sign * (values - limits) < 0
             values = np.where(short, column.protect(2 * limits - values), values)
-        cells[self.target] = column.write(column.past(values, limits, self._sign, self.strict))
+        cells[self.target] = self._written(
+            column, column.past(values, limits, self._sign, self.strict)
+        )
 
     @property
     def pushes(self) -> bool:
         """Whether the other column can carry the target past its bounds."""
         return True
+
+    def _written(self, column: Quantity, values: Floats) -> pd.Series:
+        """A time in the hour that clocks skip is written after it, which may undo the order."""
+        if self.side == "below" and column.storage.zone is not None:
+            skipped = column.read(column.write(values)) > values + 1e-5
+            values = np.where(skipped, values - HOUR, values)
+        return column.write(values)
 
     @property
     def _sign(self) -> int:
@@ -188,7 +197,7 @@ class Gap(Order):
             end = column.past(end, limits, self._sign, self.strict)
         elif self.pushes:
             end = column.past(end, start, self._sign, False)
-        cells[self.target] = column.write(end)
+        cells[self.target] = self._written(column, end)
 
     @property
     def _calendar(self) -> list[int]:

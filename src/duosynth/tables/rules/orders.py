@@ -87,9 +87,8 @@ def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, pl
 def _add_gap(
     forth: Order, back: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, *, ordered: bool
 ) -> bool:
-    # There is no gap forwards to a few listed dates, and a poor one from a time that is emptier.
-    emptier = frame[forth.other].count() < frame[forth.target].count()
-    leaning = emptier or not _suits_a_gap(forth, frame, columns, plan.owners)
+    # There is no gap forwards to a few listed dates, or from a login that is often blank.
+    leaning = not _suits_a_gap(forth, frame, columns, plan.owners)
     ways = (back, forth) if is_measured_back(forth, frame, columns, plan, leaning) else (forth,)
     return any(
         _suits_a_gap(way, frame, columns, plan.owners)
