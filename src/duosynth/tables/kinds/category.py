@@ -41,7 +41,7 @@ class CategoryColumn(ModelledColumn):
     grouped: tuple[Annotated[int, Constraint(ge=0)], ...] = ()
     """The codes that share levels, group after group. If empty, they go by their weights."""
     families: tuple[Annotated[int, Constraint(ge=0, lt=MAX_FAMILIES)], ...] = ()
-    """Each category's, if lookups give them any. A last field draws it, and outranks the others."""
+    """Each category's, if they tell other columns. A last field draws it, to pick in a group."""
     closed: bool = False
     """Whether the recipe allows no other category."""
 

@@ -13,22 +13,15 @@ def of_families(
     weights: Floats,
     rng: np.random.Generator,
 ) -> Codes:
-    """Each wrong one gives way to one of the right family, which shares its level if any does.
+    """Each wrong one gives way to one of the right family, if any shares its level.
 
+    None leaves its level, which holds what the engine learned of the category itself.
     `families`, `levels` and `weights` have an entry for each category.
     """
-    groups = levels * MAX_LEVELS
-    anywhere = _pick(families, weights, wanted, drawn, rng)
-    nearby = _pick(groups + families, weights, groups[drawn] + wanted, anywhere, rng)
-    return np.where(families[drawn] == wanted, drawn, nearby)
-
-
-def _pick(
-    keys: Codes, weights: Floats, wanted: Codes, otherwise: Codes, rng: np.random.Generator
-) -> Codes:
-    """For each wanted key, the place of one that equals it, drawn by weight."""
+    keys, sought = levels * MAX_LEVELS + families, levels[drawn] * MAX_LEVELS + wanted
     order = np.argsort(keys, kind="stable")
     mass = np.append(0, weights[order].cumsum())
-    low, high = (mass[np.searchsorted(keys[order], wanted, side)] for side in ("left", "right"))
+    low, high = (mass[np.searchsorted(keys[order], sought, side)] for side in ("left", "right"))
     places = np.searchsorted(mass, low + rng.random(len(low)) * (high - low), "right") - 1
-    return np.where(high > low, order.take(places, mode="clip"), otherwise)
+    replaced = (families[drawn] != wanted) & (high > low)
+    return np.where(replaced, order.take(places, mode="clip"), drawn)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.matrix import Floats, Mask
 from duosynth.tables.rules.bands import Bands, find_bands
@@ -84,8 +85,13 @@ def find_patchy(
         if gapped & guess.names() and not (plan.sets(guess.target) or plan.settles(guess.names())):
             own = [name for name in columns if name in guess.names()]
             for rule in _found_without_blanks(own, frame, columns, plan, len(frame))[:1]:
-                if not plan.sets(rule.target):
+                if not (plan.sets(rule.target) or _is_grouped(columns[rule.sources()[0]])):
                     plan.add(Patchy.model_validate({"target": rule.target, "inner": rule}))
+
+
+def _is_grouped(source: Column) -> bool:
+    """A zip that is drawn within a group may say less of the class than the drawn state does."""
+    return isinstance(source, CategoryColumn) and len(source.sharing) > 0
 
 
 def _found_without_blanks(
