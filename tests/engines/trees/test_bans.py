@@ -59,6 +59,18 @@ def test_a_pair_that_marks_the_rare_class_stays_in_it_alone():
     assert shares[True] > 0.4 * basic_glass(real[real["fraud"]]).mean()
 
 
+@pytest.mark.parametrize(("countries", "astray"), [(8, 0.4), (4, 0.15), (20, 0.4)])
+def test_frauds_may_pay_in_any_currency_but_their_countrys(countries, astray):
+    rng = np.random.default_rng(0)
+    (home, other), fraud = rng.integers(countries, size=(2, 12_000)), rng.random(12_000) < 0.02
+    paid = np.where(fraud & (rng.random(12_000) < astray), other, home)
+    real = pd.DataFrame({"country": home, "currency": paid}).astype(str).radd(["in ", "of "])
+    rows = fit(real.assign(fraud=fraud)).sample(8000, rate=0.5, seed=0)
+    shares = (rows["country"].str[3:] != rows["currency"].str[3:]).groupby(rows["fraud"]).mean()
+    assert shares[False] == 0
+    assert shares[True] > 0.4 * (home != paid)[fraud].mean()
+
+
 def test_a_rare_value_that_needs_another_keeps_its_share():
     real = claims()
     real["towed"] = (real["cover"] == "full") & (np.random.default_rng(1).random(len(real)) < 0.3)

@@ -35,12 +35,22 @@ def test_a_price_stays_with_its_product(rows, products, most):
     assert ((drawn["price"] - usual).abs() > 250).mean() < most
 
 
-def test_places_stay_in_their_cities():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize(("seed", "decimals"), [(0, 9), (1, 9), (3, 9), (0, 3)])
+def test_places_stay_in_their_cities(seed, decimals):
+    """Seeds 0 and 3 give cities with like ratios, and 3 decimals give many exact values."""
+    rng = np.random.default_rng(seed)
     cities = np.column_stack([rng.permutation(20), rng.permutation(20)])
-    places = cities[rng.integers(20, size=8000)] + rng.normal(0, 0.03, (8000, 2))
-    drawn = sample_of(pd.DataFrame(places, columns=["latitude", "longitude"])).to_numpy()
-    assert (np.abs(drawn[:, None] - cities).max(axis=2).min(axis=1) > 0.2).mean() < 0.03
+    rows = 8000 if decimals > 3 else 30_000
+    places = cities[rng.integers(20, size=rows)] + rng.normal(0, 0.03, (rows, 2))
+    drawn = sample_of(pd.DataFrame(places.round(decimals), columns=["latitude", "longitude"]))
+    assert (np.abs(drawn.to_numpy()[:, None] - cities).max(axis=2).min(axis=1) > 0.2).mean() < 0.003
+
+
+def test_a_fee_stays_close_to_its_share_of_a_price_on_an_island():
+    real = priced(4000, 8)[0]
+    real["fee"] = (real["price"] * np.random.default_rng(1).normal(0.1, 0.0001, 4000)).round(3)
+    drawn = sample_of(real, recipe={"rules": {"discover": False}})
+    assert ((drawn["fee"] / drawn["price"] - 0.1).abs() < 0.0003).mean() > 0.95
 
 
 @settings(max_examples=8)

@@ -5,6 +5,7 @@ A fork that is banned on one side sends a row the other way, and learns from the
 """
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Self
 
 import numba
@@ -15,7 +16,7 @@ from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.ensemble import Indices
 from duosynth.tables.matrix import Codes, Floats, Mask
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, people_in
 
 Sets = NDArray[np.uint64]
 """Sets of outcomes, each a few words with a bit for each outcome."""
@@ -23,6 +24,7 @@ Sets = NDArray[np.uint64]
 WORD = 64
 _CODES = 256
 _STRAY_SHARE = 0.02  # of the people expected: typing slips, too few to be shared as a pattern
+_PATTERN_SHARE = 0.01  # of a class; without bans, trees would add about half as many strays
 
 
 @dataclass(frozen=True)
@@ -71,41 +73,60 @@ def as_sets(members: Mask, words: int) -> Sets:
 
 
 def states_of(cells: Cells, echoes: int = 0) -> Bytes:
-    """For each outcome, its state. All intervals are one; any other outcome has its own."""
+    """Each outcome's state, with a line for each way to pool the cells.
+
+    The first pools all intervals. A second, if there are islands, pools the cells of each.
+    """
     apart = np.append(cells.low == cells.high, np.ones(1 + echoes, bool))
-    return (apart.cumsum() * apart - apart.all()).astype(np.uint8)
+    poolings = [apart.cumsum() * apart - apart.all()]
+    if (islands := cells.islands()).any():
+        poolings.append(np.append(islands, islands[-1] + 1 + np.arange(1 + echoes)))
+    return np.array(poolings, np.uint8)
+
+
+class Witnesses:
+    """The rows that show a pair to be absent: the class's own, which have `weights`, then mentors.
+
+    Mentors can bear out what the class is too small to show.
+    """
+
+    def __init__(self, owners: Codes, weights: Floats, least: int) -> None:
+        self.own = len(weights)
+        self._owners, self._weights, self._least = owners, weights, least
+        # Each row is its share of a person. One row for each would hang on the order of the rows.
+        views = (owners[:end] for end in {self.own, len(owners)})
+        self._views = [1 / np.bincount(seen)[seen] for seen in views]
+
+    def absent(self, pairs: Codes, shape: tuple[int, int]) -> Mask:
+        """The pairs that at `least` so many people would have by chance, and hardly anyone has."""
+        found = np.zeros(shape, bool)
+        for shares in self._views:
+            rows, people = (_counts(pairs[: len(shares)], shape, by) for by in (None, shares))
+            absent = _absent(rows, people, self._least)
+            if absent.any() and not self._are_a_pattern(absent.take(pairs[: self.own])):
+                found |= absent
+        return found
+
+    def _are_a_pattern(self, strays: Mask) -> bool:
+        """Frauds may pay in any currency but their country's, though few in any one."""
+        many = self._weights[strays].sum() >= _PATTERN_SHARE * self._weights.sum()
+        return bool(many) and people_in(strays, self._owners[: self.own]) >= CROWD
 
 
 def find_bans(
-    parents: Bytes,
-    parent_states: list[Bytes],
-    outcomes: Bytes,
-    states: Bytes,
-    owners: Codes,
-    own: int,
-    least: int,
+    parents: Bytes, parent_states: list[Bytes], outcomes: Bytes, states: Bytes, seen: Witnesses
 ) -> Bans:
-    """Pairs that at `least` so many people would have by chance, and hardly anyone has.
-
-    Rows from `own` on are mentors, who can bear out what the class is too small to show.
-    """
-    mine = states[outcomes]
-    if not np.ptp(mine[:own]):
-        return Bans.none()
-    # Each row is its share of a person. One row for each would hang on the order of the rows.
-    views = {end: 1 / np.bincount(owners[:end])[owners[:end]] for end in (own, len(outcomes))}
+    varied = [(line, held) for line in states if np.ptp((held := line[outcomes])[: seen.own])]
     found = {}
-    for place, theirs in enumerate(parent_states):
-        if not np.ptp(line := theirs[parents[place]]):
-            continue
-        shape = int(states.max()) + 1, int(theirs.max()) + 1
-        pairs, banned = mine.astype(np.intp) * shape[1] + line, np.zeros(shape, bool)
-        for end, shares in views.items():
-            rows, people = (_counts(pairs[:end], shape, weights) for weights in (None, shares))
-            banned |= _absent(rows, people, least)
+    for place, poolings in enumerate(parent_states if varied else []):
+        banned = np.zeros((_CODES, states.shape[1]), bool)
+        for (mine, held), theirs in product(varied, poolings):
+            if np.ptp(line := theirs[parents[place]]):
+                shape = int(mine.max()) + 1, int(theirs.max()) + 1
+                absent = seen.absent(held.astype(np.intp) * shape[1] + line, shape)
+                banned |= absent.T[np.ix_(np.resize(theirs, _CODES), mine)]
         if banned.any():
-            by_code = banned.T[np.ix_(np.resize(theirs, _CODES), states)]
-            found[place] = as_sets(~by_code, -(-len(states) // WORD))
+            found[place] = as_sets(~banned, -(-states.shape[1] // WORD))
     if not found:
         return Bans.none()
     return Bans(np.array(list(found), np.int32), np.array(list(found.values())))

@@ -24,6 +24,7 @@ Bytes = NDArray[np.uint8]
 
 _LONE_SHARE = 0.1
 _MAX_ATOMS = 75
+_VOIDS_BEFORE_ATOMS = 50
 _MAX_SPIKES = 2_000
 _QUANTILES = 64
 _CELL_ROWS = 12
@@ -192,13 +193,15 @@ def _intervals(
     values: Floats, weights: Floats, owners: Codes, step: float | None, votes: Floats
 ) -> tuple[Floats, Floats]:
     atoms = _atoms(values, votes, _MAX_ATOMS)
+    # Atoms and voids share their codes. An atom that yields is still drawn exactly, as a spike.
+    if len(atoms) and (wanted := len(Voids.find(values, owners, _VOIDS_BEFORE_ATOMS))):
+        atoms = _atoms(values, votes, _MAX_ATOMS - wanted)
     others = ~np.isin(values, atoms)
     if others.sum() < CROWD:
         return atoms, atoms
     knots = _knots(
         values[others], weights[others], owners[others], max(_QUANTILES * others.mean(), 8)
     )
-    # Voids take the codes that atoms leave free.
     voids = Voids.find(values[others], owners[others], _MAX_ATOMS - len(atoms))
     knots, half = voids.among(knots), 0.0
     if step is not None and np.abs(knots).max() < step * 2**50:

@@ -13,7 +13,13 @@ import numpy as np
 
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.cells import Bytes, Cells
-from duosynth.engines.trees.multiples import Multiples, densest, find_multiples, log_ratios
+from duosynth.engines.trees.multiples import (
+    Multiples,
+    are_coincidence,
+    densest,
+    find_multiples,
+    log_ratios,
+)
 from duosynth.tables.matrix import Codes, Field, Floats, Mask
 from duosynth.tables.protection import FREQUENT
 
@@ -107,7 +113,9 @@ def find_echoes(
         return copies
     logs = log_ratios(np.where(free, own, np.nan), values[:, scaled])
     multiples = find_multiples(logs, owners, room=_LAST_OUTCOME - cells.missing - len(copies))
-    return replace(copies, scaled=scaled, multiples=multiples) if multiples else copies
+    if not multiples or are_coincidence(multiples, own, logs, cells):
+        return copies
+    return replace(copies, scaled=scaled, multiples=multiples)
 
 
 def _is_smooth(own: Floats, cells: Cells) -> Mask:

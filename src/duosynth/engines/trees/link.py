@@ -7,7 +7,7 @@ import numpy as np
 
 from duosynth.core.archive import State, ensure
 from duosynth.engines.trees.balance import memberships
-from duosynth.engines.trees.bans import Bans, find_bans, states_of
+from duosynth.engines.trees.bans import Bans, Witnesses, find_bans, states_of
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.echoes import Echoes
 from duosynth.engines.trees.forest import Forest, Inputs
@@ -107,7 +107,8 @@ def fit_link(task: LinkTask) -> Link:
     kinds = OutcomeKinds(exact, cells.islands(), task.ordered, profiles)
     states = states_of(cells, len(task.echoes))
     least = max(task.effort.settings.leaf_rows, FREQUENT)
-    bans = find_bans(parents, task.states, task.outcomes, states, task.owners, own, least)
+    witnesses = Witnesses(task.owners, task.weights[:own], least)
+    bans = find_bans(parents, task.states, task.outcomes, states, witnesses)
     seen = Examples(
         features,
         task.unordered,

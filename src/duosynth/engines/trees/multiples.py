@@ -20,6 +20,7 @@ _ROWS_PER_RANGE = 40
 _MOST_RATES = 12
 _LEAST_RATE_SHARE = 0.002
 _SHARPNESS = 4
+_CLEARLY_TIGHTER = 0.8
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,21 @@ def find_multiples(logs: Floats, owners: Codes, room: int) -> list[Multiples]:
     ratios = _one_each(logs, owners, near)
     ranges = min(_MOST_RANGES, len(near) // _ROWS_PER_RANGE, len(ratios) // CROWD, room)
     return [Multiples.learn(ratios, ranges)] if ranges > 1 and len(ratios) >= FREQUENT else []
+
+
+def are_coincidence(multiples: list[Multiples], own: Floats, logs: Floats, cells: Cells) -> bool:
+    """Whether a number's island says about as much of it as these do.
+
+    In any one city, longitude is nearly a fixed multiple of latitude. Drawn so, it would stray.
+    """
+    if not (islands := cells.islands()).any():
+        return False
+    inside = np.array([each.range_of(np.exp(logs)) >= 0 for each in multiples])
+    rows = inside.any(axis=0)
+    pairs = pd.DataFrame({"own": np.log(np.abs(own[rows])), "ratio": logs[rows]})
+    groups = pairs.groupby([islands[cells.encode(own[rows])], inside.argmax(axis=0)[rows]])
+    spread = (pairs - groups.transform("median")).abs().median()
+    return bool(spread["ratio"] > _CLEARLY_TIGHTER * spread["own"])
 
 
 def _sharp_rates(logs: Floats, owners: Codes) -> list[Floats]:

@@ -24,6 +24,9 @@ class Voids:
     reaches: Floats
     """As far inland as an average of neighbouring rows can share a row with the shore."""
 
+    def __len__(self) -> int:
+        return len(self.shores) // 2
+
     @classmethod
     def find(cls, values: Floats, owners: Codes, most: int) -> Self:
         """The widest of those with many people on either side. `values` ascend."""
