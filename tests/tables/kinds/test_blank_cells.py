@@ -41,6 +41,25 @@ def test_a_column_agrees_with_its_sources_wherever_all_are_filled(name):
     assert (full["derived"] == derive(full)).mean() > 0.95  # the others would pass a bound
 
 
+def test_a_count_between_times_that_have_no_gap_is_drawn():
+    fraud = np.random.default_rng(2).random(ROWS) < 0.05
+    days = np.random.default_rng(3).integers(0, np.where(fraud, 10, 3000))
+    times = pd.DataFrame({"claimed": PAID.dt.normalize()})
+    times["opened"] = times["claimed"] - pd.to_timedelta(days, unit="D")
+    real = blanked(times, 0.25).assign(days=days, fraud=fraud)
+    rows = Synthesizer(target="fraud", seed=0).fit(real).sample(rate=0.5, seed=0)
+    assert (rows.query("fraud")["days"] < 10).mean() > 0.93
+
+
+def test_an_earlier_date_keeps_its_gap_to_a_date_that_is_computed():
+    day, days = PAID.dt.normalize(), np.random.default_rng(2).exponential(10, ROWS).round()
+    real = pd.DataFrame(
+        {"paid": PAID, "day": blanked(day), "sent": day - pd.to_timedelta(days, "D")}
+    )
+    rows = scrambled_trip(real)[1]
+    assert (rows["day"] - rows["sent"]).dt.days.mean() == pytest.approx(10, abs=1.5)
+
+
 def test_a_state_without_its_zip_is_the_one_that_was_drawn():
     real = blanked(pd.DataFrame({"zip": "z" + ZIPS, "state": "s" + ZIPS.str[-1]}))
     schema, rows = round_trip(real)

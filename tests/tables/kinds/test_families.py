@@ -44,6 +44,17 @@ def test_a_shipping_zip_still_matches_its_billing_zip():
     assert rows.groupby("ship_zip")["ship_state"].nunique().max() == 1
 
 
+def test_frauds_keep_their_share_of_matching_zips_under_kde_shift():
+    other = REAL.sample(frac=1, random_state=0).reset_index(drop=True)
+    same = np.random.default_rng(1).random(ROWS) < np.where(FRAUD, 0.45, 0.9)
+    shipped = REAL.where(pd.Series(same), other, axis=0).add_prefix("ship_")
+    model = Synthesizer("kde-shift", target="fraud", seed=0).fit(
+        REAL.join(shipped).assign(fraud=FRAUD)
+    )
+    rows = model.sample(2000, rate=1, seed=0)
+    assert rows.eval("zip == ship_zip").mean() == pytest.approx(same[FRAUD].mean(), abs=0.09)
+
+
 def test_a_zip_keeps_its_state_though_a_few_real_rows_stray():
     states = REAL["state"].mask(RNG.random(ROWS) < 0.01, "s00")
     rows = Synthesizer(seed=0).fit(REAL.assign(state=states)).sample(ROWS, seed=0)

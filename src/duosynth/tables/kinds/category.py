@@ -19,8 +19,8 @@ from duosynth.tables.protection import CROWD, FREQUENT
 _OWN_LEVELS = MAX_LEVELS // 2
 MAX_CATEGORIES = 30_000
 """Beyond the commonest so many, categories are treated as rare."""
-MAX_FAMILIES = MAX_LEVELS - 2
-"""Their field needs a level for invented values, and may need one for a match."""
+MAX_FAMILIES = MAX_LEVELS - 1
+"""Their field needs a level for invented values."""
 _INVENT_ABOVE = 0.1
 _AS_COMMON = 1.5
 """Categories are grouped by likeness only with those whose weights are within about this factor."""

@@ -27,6 +27,8 @@ def is_measured_back(
     """
     if not isinstance(columns[forth.target], TimestampColumn):
         return False
+    if plan.works_out(forth.target):  # so it can have no gap of its own
+        return True
     start, end = (quantity(columns, name).read(frame[name]) for name in (forth.other, forth.target))
     known = ~np.isnan(end - start)
     classes = [plan.labels == k for k in np.unique(plan.labels)]

@@ -28,7 +28,7 @@ _SCREEN_ROWS = 1_000
 
 
 class Match(OneSourceRule):
-    """The target's last field has one code more, for a row that repeats the source."""
+    """One of the target's fields has one code more, for a row that repeats the source."""
 
     rule: Literal["match"] = "match"
     sign: ClassVar[str] = "~"
@@ -43,21 +43,23 @@ class Match(OneSourceRule):
         return f"{self.target} repeats {self.source} about as often as in real rows"
 
     def fields(self, columns: Columns) -> tuple[Field, ...]:
-        *first, last = self._column(columns).fields()
-        return (*first, Field(name=last.name, levels=self._same(columns) + 1))
+        fields, (place, code) = list(self._column(columns).fields()), self._mark(columns)
+        fields[place] = Field(name=fields[place].name, levels=code + 1)
+        return tuple(fields)
 
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         own = self._column(columns).encode(frame[self.target], rng)
         source, target = _coded_alike(frame[[self.source, self.target]])
         same = (source == target) & ~np.isnan(source)
         if own.shape[1] > 1:  # its other fields would mirror the source's, which engines learn ill
-            own[same, :-1] = rng.permutation(own[same, :-1])
-        own[same, -1] = self._same(columns)
+            own[same] = rng.permutation(own[same])
+        place, code = self._mark(columns)
+        own[same, place] = code
         return own
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
-        column, same = self._column(columns), own[:, [-1]] == self._same(columns)
-        repeated = column.encode(cells[self.source], rng)
+        column, (place, code) = self._column(columns), self._mark(columns)
+        same, repeated = own[:, [place]] == code, column.encode(cells[self.source], rng)
         drawn = column.decode(np.where(same, repeated, own), rng)
         if self.copies:
             source = cells[self.source]
@@ -67,8 +69,10 @@ class Match(OneSourceRule):
     def _column(self, columns: Columns) -> CategoryColumn:
         return of_kind(columns, self.target, CategoryColumn)
 
-    def _same(self, columns: Columns) -> int:
-        return self._column(columns).fields()[-1].levels or 0
+    def _mark(self, columns: Columns) -> tuple[int, int]:
+        """The field and the code for "the same". Among few codes, `kde-shift` blurs it least."""
+        fields = self._column(columns).fields()[:2]
+        return len(fields) - 1, fields[-1].levels or 0
 
 
 def can_match(column: Column) -> bool:

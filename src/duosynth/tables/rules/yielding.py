@@ -7,6 +7,7 @@ from duosynth.tables.rules.base import Columns, Rule, of_kind, quantity, settabl
 from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.clock import Clock
 from duosynth.tables.rules.order import Gap, Order
+from duosynth.tables.rules.patchy import Patchy
 from duosynth.tables.rules.sum import Sum
 
 
@@ -18,6 +19,8 @@ def with_yielding_sources(
     for rule in _movers_first(rules, columns):
         if isinstance(rule, Sum) and _may_go_negative(rule, columns):
             finished.append(_cushioned(rule, finished, columns, bounds))
+        elif isinstance(rule, Patchy) and _counts_across_no_gap(rule.inner, finished):
+            continue  # the drawn count is truer than that between two times drawn apart
         elif not isinstance(rule, Clock) or not rule.is_age or _has_a_gap(rule, finished):
             finished.append(rule)
         # Two dates that are drawn apart would make children of some adults.
@@ -72,6 +75,10 @@ def _may_rise(name: str, rule: Rule) -> bool:
     if isinstance(rule, Order) and name == (rule.target if rule.side == "above" else rule.other):
         return not rule.replaces
     return (rule.bends and not rule.always) or name not in rule.names()
+
+
+def _counts_across_no_gap(rule: Rule, earlier: list[Rule]) -> bool:
+    return isinstance(rule, Clock) and rule.since is not None and not _has_a_gap(rule, earlier)
 
 
 def _has_a_gap(rule: Clock, earlier: list[Rule]) -> bool:
