@@ -51,6 +51,13 @@ def test_a_few_round_amounts_teach_nothing():
     assert not cells_of(paid.astype(float), step=1).round_shares.any()
 
 
+def test_a_few_far_shops_do_not_move_many_away_from_home():
+    rng = np.random.default_rng(0)
+    home, reach = rng.uniform(30, 48, 12_000), np.where(rng.random(12_000) < 0.002, 6, 0.3)
+    rows = sample_of(home=home, shop=home + reach * rng.uniform(-1, 1, 12_000))
+    assert ((rows["shop"] - rows["home"]).abs() > 0.6).mean() < 0.006
+
+
 def test_an_exact_multiple_stays_exact_among_strays_and_round_amounts():
     price = partly_rounded(np.random.default_rng(0).integers(1000, 90_000, 3000), 0.5, -2)
     total = np.where(np.arange(3000) % 3, 3 * price, price[::-1])

@@ -37,6 +37,10 @@ class Multiples:
         # The outer ranges hold fewer rows, since strays make them wide.
         shares = (1 - np.cos(np.linspace(0, np.pi, ranges + 1))) / 2
         starts = np.rint(shares * (len(ratios) - CROWD)).astype(int)
+        if ranges >= _FEWEST_FOR_A_RATE:
+            last = starts[-1]
+            starts[1] = _past_strays(ratios, starts[1])
+            starts[-2] = last - _past_strays(ratios[::-1], last - starts[-2])
         return cls(np.array([ratios[start : start + CROWD].mean() for start in starts]))
 
     def range_of(self, ratios: Floats) -> Codes:
@@ -97,6 +101,13 @@ def are_coincidence(multiples: list[Multiples], own: Floats, logs: Floats, cells
     groups = pairs.groupby([islands[cells.encode(own[rows])], inside.argmax(axis=0)[rows]])
     spread = (pairs - groups.transform("median")).abs().median()
     return bool(spread["ratio"] > _CLEARLY_TIGHTER * spread["own"])
+
+
+def _past_strays(ratios: Floats, end: int) -> int:
+    """Where an outer range ends: sooner, if a few strays would spread most of its rows outwards."""
+    way, width = np.abs(ratios[:end] - ratios[0]), abs(ratios[end] - ratios[0])
+    lead = (way - width * np.arange(end) / end)[CROWD:]
+    return CROWD + int(lead.argmax()) if lead.max(initial=0) > width / 2 else end
 
 
 def _sharp_rates(logs: Floats, owners: Codes) -> list[Floats]:
