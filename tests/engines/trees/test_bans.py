@@ -71,38 +71,6 @@ def test_frauds_may_pay_in_any_currency_but_their_countrys(countries, astray):
     assert shares[True] > 0.4 * (home != paid)[fraud].mean()
 
 
-def insured(rows=12_000):
-    """Each of 30 products is sold to people within its own 30 years of age."""
-    rng = np.random.default_rng(0)
-    product, youngest = rng.integers(30, size=rows), rng.integers(18, 60, 30)
-    age = youngest[product] + rng.integers(30, size=rows)
-    real = pd.DataFrame({"product": [f"p{n}" for n in product], "age": age})
-    return real.assign(fraud=rng.random(rows) < 0.03), youngest
-
-
-def out_of_age(rows, youngest):
-    return ~(rows["age"] - youngest[rows["product"].str[1:].astype(int)]).between(0, 29)
-
-
-def test_a_number_stops_at_its_categorys_edges():
-    real, youngest = insured()
-    rows = fit(real).sample(20_000, rate=0, seed=0)
-    assert out_of_age(rows, youngest).mean() < 0.01  # an edge lies within a cell
-    ends = [table.groupby("product")["age"].quantile([0.05, 0.95]) for table in (real, rows)]
-    assert (ends[0] - ends[1]).abs().mean() < 0.7
-
-
-def test_frauds_may_pass_the_edges_that_others_keep():
-    real, youngest = insured(60_000)
-    real["fraud"] = np.random.default_rng(1).random(len(real)) < 0.05
-    forged = real["fraud"] & (np.random.default_rng(2).random(len(real)) < 0.08)
-    real.loc[forged, "age"] = real["age"].sample(forged.sum(), random_state=0).to_numpy()
-    rows = fit(real).sample(10_000, rate=1, seed=0)
-    assert (
-        out_of_age(rows, youngest).mean() > 0.5 * out_of_age(real.query("fraud"), youngest).mean()
-    )
-
-
 def test_a_rare_value_that_needs_another_keeps_its_share():
     real = claims()
     real["towed"] = (real["cover"] == "full") & (np.random.default_rng(1).random(len(real)) < 0.3)

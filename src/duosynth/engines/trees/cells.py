@@ -193,16 +193,17 @@ def _intervals(
     values: Floats, weights: Floats, owners: Codes, step: float | None, votes: Floats
 ) -> tuple[Floats, Floats]:
     atoms = _atoms(values, votes, _MAX_ATOMS)
-    # Atoms and voids share their codes. An atom that yields is still drawn exactly, as a spike.
+    # An atom takes up to two codes, and a void one. An atom that yields becomes a spike.
     if len(atoms) and (wanted := len(Voids.find(values, owners, _VOIDS_BEFORE_ATOMS))):
-        atoms = _atoms(values, votes, _MAX_ATOMS - wanted)
+        atoms = _atoms(values, votes, _MAX_ATOMS - (wanted + 1) // 2)
     others = ~np.isin(values, atoms)
     if others.sum() < CROWD:
         return atoms, atoms
     knots = _knots(
         values[others], weights[others], owners[others], max(_QUANTILES * others.mean(), 8)
     )
-    voids = Voids.find(values[others], owners[others], _MAX_ATOMS - len(atoms))
+    room = min(2 * (_MAX_ATOMS - len(atoms)), _MAX_ATOMS)
+    voids = Voids.find(values[others], owners[others], room)
     knots, half = voids.among(knots), 0.0
     if step is not None and np.abs(knots).max() < step * 2**50:
         # Edges halfway between grid points give each point in a cell an equal share.

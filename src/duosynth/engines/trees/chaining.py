@@ -8,7 +8,7 @@ from duosynth.core.executor import run_tasks
 from duosynth.core.progress import collected
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import FitContext
-from duosynth.engines.trees.absences import States
+from duosynth.engines.trees.bans import states_of
 from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows
 from duosynth.engines.trees.chain import Chain, features_of
 from duosynth.engines.trees.echoes import Echoes, find_echoes
@@ -106,10 +106,9 @@ class ChainFitter:
 
     def _tasks_last_first(self, effort: Effort) -> Iterator[LinkTask]:
         """The last columns take longest; starting with them keeps every core busy to the end."""
-        bases, states = [], []
-        for cells, codes, unordered in zip(self._cells, self._codes, self._unordered, strict=True):
-            bases.append(basis(cells, codes[: self._own], unordered=unordered))
-            states.append(States.of(cells, codes, edged=effort.tight and not unordered))
+        columns = zip(self._cells, self._codes[:, : self._own], self._unordered, strict=True)
+        bases = [basis(cells, codes, unordered=unordered) for cells, codes, unordered in columns]
+        states = list(map(states_of, self._cells))
         for column, parents in reversed(list(zip(self._order, self._parents, strict=True))):
             yield LinkTask(
                 cells=self._cells[column],

@@ -49,7 +49,7 @@ class Effort:
     refit: bool
     """Once validation rows have set the number of trees, fit again with those rows too."""
     tight: bool
-    """Guides discount strays, forks carry over, and edges hold. Few people would leak more."""
+    """Guides discount strays, and forks carry over. Few people would leak more for both."""
 
 
 class Grower:

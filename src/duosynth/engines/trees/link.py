@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 
 from duosynth.core.archive import State, ensure
-from duosynth.engines.trees.absences import States, Witnesses
 from duosynth.engines.trees.balance import memberships
-from duosynth.engines.trees.bans import Bans, find_bans
+from duosynth.engines.trees.bans import Bans, Witnesses, find_bans, states_of
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.echoes import Echoes
 from duosynth.engines.trees.forest import Forest, Inputs
@@ -38,7 +37,7 @@ class LinkTask:
     unordered: list[int]
     bases: list[Floats]
     """For the first features in turn."""
-    states: list[States]
+    states: list[Bytes]
     """For each parent."""
     ordered: bool
     weights: Floats
@@ -106,8 +105,7 @@ def fit_link(task: LinkTask) -> Link:
     if exact.sum() > 2:
         profiles = outcome_profiles(parents[:, :own], bases, task.outcomes[:own])
     kinds = OutcomeKinds(exact, cells.islands(), task.ordered, profiles)
-    edged = task.ordered and task.effort.tight
-    states = States.of(cells, task.outcomes[:own], len(task.echoes), edged=edged)
+    states = states_of(cells, len(task.echoes))
     least = max(task.effort.settings.leaf_rows, FREQUENT)
     witnesses = Witnesses(task.owners, task.weights[:own], least)
     bans = find_bans(parents, task.states, task.outcomes, states, witnesses)

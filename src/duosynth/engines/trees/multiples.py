@@ -99,7 +99,7 @@ def are_coincidence(multiples: list[Multiples], own: Floats, logs: Floats, cells
     rows = inside.any(axis=0)
     pairs = pd.DataFrame({"own": np.log(np.abs(own[rows])), "ratio": logs[rows]})
     groups = pairs.groupby([islands[cells.encode(own[rows])], inside.argmax(axis=0)[rows]])
-    spread = (pairs - groups.transform("median")).abs().median()
+    spread = (pairs - groups.transform("median")).abs().mean()
     return bool(spread["ratio"] > _CLEARLY_TIGHTER * spread["own"])
 
 
