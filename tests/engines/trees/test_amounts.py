@@ -58,6 +58,14 @@ def test_a_few_far_shops_do_not_move_many_away_from_home():
     assert ((rows["shop"] - rows["home"]).abs() > 0.6).mean() < 0.006
 
 
+def test_a_copy_that_few_rows_make_keeps_its_share():
+    rng = np.random.default_rng(0)
+    balance, amount = rng.lognormal([[7], [4]], 1, (2, 12_000)).round(2)
+    emptied = rng.random(12_000) < 0.006
+    rows = sample_of(balance=balance, amount=np.where(emptied, balance, amount))
+    assert rows.eval("amount == balance").mean() == pytest.approx(emptied.mean(), rel=0.4)
+
+
 def test_an_exact_multiple_stays_exact_among_strays_and_round_amounts():
     price = partly_rounded(np.random.default_rng(0).integers(1000, 90_000, 3000), 0.5, -2)
     total = np.where(np.arange(3000) % 3, 3 * price, price[::-1])

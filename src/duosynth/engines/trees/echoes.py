@@ -25,7 +25,7 @@ from duosynth.tables.protection import FREQUENT
 
 _MOST_COPIED = 3
 _COMMON_SHARE = 0.05
-_LEAST_COPIED = 0.01
+_LEAST_COPIED = 0.001  # even so few honest rows that empty an account may outnumber the frauds
 _SCREEN_ROWS = 4_000
 _LEAST_CLOSE = 0.04
 _LAST_OUTCOME = 255
