@@ -117,8 +117,10 @@ def find_bans(
     parents: Bytes, parent_states: list[Bytes], outcomes: Bytes, states: Bytes, seen: Witnesses
 ) -> Bans:
     varied = [(line, held) for line in states if np.ptp((held := line[outcomes])[: seen.own])]
+    if not varied:
+        return Bans.none()
     found = {}
-    for place, poolings in enumerate(parent_states if varied else []):
+    for place, poolings in enumerate(parent_states):
         banned = np.zeros((_CODES, states.shape[1]), bool)
         for (mine, held), theirs in product(varied, poolings):
             if np.ptp(line := theirs[parents[place]]):

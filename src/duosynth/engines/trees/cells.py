@@ -194,7 +194,8 @@ def _intervals(
 ) -> tuple[Floats, Floats]:
     atoms = _atoms(values, votes, _MAX_ATOMS)
     # An atom takes up to two codes, and a void one. An atom that yields becomes a spike.
-    if len(atoms) and (wanted := len(Voids.find(values, owners, _VOIDS_BEFORE_ATOMS))):
+    cramped = len(atoms) > _MAX_ATOMS - _VOIDS_BEFORE_ATOMS // 2
+    if cramped and (wanted := len(Voids.find(values, owners, _VOIDS_BEFORE_ATOMS))):
         atoms = _atoms(values, votes, _MAX_ATOMS - (wanted + 1) // 2)
     others = ~np.isin(values, atoms)
     if others.sum() < CROWD:

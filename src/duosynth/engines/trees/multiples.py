@@ -95,7 +95,8 @@ def are_coincidence(multiples: list[Multiples], own: Floats, logs: Floats, cells
     """
     if not (islands := cells.islands()).any():
         return False
-    inside = np.array([each.range_of(np.exp(logs)) >= 0 for each in multiples])
+    ratios = np.exp(logs)
+    inside = np.array([each.range_of(ratios) >= 0 for each in multiples])
     rows = inside.any(axis=0)
     pairs = pd.DataFrame({"own": np.log(np.abs(own[rows])), "ratio": logs[rows]})
     groups = pairs.groupby([islands[cells.encode(own[rows])], inside.argmax(axis=0)[rows]])

@@ -214,7 +214,7 @@ class Gap(Order):
     ) -> Floats:
         sign = self._sign
         bound = column.high if sign > 0 else column.low
-        landing = _landing(column, start, gaps, sign, rng)
+        landing = _landing(column, start, gaps, sign, rng)  # even if unused, so that seeds repeat
         gaps = gaps if self.gap.values else landing
         end, long = start + sign * gaps, gaps >= DAY
         if not self._calendar:
