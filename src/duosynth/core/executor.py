@@ -9,9 +9,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from duosynth.core.errors import SettingError, holding_notices, notify
@@ -19,6 +20,7 @@ from duosynth.core.progress import abandoned
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+_Submit = Callable[[Callable[[], Any]], Future[Any]]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,13 @@ class Workers:
     """Sends a value once, and returns what stands for it in a task's arguments."""
 
 
+@dataclass(frozen=True)
+class _Pool:
+    submit: _Submit
+    asides: list[Future[None]]
+
+
+_pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 _remote: ContextVar[Workers | None] = ContextVar("remote", default=None)
 _inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
 
@@ -81,19 +90,51 @@ def run_tasks(
         yield from _on_threads(function, tasks)
 
 
-def _on_threads(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
-    threads, stop = thread_count(), threading.Event()
+@contextmanager
+def sharing_threads() -> Iterator[None]:
+    """One set of threads for all tasks, and for what is `set_aside`, which is done by the end."""
+    if _inside_task.get():
+        yield
+        return
+    with _threads() as submit:
+        token = _pool.set(pool := _Pool(submit, []))
+        try:
+            yield
+        finally:
+            _pool.reset(token)
+        for aside in pool.asides:
+            aside.result()
 
-    def submit(task: Task) -> Future[Result]:
+
+def set_aside(job: Callable[[], None]) -> None:
+    """Work that cannot be split: beside later tasks if `sharing_threads`, and otherwise now."""
+    if (pool := _pool.get()) is None or _inside_task.get():
+        job()
+    else:
+        pool.asides.append(pool.submit(job))
+
+
+@contextmanager
+def _threads() -> Iterator[_Submit]:
+    """Jobs that are still running at the end are told to stop."""
+    stop = threading.Event()
+
+    def submit(job: Callable[[], Result]) -> Future[Result]:
         context = copy_context()
         context.run(abandoned.set, stop)
-        return pool.submit(lambda: context.run(_as_task, function, task))
+        return threads.submit(lambda: context.run(_as_task, job))
 
-    with serial_blas(), ThreadPoolExecutor(threads, thread_name_prefix="duosynth") as pool:
+    with serial_blas(), ThreadPoolExecutor(thread_count(), "duosynth") as threads:
         try:
-            yield from _in_order(submit, tasks, 2 * threads)
+            yield submit
         finally:
             stop.set()
+
+
+def _on_threads(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    with nullcontext(pool.submit) if (pool := _pool.get()) else _threads() as submit:
+        window = 2 * thread_count()
+        yield from _in_order(lambda task: submit(partial(function, task)), tasks, window)
 
 
 def _on_workers(
@@ -113,13 +154,13 @@ def _on_worker(function: Callable[[Task], Result], task: Task) -> tuple[Result, 
     # Never undone: a task that ended first would lift the limit under its neighbours.
     threadpool_limits(1, "blas")
     with holding_notices() as notices:
-        return _as_task(function, task), notices
+        return _as_task(partial(function, task)), notices
 
 
-def _as_task(function: Callable[[Task], Result], task: Task) -> Result:
+def _as_task(job: Callable[[], Result]) -> Result:
     token = _inside_task.set(True)
     try:
-        return function(task)
+        return job()
     finally:
         _inside_task.reset(token)
 

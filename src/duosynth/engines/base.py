@@ -26,7 +26,7 @@ class Traits:
     takes_missing: bool = False
     """If not, a nullable number reaches the engine filled in, with a flag field of its own."""
     splits_own_work: bool = False
-    """It calls `run_tasks` itself, so its classes are fitted one after another."""
+    """It calls `run_tasks` itself, so its classes are fitted in turn. It may `set_aside` work."""
     learns_groups: bool = False
     """It gains if categories that share a level are alike. Others only draw their shares worse."""
     has_epochs: bool = False

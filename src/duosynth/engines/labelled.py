@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from duosynth.core.archive import State, ensure
-from duosynth.core.executor import run_tasks
+from duosynth.core.executor import run_tasks, sharing_threads
 from duosynth.core.seeds import derive
 from duosynth.engines.base import Engine, FitContext
 from duosynth.engines.registry import Blueprint
@@ -42,8 +42,13 @@ class LabelledEngine(ABC):
         return replace(self, members=tuple(member.at_epoch(epoch) for member in self.members))
 
     def _fitted(self, fits: list[_Fit]) -> Self:
-        run = map if self.blueprint.engine_type.traits.splits_own_work else run_tasks
-        return replace(self, members=tuple(run(_fit, fits)))
+        if not self.blueprint.engine_type.traits.splits_own_work:
+            return replace(self, members=tuple(run_tasks(_fit, fits)))
+        with sharing_threads():
+            # What the largest class sets aside takes longest, so the others should run beside it.
+            for fit in sorted(fits, key=lambda fit: -len(fit[1])):
+                _fit(fit)
+        return replace(self, members=tuple(member for member, _, _ in fits))
 
 
 class PerClass(LabelledEngine):

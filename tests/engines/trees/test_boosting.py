@@ -141,3 +141,12 @@ def test_a_score_is_the_sum_of_the_leaves_that_a_row_walks_to(rows):
     scored = codes[:, :rows].copy()
     walked = [sum(leaf_by_walking(trees, tree, row) for tree in range(3)) for row in scored.T]
     assert trees.score(scored).tolist() == walked
+
+
+@given(SEEDS, st.sampled_from([1, 30, 150]), st.sampled_from([0, 0.5, 1]))
+def test_the_loss_is_the_weighted_sum_of_each_rows(seed, spread, whole):
+    rng = np.random.default_rng(seed)
+    odds, answers = rng.uniform(-4, 4, 3000) * spread, rng.random(3000) < 0.5
+    weights = np.where(rng.random(3000) < whole, 1, rng.lognormal(0, 1, 3000))
+    expected = weights @ np.logaddexp(0, np.where(answers, -odds, odds))
+    assert ask(answers, weights).loss(odds) == pytest.approx(expected, rel=1e-9)

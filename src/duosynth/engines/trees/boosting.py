@@ -22,6 +22,7 @@ from duosynth.engines.trees.tree import (
     Pupils,
     Tree,
     grow,
+    log_loss,
 )
 from duosynth.tables.matrix import Floats, Mask
 
@@ -31,7 +32,7 @@ _LEAST_GAIN = 1e-5
 _PROBES, _PROBE_LEAVES, _PROBE_HELD_ROWS = 3, 8, 100
 _PROBE_GAIN = 3.0  # in log-likelihood, summed over held rows: chance seldom gives so much
 _MOST_FEW_LEVELS = 64
-_SUREST_ODDS = 30
+_SUREST_ODDS, _LARGEST_EXPONENT = 30, 700
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Question:
         """The log-loss once this is `added` to `start`, summed over the rows."""
         odds = self.start + added
         against = np.where(self.answers, -odds, odds)
-        return float(np.sum(self.weights * np.logaddexp(0, against)))
+        return log_loss(np.exp(against.clip(max=_LARGEST_EXPONENT)), self.weights)
 
 
 class Learner:
@@ -100,6 +101,8 @@ class Learner:
             trees.append(self._grow(trial, limits))
             if (loss := _held_loss(trial)) < best - step:
                 best, kept, pupils.doubts[:] = loss, len(trees), trial.doubts
+            elif not (len(trees[-1].feature) or self._halved):
+                break  # nothing has changed, so the next tree would find no split either
         return trees[:kept]
 
     def _pays(self, pupils: Pupils, limits: Limits) -> bool:
@@ -136,4 +139,4 @@ class Learner:
 
 def _held_loss(pupils: Pupils) -> float:
     held = slice(pupils.fitted, None)
-    return float((pupils.weights[held] * np.log1p(pupils.doubts[held])).sum())
+    return log_loss(pupils.doubts[held], pupils.weights[held])

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from duosynth.core.archive import State, ensure
+from duosynth.core.executor import run_tasks
 from duosynth.engines.trees.rounding import (
     DECADES,
     are_round_shares,
@@ -17,7 +18,7 @@ from duosynth.engines.trees.rounding import (
 )
 from duosynth.engines.trees.shapes import PIECES, draw_within, even_shapes, learn_shapes
 from duosynth.engines.trees.voids import Voids
-from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
+from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats, Matrix
 from duosynth.tables.protection import CROWD, FREQUENT, FREQUENT_IN_A_LIST, crowd_around
 
 Bytes = NDArray[np.uint8]
@@ -145,6 +146,17 @@ class Cells:
             drawn[hit] = self.spikes[nearest[hit]]
         values[smooth] = drawn
         return values
+
+
+def learn_cells(table: Matrix, weights: Floats, shared: list[Shared]) -> list[Cells]:
+    """For each column, from the first rows: as many as there are `weights`."""
+    values, owners = table.values[: len(weights)], table.people()[: len(weights)]
+
+    def learn(column: int) -> Cells:
+        line = np.ascontiguousarray(values[:, column])
+        return Cells.learn(line, weights, owners, table.fields[column], shared[column])
+
+    return list(run_tasks(learn, range(len(shared)), local=True))
 
 
 def encode_rows(cells: list[Cells], values: Floats) -> Bytes:

@@ -1,6 +1,7 @@
 """Plan a chain for one lesson, and fit its links."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from duosynth.core.progress import collected
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import FitContext
 from duosynth.engines.trees.bans import states_of
-from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows
+from duosynth.engines.trees.cells import Bytes, Shared, encode_rows, learn_cells
 from duosynth.engines.trees.chain import Chain, features_of
 from duosynth.engines.trees.echoes import Echoes, find_echoes
 from duosynth.engines.trees.growing import Effort
@@ -19,7 +20,7 @@ from duosynth.engines.trees.link import LinkTask, fit_link
 from duosynth.engines.trees.planning import SCANT_ROWS, choose_order, choose_parents
 from duosynth.engines.trees.segments import find_segments
 from duosynth.engines.trees.settings import TreesSettings
-from duosynth.tables.matrix import Field, Floats, unordered_fields
+from duosynth.tables.matrix import Field, Matrix, unordered_fields
 
 _TRUING_ROWS = 4_096
 _REFIT_FROM_ROWS = 1_000
@@ -35,7 +36,7 @@ class ChainFitter:
         self._values = np.asfortranarray(table.values)
         self._owners = np.unique(table.people(), return_inverse=True)[1]
         self._people = len(np.unique(self._owners[:own]))
-        self._cells = list(map(self._learn_cells, self._values.T, table.fields, shared))
+        self._cells = learn_cells(replace(table, owners=self._owners), lesson.weights, shared)
         self._codes = encode_rows(self._cells, self._values)
         self._unordered = np.isin(range(len(table.fields)), unordered_fields(table.fields))
         self._order = choose_order(self._values[:own], lesson.members)
@@ -64,10 +65,6 @@ class ChainFitter:
             return self._codes[column]
         return np.where(echoed, self._cells[column].missing + echoed, self._codes[column])
 
-    def _learn_cells(self, values: Floats, field: Field, shared: Shared) -> Cells:
-        own = slice(self._own)
-        return Cells.learn(values[own], self._weights[own], self._owners[own], field, shared)
-
     def _find_echoes(self) -> None:
         numbers = {i for i, field in enumerate(self._table.fields) if field.levels is None}
         values, owners = self._values[: self._own], self._owners[: self._own]
@@ -88,7 +85,8 @@ class ChainFitter:
         if segments is None:
             return
         column, field = len(self._order), Field(name="segment", levels=int(segments.max()) + 1)
-        self._cells.append(self._learn_cells(segments.astype(float), field, Shared(np.empty(0), 0)))
+        hidden = Matrix((field,), segments[:, None].astype(float), self._owners)
+        self._cells += learn_cells(hidden, self._weights[: self._own], [Shared(np.empty(0), 0)])
         self._codes = np.vstack([self._codes, segments.astype(np.uint8)])
         self._unordered = np.append(self._unordered, True)
         self._order = [column, *self._order]

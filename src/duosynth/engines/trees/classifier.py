@@ -5,12 +5,12 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
 
 from duosynth.core.executor import run_tasks, serial_blas
 from duosynth.engines.trees.boosting import Learner, Question, Rows
-from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows
+from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows, learn_cells
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
+from duosynth.engines.trees.logistic import fit_logistic
 from duosynth.engines.trees.network import Inputs, Network, fit_network
 from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Codes, Floats, Mask, Matrix, unordered_fields
@@ -79,10 +79,9 @@ def fit_classifier(
 ) -> Classifier:
     others = rng.permutation(np.flatnonzero(~member))[:_OTHER_ROWS]
     rows = np.union1d(others, np.flatnonzero(member))
-    member, owners, ones = member[rows], table.people()[rows], np.ones(len(rows))
-    columns = zip((values := table.values[rows]).T, table.fields, shared, strict=True)
-    cells = [Cells.learn(line, ones, owners, field, known) for line, field, known in columns]
-    codes, unordered = encode_rows(cells, values), unordered_fields(table.fields)
+    member, table, ones = member[rows], table.take(rows), np.ones(len(rows))
+    cells, owners = learn_cells(table, ones, shared), table.people()
+    codes, unordered = encode_rows(cells, table.values), unordered_fields(table.fields)
     start = float(np.log(member.sum() / (~member).sum()))
     question = Question(np.arange(len(rows)), member, start * ones, ones)
     helds, firsts = _folds(owners, rng), member & first_holdings(member * 1.0, owners)
@@ -139,16 +138,25 @@ def _blend_unseen(
 ) -> tuple[Floats, Floats]:
     """The blend that does best on rows which the models did not see, and those rows' log-odds."""
     unseen = np.zeros((len(panels[0]), codes.shape[1]))
-    equal = np.full(len(unseen), 1 / len(unseen))
-
-    def loss(blend: Floats) -> float:
-        # The pull towards equal parts keeps the factors finite where the classes never meet.
-        return question.loss(_blended(blend, unseen)) + np.sum((blend[1:] - equal) ** 2)
-
     with serial_blas():
         for held, panel in zip(helds, panels, strict=True):
             unseen[:, held] = _scores(panel, np.ascontiguousarray(codes[:, held]))
-        bounds = [(None, None), *[(0, None)] * len(equal)]
-        blend = minimize(loss, np.append(0, equal), bounds=bounds).x
-        blend[0] += question.start[0]
+        blend = _fit_blend(unseen, question)
         return blend, _blended(blend, unseen)
+
+
+def _fit_blend(scores: Floats, question: Question) -> Floats:
+    """A model that would count against the others is left out."""
+    design = np.vstack([np.ones(scores.shape[1]), scores])
+    # The pull towards equal parts keeps the factors finite where the classes never meet.
+    prior = np.append(question.start[0], np.full(len(scores), 1 / len(scores)))
+    penalties, used = np.append(1e-3, np.full(len(scores), 2)), np.full(len(design), True)
+    while True:
+        blend = np.zeros(len(design))
+        pull = {"start": prior[used], "prior": prior[used], "penalties": penalties[used]}
+        blend[used] = fit_logistic(
+            design[used], question.answers, question.weights, **pull, steps=50
+        )
+        if blend[1:].min() >= 0:
+            return blend
+        used[1 + blend[1:].argmin()] = False

@@ -47,15 +47,26 @@ class Critic:
         return cls(Ensemble.checked(state, fields))
 
 
-def fit_critic(chain: Chain, table: Matrix, settings: TreesSettings, seed: int) -> Critic | None:
-    """None if it can hardly tell the chain's rows from the table's."""
+def draw_fakes(chain: Chain, table: Matrix, seed: int) -> Bytes | None:
+    """The cells of the rows for a critic to tell from the table's. None if it can have none."""
     if len(table) < SCANT_ROWS or len(chain.fields) > _MOST_FIELDS:
         return None
+    real, seed = min(len(table), _MOST_ROWS), derive(seed, "fakes")
+    rows = min(_DRAWN_FOR_EACH_ROW * real, max(_DRAWN_VALUES // len(chain.fields), real))
+
+    def block(start: int) -> Bytes:
+        return chain.sample(min(_DRAW_ROWS, rows - start), stream(seed, start))[1]
+
+    return np.hstack(list(run_tasks(block, range(0, rows, _DRAW_ROWS), local=True)))
+
+
+def fit_critic(
+    chain: Chain, table: Matrix, fakes: Bytes, settings: TreesSettings, seed: int
+) -> Critic | None:
+    """None if it can hardly tell the fakes from the table's rows."""
     rng = stream(seed, "critic")
     real = table.take(np.sort(rng.permutation(len(table))[:_MOST_ROWS]))
-    affordable = max(_DRAWN_VALUES // len(chain.fields), len(real))
-    drawn = min(_DRAWN_FOR_EACH_ROW * len(real), affordable)
-    codes = np.hstack([chain.encode(real.values), _draw(chain, drawn, derive(seed, "fakes"))])
+    codes, drawn = np.hstack([chain.encode(real.values), fakes]), fakes.shape[1]
     rows, ones, ratio = np.arange(codes.shape[1]), np.ones(codes.shape[1]), drawn / len(real)
     question = Question(rows, rows < len(real), -np.log(ratio) * ones, ones)
     held = np.append(hold_out(real.people(), rng), hold_out(rows[:drawn], rng))
@@ -67,10 +78,3 @@ def fit_critic(chain: Chain, table: Matrix, settings: TreesSettings, seed: int) 
     evened = np.where(question.answers, 1, 1 / ratio)[held]
     judged = Question(rows[held], question.answers[held], trees.score(codes, rows[held]), evened)
     return Critic(trees) if np.log(2) - judged.loss() / evened.sum() > _LEAST_GAIN else None
-
-
-def _draw(chain: Chain, rows: int, seed: int) -> Bytes:
-    def block(start: int) -> Bytes:
-        return chain.sample(min(_DRAW_ROWS, rows - start), stream(seed, start))[1]
-
-    return np.hstack(list(run_tasks(block, range(0, rows, _DRAW_ROWS), local=True)))

@@ -7,15 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from duosynth.core.archive import State
-from duosynth.core.executor import run_tasks, serial_blas
+from duosynth.core.executor import run_tasks, serial_blas, set_aside
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import Engine, FitContext, Traits
 from duosynth.engines.search import Dimension, Range
-from duosynth.engines.trees.cells import Shared
+from duosynth.engines.trees.cells import Bytes, Shared
 from duosynth.engines.trees.chain import Chain
 from duosynth.engines.trees.chaining import ChainFitter
 from duosynth.engines.trees.classifier import Evidence
-from duosynth.engines.trees.critic import Critic, fit_critic
+from duosynth.engines.trees.critic import Critic, draw_fakes, fit_critic
 from duosynth.engines.trees.judge import Judge, fit_judge
 from duosynth.engines.trees.lessons import Lesson, Teaching, plan_teaching
 from duosynth.engines.trees.look_alikes import LookAlikes
@@ -76,14 +76,19 @@ class TreesEngine(Engine[TreesSettings]):
             chain = self._fit_chain(second, context, derive(context.seed, "look-alikes"))
             self._look_alikes = LookAlikes(chain, second.members / len(table))
         if self.settings.critic:
-            self._fit_filters(table, teaching.evidence.get(context.label), context.seed)
+            fakes = draw_fakes(self._chain, table, context.seed)
+            evidence = teaching.evidence.get(context.label)
+            set_aside(lambda: self._fit_filters(table, fakes, evidence, context.seed))
 
-    def _fit_filters(self, table: Matrix, evidence: list[Evidence] | None, seed: int) -> None:
+    def _fit_filters(
+        self, table: Matrix, fakes: Bytes | None, evidence: list[Evidence] | None, seed: int
+    ) -> None:
         """The judge comes second, so that it sees only rows which the critic keeps."""
-        if critic := fit_critic(self._chain, table, self.settings, seed):
+        chain, settings = self._chain, self.settings
+        if fakes is not None and (critic := fit_critic(chain, table, fakes, settings, seed)):
             self._filters["critic"] = critic
         rng = stream(seed, "judge")
-        if evidence and (judge := fit_judge(evidence, self._chain, self._sample_first, rng)):
+        if evidence and (judge := fit_judge(evidence, chain, self._sample_first, rng)):
             self._filters["judge"] = judge
 
     def _fit_chain(self, lesson: Lesson, context: FitContext, seed: int) -> Chain:

@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from duosynth.engines.trees.forest import BEND
+from duosynth.engines.trees.logistic import fit_logistic
 from duosynth.tables.matrix import Floats, Mask
 from duosynth.tables.protection import CROWD
 
@@ -44,20 +45,9 @@ def fit_line(
     bent = (guide - centre) / (1 + abs(guide - centre) / BEND)
     design = np.vstack(list(compress([np.ones(len(right)), bent, carried, advice], used)))
     found = np.zeros(len(used))
-    found[used] = _logistic(design, right, weights, bias, used)
+    prior, penalties = _PRIOR[used], _PENALTY[used]
+    start = np.append(bias, prior[1:])
+    found[used] = fit_logistic(
+        design, right, weights, start=start, prior=prior, penalties=penalties, steps=8
+    )
     return Line(found[0], found[1], centre, found[2], found[3], found[used] @ design)
-
-
-def _logistic(design: Floats, right: Mask, weights: Floats, bias: float, used: Mask) -> Floats:
-    """Ridge logistic regression by Newton's method, on the `used` terms."""
-    prior, penalty = _PRIOR[used], np.diag(_PENALTY[used])
-    found = np.append(bias, prior[1:])
-    for _ in range(8):
-        chance = (1 + np.tanh(found / 2 @ design)) / 2  # the logistic, but faster than `expit`
-        gradient = design @ (weights * (right - chance)) - penalty @ (found - prior)
-        curvature = (design * (weights * chance * (1 - chance))) @ design.T + penalty
-        step = np.linalg.solve(curvature, gradient)
-        found += step / max(np.abs(step).max() / 2, 1)
-        if np.abs(step).max() < 0.02:
-            break
-    return found

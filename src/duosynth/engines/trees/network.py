@@ -85,13 +85,12 @@ def fit_network(
         return Network(inputs, _silent(inputs))
     inputs = inputs.most_telling(codes[:, ~held], yes)
     seen, unseen = (np.ascontiguousarray(inputs.at(codes[:, rows])) for rows in (~held, held))
-    checked = islice(_descent(seen, yes, rng), _STEPS_PER_CHECK - 1, None, _STEPS_PER_CHECK)
     least, best, stale = check.loss() - _CLEAR_GAIN, _silent(inputs), 0
-    for weights in islice(checked, _MOST_CHECKS):
+    for weights in islice(_descent(seen, yes, rng), _MOST_CHECKS):
         stop_if_abandoned()
         loss, stale = check.loss(_added(weights, unseen)), stale + 1
         if loss < least - _LEAST_GAIN:
-            least, best, stale = loss, [part.copy() for part in weights], 0
+            least, best, stale = loss, weights, 0
         if stale == _PATIENCE:
             break
     return Network(inputs, best)
@@ -99,7 +98,13 @@ def fit_network(
 
 def _added(weights: Weights, values: Singles) -> Floats:
     inner, bias, outer, shift = weights
-    return (np.maximum(values @ inner + bias, 0) @ outer + shift).astype(float)
+    return (_hidden(values, inner, bias) @ outer + shift).astype(float)
+
+
+def _hidden(values: Singles, inner: Singles, bias: Singles) -> Singles:
+    sums = values @ inner
+    sums += bias
+    return np.maximum(sums, 0, out=sums)
 
 
 def _untrained(inputs: int, rng: np.random.Generator) -> Weights:
@@ -114,34 +119,43 @@ def _silent(inputs: Inputs) -> Weights:
 
 
 def _descent(values: Singles, yes: Mask, rng: np.random.Generator) -> Iterator[Weights]:
-    """After each step of Adam, a running average of the weights, which is steadier than they."""
-    weights, sides = _untrained(values.shape[1], rng), (np.flatnonzero(yes), np.flatnonzero(~yes))
-    means, squares, average = ([0 * part for part in weights] for _ in range(3))
-    for step in count(1):
-        batch = np.append(rng.choice(sides[0], _BATCH_YES), rng.choice(sides[1], _BATCH_NO))
-        slopes = _slopes(weights, values[batch], _DECAY / len(sides[0]))
-        for part, slope, mean, square, kept in zip(
-            weights, slopes, means, squares, average, strict=True
-        ):
+    """After each run of Adam's steps, a running average of the weights, which is steadier.
+
+    The weights are views of one array, so that a step is few calls.
+    """
+    start, sides = _untrained(values.shape[1], rng), (np.flatnonzero(yes), np.flatnonzero(~yes))
+    flat = np.concatenate(start, axis=None)
+    weights, (mean, square, average) = _shaped(flat, start), np.zeros((3, len(flat)), np.float32)
+    for first in count(1, _STEPS_PER_CHECK):
+        yeses = rng.choice(sides[0], (_STEPS_PER_CHECK, _BATCH_YES))
+        noes = rng.choice(sides[1], (_STEPS_PER_CHECK, _BATCH_NO))
+        for step, batch in enumerate(np.hstack([yeses, noes]), first):
+            slopes = _slopes(weights, values.take(batch, axis=0), _DECAY / len(sides[0]))
+            slope = np.concatenate(slopes, axis=None)
             mean += _FORGET_SLOPE * (slope - mean)
             square += _FORGET_SQUARE * (slope**2 - square)
             typical = np.sqrt(square / (1 - (1 - _FORGET_SQUARE) ** step)) + 1e-6
-            part -= _RATE * mean / (1 - (1 - _FORGET_SLOPE) ** step) / typical
-            kept += max(_FORGET_WEIGHTS, 4 / (step + 3)) * (part - kept)  # early steps fade faster
-        yield average
+            flat -= _RATE / (1 - (1 - _FORGET_SLOPE) ** step) * mean / typical
+            average += max(_FORGET_WEIGHTS, 4 / (step + 3)) * (flat - average)  # early steps fade
+        yield _shaped(average.copy(), start)
+
+
+def _shaped(flat: Singles, like: Weights) -> Weights:
+    pieces = np.split(flat, np.cumsum([part.size for part in like[:-1]]))
+    return [piece.reshape(part.shape) for piece, part in zip(pieces, like, strict=True)]
 
 
 def _slopes(weights: Weights, batch: Singles, decay: float) -> Weights:
     """Of the log-loss, and of a cost for each input in use, which silences those of no help."""
     inner, bias, outer, shift = weights
-    hidden = np.maximum(batch @ inner + bias, 0)
+    hidden = _hidden(batch, inner, bias)
     chances = expit(hidden @ outer + shift + np.float32(np.log(_BATCH_YES / _BATCH_NO)))
     errors = (chances - (np.arange(len(batch)) < _BATCH_YES)) / len(batch)
-    back = np.outer(errors, outer) * (hidden > 0)
+    active = (hidden > 0).astype(np.float32)
     shrinkage = decay + _INPUT_COST / (np.linalg.norm(inner, axis=1, keepdims=True) + 1e-3)
     return [
-        batch.T @ back + shrinkage * inner,
-        back.sum(axis=0),
+        (batch.T * errors) @ active * outer + shrinkage * inner,
+        errors @ active * outer,
         hidden.T @ errors + decay * outer,
         errors.sum(keepdims=True),
     ]
