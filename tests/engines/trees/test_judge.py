@@ -30,6 +30,10 @@ def extreme(rows):
     return (rows["amount"] > 600) | (rows["km"] > 90) | (rows["years"] > 9.9)
 
 
+def large_and_new(rows):
+    return (rows["amount"] > 300) & (rows["years"] < 2) & (rows["channel"] == "online")
+
+
 def fit(real, label, **settings):
     return Synthesizer(target="label", seed=0, settings=settings).fit(real.assign(label=label))
 
@@ -86,10 +90,24 @@ def test_another_small_class_does_not_distract_the_judge():
 
 
 def test_a_small_class_is_kept_on_its_own_ground():
-    real = payments()
-    models = (fit(real, extreme(real), critic=on) for on in (True, False))
-    judged, unjudged = (1 - extreme(model.sample(3000, rate=1, seed=0)).mean() for model in models)
+    """Over several tables, since strays depend on where a cell's edge falls beside the limit."""
+    shares = []
+    for real in map(payments, range(4)):
+        models = (fit(real, extreme(real), critic=on) for on in (True, False))
+        shares.append([1 - extreme(each.sample(3000, rate=1, seed=0)).mean() for each in models])
+    judged, unjudged = np.mean(shares, axis=0)
     assert judged < 0.5 * unjudged
+
+
+def test_redrawing_keeps_a_classes_smaller_pattern():
+    """Over several tables. The smaller pattern is some 30 frauds, which a chain blurs."""
+    kept = []
+    for real in (payments(seed, 10_000) for seed in range(3)):
+        label = (real["km"] > 75) | large_and_new(real)
+        rows = fit(real, label).sample(6000, rate=1, seed=0)
+        kept.append([(each["km"] <= 70).mean() for each in (rows, real[label])])
+    made, true = np.mean(kept, axis=0)
+    assert made == pytest.approx(true, rel=0.25)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -15,17 +15,17 @@ from duosynth.tables.matrix import Floats, Mask
 
 Memberships = NDArray[np.uint16]
 
-_BANDS = 32
+BANDS = 32
 _CODES = 256
 _LEAN = 0.3  # a harder lean balances no better, and favours unlikely answers
 _LEAST_EXPECTED = 5  # with fewer of the rarer answer to come, leaning would make it commoner
 
 
-def groups_of(cells: Cells, codes: Bytes) -> Bytes:
+def groups_of(cells: Cells, codes: Bytes, bands: int = BANDS) -> Bytes:
     """Each row's category, or its band of neighbouring cells."""
-    if cells.missing <= _BANDS or (cells.low == cells.high).all():
+    if cells.missing <= bands or (cells.low == cells.high).all():
         return codes
-    return np.append(ndtr(cells.score) * _BANDS, _BANDS).astype(np.uint8)[codes]
+    return np.append(ndtr(cells.score) * bands, bands).astype(np.uint8)[codes]
 
 
 def memberships(groups: Bytes) -> Memberships:

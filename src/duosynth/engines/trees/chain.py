@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from duosynth.core.archive import State, ensure
-from duosynth.engines.trees.balance import groups_of
-from duosynth.engines.trees.cells import Bytes, encode_rows
+from duosynth.engines.trees.balance import BANDS, choose, groups_of, memberships
+from duosynth.engines.trees.cells import Bytes, Cells, encode_rows
 from duosynth.engines.trees.forest import Inputs
 from duosynth.engines.trees.link import Link
 from duosynth.engines.trees.planning import MAX_PARENTS
-from duosynth.tables.matrix import Field, Floats
+from duosynth.tables.matrix import Field, Floats, Mask
 
 Draw = Callable[[int, np.random.Generator], Floats]
 """Gives that many rows."""
@@ -47,8 +47,20 @@ class Chain:
         return replace(self, links=links)
 
     def encode(self, values: Floats) -> Bytes:
-        cells = {column: link.cells for column, link in zip(self.order, self.links, strict=True)}
-        return encode_rows([cells[column] for column in range(len(self.fields))], values)
+        return encode_rows(self._cells(), values)
+
+    def groups(self, codes: Bytes, bands: int = BANDS) -> Bytes:
+        pairs = zip(self._cells(), codes, strict=True)
+        return np.array([groups_of(cells, line, bands) for cells, line in pairs])
+
+    def thinned(self, codes: Bytes, chances: Floats, rng: np.random.Generator) -> Mask:
+        """Which drawn rows are kept, by a draw that leaves them as balanced as they came."""
+        rows = np.arange(len(chances))
+        return choose(chances, rows, memberships(self.groups(codes)), rng.random(len(rows)))
+
+    def _cells(self) -> list[Cells]:
+        links = dict(zip(self.order, self.links, strict=True))
+        return [links[column].cells for column in range(len(self.fields))]
 
     def state(self) -> State:
         parts = {str(place): link.state() for place, link in enumerate(self.links)}

@@ -117,7 +117,7 @@ class TreesEngine(Engine[TreesSettings]):
         if not self._filters:
             return values, 1.0
         chance = np.prod([each.keep_chance(codes) for each in self._filters.values()], axis=0)
-        return values[rng.random(rows) < chance], 0.95 * chance.mean()
+        return values[self._chain.thinned(codes, chance, rng)], 0.95 * chance.mean()
 
     def _state(self) -> State:
         parts = {"chain": self._chain, "look_alikes": self._look_alikes, **self._filters}

@@ -8,7 +8,6 @@ small class's odd members. The judge learns only its verdicts, and only on drawn
 """
 
 from dataclasses import dataclass
-from itertools import product
 from typing import Self
 
 import numpy as np
@@ -22,16 +21,16 @@ from duosynth.engines.trees.classifier import Evidence
 from duosynth.engines.trees.critic import LEAST_CHANCE
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.growing import hold_out
+from duosynth.engines.trees.planning import SCANT_ROWS
 from duosynth.engines.trees.tree import Limits
-from duosynth.tables.matrix import Floats, Mask, unordered_fields
+from duosynth.engines.trees.verdicts import MOST_DRAWS, Comparison, even_chances, plain_chances
+from duosynth.tables.matrix import Floats, unordered_fields
 
-_CLEAR_GAIN = 4.0  # in log-likelihood, summed over real and drawn rows
-_DOUBTED_SHARES = np.geomspace(0.001, 0.7, 25)
-_SLOPES = (0.25, 0.5, 1.0, 2.0, 4.0)
 _TRIALS_FOR_EACH_ROW = 8
 _TRIAL_ROWS, _TRIAL_CELLS = 16_384, 1_000_000
 _LESSON_TRIALS = 4
-_LIMITS = Limits(MAX_LEAVES, leaf_rows=20.0, l2=2.0, least_gain=1.0, rate=0.2)
+_EVEN_BANDS = 8  # narrower ones would bring back the rows just outside a sharp limit
+_LIMITS = Limits(MAX_LEAVES, leaf_rows=10.0, l2=1.0, least_gain=0.0, rate=0.3)
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,8 @@ class Judge:
     trees: Ensemble
 
     def keep_chance(self, codes: Bytes) -> Floats:
-        return np.maximum(expit(self.start + self.trees.score(codes)), LEAST_CHANCE)
+        usual = max(expit(self.start), 1 / MOST_DRAWS)
+        return np.maximum(expit(self.start + self.trees.score(codes)), LEAST_CHANCE * usual)
 
     def state(self) -> State:
         return State({"start": self.start}, self.trees.arrays())
@@ -54,55 +54,38 @@ class Judge:
         return cls(start, Ensemble.checked(state, fields))
 
 
-@dataclass(frozen=True)
-class _Bar:
-    """A row that scores the mark is kept. Below it, the log of its chance falls by the slope."""
-
-    slope: float
-    mark: float
-
-    def log_chance(self, scores: Floats) -> Floats:
-        return (self.slope * (scores - self.mark)).clip(np.log(LEAST_CHANCE), 0)
-
-
 def fit_judge(
     evidence: list[Evidence], chain: Chain, draw: Draw, rng: np.random.Generator
 ) -> Judge | None:
     """None unless clearly more of the rows from `draw` look like another class than real ones."""
-    most = min(_TRIAL_ROWS, _TRIAL_CELLS // len(chain.fields))
-    trial = draw(min(_TRIALS_FOR_EACH_ROW * len(evidence[0].real), most), rng)
-    tried = ((each.scorer, _set_bar(each.real, each.scorer.score(trial))) for each in evidence)
-    bars = [(scorer, bar) for scorer, bar in tried if bar]
-    if not bars:
+    members, affordable = len(evidence[0].real), _TRIAL_CELLS // len(chain.fields)
+    trial = draw(min(_TRIALS_FOR_EACH_ROW * members, _TRIAL_ROWS, affordable), rng)
+    telling = [each for each in evidence if _compare(each, trial).shows_strays()]
+    if not telling:
         return None
-    drawn = draw(_LESSON_TRIALS * len(trial), rng)
-    chance = np.exp(sum(bar.log_chance(scorer.score(drawn)) for scorer, bar in bars))
-    kept = rng.random(len(drawn)) < chance
-    return _learn_verdicts(chain.encode(drawn), unordered_fields(chain.fields), kept, rng)
+    rows = max(_LESSON_TRIALS * len(trial), min(_LESSON_TRIALS * _TRIAL_ROWS, affordable))
+    drawn = draw(rows, rng)
+    codes, comparisons = chain.encode(drawn), [_compare(each, drawn) for each in telling]
+    # Evening takes several draws for each row kept, which only a scant class can afford.
+    if members < SCANT_ROWS:
+        chances = even_chances(comparisons, chain.groups(codes, _EVEN_BANDS))
+    else:
+        chances = plain_chances(comparisons, np.ones(rows))
+    return _learn_chances(codes, unordered_fields(chain.fields), chances, rng)
 
 
-def _set_bar(real: Floats, drawn: Floats) -> _Bar | None:
-    """The bar under which the drawn rows that are kept score most as real ones do."""
-    scores = np.append(real, drawn)
-    rows, ones = np.arange(len(scores)), np.ones(len(scores))
-
-    def loss(bar: _Bar) -> float:
-        # If kept rows are distributed as real ones, a row's odds of being real follow its chance.
-        log_chance = bar.log_chance(scores)
-        odds = log_chance + np.log(len(real) / np.exp(log_chance[len(real) :]).sum())
-        return Question(rows, rows < len(real), odds, ones).loss()
-
-    marks = np.unique(np.quantile(drawn, _DOUBTED_SHARES)).tolist()
-    best = min((_Bar(*choice) for choice in product(_SLOPES, marks)), key=loss)
-    return best if loss(_Bar(0, 0)) - loss(best) > _CLEAR_GAIN else None
+def _compare(evidence: Evidence, drawn: Floats) -> Comparison:
+    return Comparison(evidence.real, evidence.scorer.score(drawn))
 
 
-def _learn_verdicts(
-    codes: Bytes, unordered: list[int], kept: Mask, rng: np.random.Generator
+def _learn_chances(
+    codes: Bytes, unordered: list[int], chances: Floats, rng: np.random.Generator
 ) -> Judge | None:
-    rows = np.arange(len(kept))
-    start = float(np.log((kept.sum() + 1) / ((~kept).sum() + 1)))
-    question = Question(rows, kept, np.full(len(rows), start), np.ones(len(rows)))
-    learner = Learner(codes, unordered, rng)
-    trees, _ = learner.fit_until_stale(question, hold_out(rows, rng), _LIMITS, most=100, patience=5)
+    """Each row counts as partly kept and partly dropped: verdicts by lot would add noise."""
+    rows, weights = np.tile(np.arange(len(chances)), 2), np.append(chances, 1 - chances)
+    start = float(np.log((chances.sum() + 1) / ((1 - chances).sum() + 1)))
+    kept = np.arange(len(rows)) < len(chances)
+    question = Question(rows, kept, np.full(len(rows), start), weights).part(weights > 0)
+    learner, held = Learner(codes, unordered, rng), hold_out(question.rows, rng)
+    trees, _ = learner.fit_until_stale(question, held, _LIMITS, most=100, patience=5)
     return Judge(start, trees) if trees else None
