@@ -16,6 +16,7 @@ from duosynth.tables.matrix import Field, Floats, Mask
 
 Draw = Callable[[int, np.random.Generator], Floats]
 """Gives that many rows."""
+_MOST_BALANCED = 255  # columns, so that their groups can be numbered in 16 bits
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,8 @@ class Chain:
 
     def thinned(self, codes: Bytes, chances: Floats, rng: np.random.Generator) -> Mask:
         """Which drawn rows are kept, by a draw that leaves them as balanced as they came."""
-        rows = np.arange(len(chances))
-        return choose(chances, rows, memberships(self.groups(codes)), rng.random(len(rows)))
+        rows, groups = np.arange(len(chances)), self.groups(codes)[:_MOST_BALANCED]
+        return choose(chances, rows, memberships(groups), rng.random(len(rows)))
 
     def _cells(self) -> list[Cells]:
         links = dict(zip(self.order, self.links, strict=True))

@@ -19,7 +19,7 @@ from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Floats, Matrix, unordered_fields
 
 LEAST_CHANCE = 0.02
-"""That a critic or a judge gives a row of being kept, which bounds the cost of redrawing."""
+"""Of being kept, beside a usual row's. It bounds the cost of redrawing."""
 _SURE_ODDS = 1.5
 _LEAST_GAIN = 0.003  # of log-loss on held-out rows; a weaker critic is not worth its redraws
 _LEAST_LEAF_SHARE = 0.01  # smaller leaves remember more of the real rows

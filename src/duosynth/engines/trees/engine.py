@@ -8,6 +8,7 @@ import numpy as np
 
 from duosynth.core.archive import State
 from duosynth.core.executor import run_tasks, serial_blas, set_aside
+from duosynth.core.progress import stop_if_abandoned
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import Engine, FitContext, Traits
 from duosynth.engines.search import Dimension, Range
@@ -88,7 +89,7 @@ class TreesEngine(Engine[TreesSettings]):
         if fakes is not None and (critic := fit_critic(chain, table, fakes, settings, seed)):
             self._filters["critic"] = critic
         rng = stream(seed, "judge")
-        if evidence and (judge := fit_judge(evidence, chain, self._sample_first, rng)):
+        if evidence and (judge := fit_judge(evidence, len(table), chain, self._sample_first, rng)):
             self._filters["judge"] = judge
 
     def _fit_chain(self, lesson: Lesson, context: FitContext, seed: int) -> Chain:
@@ -106,6 +107,7 @@ class TreesEngine(Engine[TreesSettings]):
         most = max(_BLOCK_CELLS // len(self.fields), _LEAST_BLOCK_ROWS)
         blocks, kept_share = [], 1.0
         while rows > 0:
+            stop_if_abandoned()
             values, kept_share = self._draw(min(int(np.ceil(rows / kept_share)), most), rng)
             blocks.append(values[:rows])
             rows -= len(values)

@@ -4,7 +4,8 @@ Where a class follows from sharp rules, chains that are fitted apart blur the li
 classes, and a model trained on their rows learns exceptions that do not exist.
 
 A classifier of the real rows decides what to redraw, but is never stored: its scores give away a
-small class's odd members. The judge learns only its verdicts, and only on drawn rows.
+small class's odd members. The judge learns only the chances that follow, on drawn rows, and those
+are flat among the rows that look like their class.
 """
 
 from dataclasses import dataclass
@@ -55,11 +56,11 @@ class Judge:
 
 
 def fit_judge(
-    evidence: list[Evidence], chain: Chain, draw: Draw, rng: np.random.Generator
+    evidence: list[Evidence], class_rows: int, chain: Chain, draw: Draw, rng: np.random.Generator
 ) -> Judge | None:
     """None unless clearly more of the rows from `draw` look like another class than real ones."""
-    members, affordable = len(evidence[0].real), _TRIAL_CELLS // len(chain.fields)
-    trial = draw(min(_TRIALS_FOR_EACH_ROW * members, _TRIAL_ROWS, affordable), rng)
+    compared, affordable = len(evidence[0].real), _TRIAL_CELLS // len(chain.fields)
+    trial = draw(min(_TRIALS_FOR_EACH_ROW * compared, _TRIAL_ROWS, affordable), rng)
     telling = [each for each in evidence if _compare(each, trial).shows_strays()]
     if not telling:
         return None
@@ -67,7 +68,7 @@ def fit_judge(
     drawn = draw(rows, rng)
     codes, comparisons = chain.encode(drawn), [_compare(each, drawn) for each in telling]
     # Evening takes several draws for each row kept, which only a scant class can afford.
-    if members < SCANT_ROWS:
+    if class_rows < SCANT_ROWS:
         chances = even_chances(comparisons, chain.groups(codes, _EVEN_BANDS))
     else:
         chances = plain_chances(comparisons, np.ones(rows))

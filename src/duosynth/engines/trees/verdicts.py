@@ -84,5 +84,7 @@ def even_chances(comparisons: list[Comparison], groups: Bytes) -> Floats:
             kept = np.bincount(line, weights / weights.mean())
             factors = ((np.bincount(line) + _STEADYING_ROWS) / (kept + _STEADYING_ROWS))[line]
             weights, tilt = weights * factors, tilt * factors
-    sure = min(np.quantile(weights, 1 - _SURE_SHARE), MOST_DRAWS * weights.mean())
+    sure = np.quantile(weights, 1 - _SURE_SHARE)
+    while np.minimum(weights / sure, 1).mean() < 1 / MOST_DRAWS:
+        sure *= 0.9
     return np.minimum(weights / sure, 1)
