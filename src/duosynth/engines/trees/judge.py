@@ -4,8 +4,7 @@ Where a class follows from sharp rules, chains that are fitted apart blur the li
 classes, and a model trained on their rows learns exceptions that do not exist.
 
 A classifier of the real rows decides what to redraw, but is never stored: its scores give away a
-small class's odd members. The judge learns only the chances that follow, on drawn rows, and those
-are flat among the rows that look like their class.
+small class's odd members. The judge learns only the chances that follow, and only on drawn rows.
 """
 
 from dataclasses import dataclass
