@@ -140,6 +140,12 @@ def numbers(column: Column, cells: pd.Series) -> Floats:
     return column.read(cells) if isinstance(column, Quantity) else column.storage.numbers(cells)
 
 
+def coded_alike(frame: pd.DataFrame) -> Floats:
+    """A line for each column, in which equal cells of any column have one code. Missing is NaN."""
+    codes = pd.factorize(frame.to_numpy(object).ravel("F"))[0].reshape(frame.shape[::-1])
+    return np.where(codes < 0, np.nan, codes)
+
+
 def hidden_column(
     target: str,
     role: str,

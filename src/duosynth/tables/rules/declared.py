@@ -25,6 +25,7 @@ from duosynth.tables.rules.base import (
 )
 from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.clocks import clocks_among, timestamps_among
+from duosynth.tables.rules.comparisons import learn_comparison
 from duosynth.tables.rules.curve import learn_curve
 from duosynth.tables.rules.formulas import MAX_SOURCES, can_be_worked_out, learn_formula
 from duosynth.tables.rules.instalments import instalments_among
@@ -244,7 +245,8 @@ def _add_lookup(statement: Statement, frame: pd.DataFrame, columns: Columns, pla
             rule = learn_lookup(sources[0], aspect, target, frame, columns, plan.owners)
     if rule is None:
         raise statement.refused(
-            f"no table or calendar gives {target!r} from the left side, nor any bands or curve"
+            f"no table or calendar gives {target!r} from the left side, "
+            "nor any bands, curve or comparison"
         )
     _take(rule, statement, plan)
     return broken
@@ -253,12 +255,14 @@ def _add_lookup(statement: Statement, frame: pd.DataFrame, columns: Columns, pla
 def _exact_rule(
     sources: list[str], target: str, frame: pd.DataFrame, columns: Columns, owners: Codes | None
 ) -> Rule | None:
-    """A clock, a curve or bands."""
+    """A clock, a comparison, a curve or bands."""
     named = {name: columns[name] for name in (*sources, target)}
     clocks = clocks_among(frame, named, np.random.default_rng(0))
     rule: Rule | None = next((clock for clock in clocks if clock.target == target), None)
-    if rule is not None or len(sources) > 1:
+    if rule is not None:
         return rule
+    if len(sources) > 1:
+        return learn_comparison(sources[0], sources[1], target, frame, columns, owners)
     if all(map(is_plain_number, named.values())):
         rule = learn_curve(sources[0], target, frame, columns, owners)
     if rule is None and has_bands(columns[sources[0]]) and is_discrete(columns[target]):
@@ -268,7 +272,7 @@ def _exact_rule(
 
 def _has_strays(rule: Rule, frame: pd.DataFrame, columns: Columns) -> bool:
     column = columns[rule.target]
-    cells = {name: frame[name].reset_index(drop=True) for name in rule.sources()}
+    cells = {name: frame[name].reset_index(drop=True) for name in rule.names()}
     rule.apply(cells, columns, np.empty((len(frame), 0)), np.random.default_rng(0))
     made, wanted = (results_of(column, each[rule.target])[0] for each in (cells, frame))
     return misses(made, wanted, leeway(column, wanted) if isinstance(column, Numeric) else 0) > 0

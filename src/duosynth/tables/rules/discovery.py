@@ -15,6 +15,8 @@ from duosynth.tables.rules.base import Columns, Rule
 from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.clock import Clock
 from duosynth.tables.rules.clocks import find_clocks
+from duosynth.tables.rules.comparison import Comparison
+from duosynth.tables.rules.comparisons import find_comparisons
 from duosynth.tables.rules.curve import Curve, find_curves
 from duosynth.tables.rules.declared import add_declared
 from duosynth.tables.rules.families import with_families
@@ -48,6 +50,7 @@ AnyRule = Annotated[
     | Clock
     | Lookup
     | Bands
+    | Comparison
     | Curve
     | OneHot
     | Shares
@@ -89,7 +92,7 @@ def _discover(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.
     exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
     inexact = (find_matches, find_instalments, find_formulas, find_near_sums, find_near_ages)
     parts = list(sparse_parts(frame, columns, plan))
-    for find in (*exact, *inexact, find_patchy, find_orders, find_shares):
+    for find in (*exact, *inexact, find_patchy, find_orders, find_shares, find_comparisons):
         find(frame, columns, plan, rng)
         for rows, view in parts if find in _SPARSE_SEARCHES else ():
             find(rows, columns, view, np.random.default_rng(0))  # so as to sway no later search

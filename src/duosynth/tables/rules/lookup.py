@@ -1,5 +1,6 @@
 """A category that another column determines."""
 
+from collections.abc import Set
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -107,15 +108,12 @@ class Lookup(OneSourceRule):
             hashes = pd.util.hash_array(cells[self.source][rare].astype(str).to_numpy(object))
             results[rare] = spare[hashes % len(spare)]
         column = columns[self.target]
-        if not isinstance(column, CategoryColumn):
-            cells[self.target] = quantity(columns, self.target).write(results)
-            return
         pooled = set(self.pools.results if self.pools else ())
         named = {*self.results, *self.spare} | (pooled - {INVENTED} if column.invents else pooled)
-        if not named <= set(range(len(column.categories))):
-            raise ValueError("a rule names a category that does not exist")
-        cells[self.target] = column.from_codes(results.astype(np.int64).clip(0), rng)
-        if self.pools and (rows := results == INVENTED).any():
+        check_results(column, named)
+        cells[self.target] = cells_of(columns, self.target, results, rng)
+        rows = results == INVENTED
+        if self.pools and isinstance(column, CategoryColumn) and rows.any():
             values = invented(column, self.pools.inventions(column)[places[rows[rare]]])
             cells[self.target] = with_values(column, cells[self.target], rows, values)
 
@@ -153,6 +151,17 @@ def results_of(column: Column, cells: pd.Series) -> tuple[Floats, Mask]:
         codes = column.codes(cells)
         return codes.astype(float), codes >= 0
     return numbers(column, cells), np.ones(len(cells), bool)
+
+
+def cells_of(columns: Columns, name: str, results: Floats, rng: np.random.Generator) -> pd.Series:
+    if isinstance(column := columns[name], CategoryColumn):
+        return column.from_codes(results.astype(np.int64).clip(0), rng)
+    return quantity(columns, name).write(results)
+
+
+def check_results(column: Column, named: Set[float | None]) -> None:
+    if isinstance(column, CategoryColumn) and not named <= set(range(len(column.categories))):
+        raise ValueError("a rule names a category that does not exist")
 
 
 def keys_by(aspect: Aspect, column: Column, cells: pd.Series) -> Codes:

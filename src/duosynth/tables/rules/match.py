@@ -17,12 +17,13 @@ from duosynth.tables.rules.base import (
     Cells,
     Columns,
     OneSourceRule,
+    coded_alike,
     of_kind,
     some_rows,
 )
 from duosynth.tables.rules.plan import Plan
 
-_FEWEST_CATEGORIES = 10
+FEWEST_CATEGORIES = 10
 _LEAST_AGREEMENT = 0.5  # of the rows that would differ by chance
 _SCREEN_ROWS = 1_000
 
@@ -49,7 +50,7 @@ class Match(OneSourceRule):
 
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         own = self._column(columns).encode(frame[self.target], rng)
-        source, target = _coded_alike(frame[[self.source, self.target]])
+        source, target = coded_alike(frame[[self.source, self.target]])
         same = (source == target) & ~np.isnan(source)
         if own.shape[1] > 1:  # its other fields would mirror the source's, which engines learn ill
             own[same] = rng.permutation(own[same])
@@ -101,13 +102,13 @@ def find_matches(
     names = [
         name
         for name, column in columns.items()
-        if can_match(column) and getattr(column, "levels", 0) >= _FEWEST_CATEGORIES
+        if can_match(column) and getattr(column, "levels", 0) >= FEWEST_CATEGORIES
     ]
     if len(names) < 2:
         return
     names.sort(key=lambda name: -_telling(frame[name], plan.labels))
     rows = some_rows(frame, _SCREEN_ROWS, rng.spawn(1)[0])
-    codes = _coded_alike(frame[names].take(rows))
+    codes = coded_alike(frame[names].take(rows))
     matched = np.zeros(len(names), bool)
     for later in range(1, len(names)):
         earlier, own = codes[:later], codes[later]
@@ -129,9 +130,3 @@ def _telling(cells: pd.Series, labels: Codes) -> float:
     by_chance = np.outer(counts.sum(axis=1), counts.sum()) / len(labels)
     freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
     return float(((counts.to_numpy() - by_chance) ** 2 / by_chance).sum() - freedom)
-
-
-def _coded_alike(frame: pd.DataFrame) -> Floats:
-    """A line for each column, in which equal cells of any column have one code. Missing is NaN."""
-    codes = pd.factorize(frame.to_numpy(object).ravel("F"))[0].reshape(frame.shape[::-1])
-    return np.where(codes < 0, np.nan, codes)

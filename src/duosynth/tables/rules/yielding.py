@@ -1,13 +1,17 @@
-"""Keep a computed column in its real range, by moving a source before other rules rest on it."""
+"""Choose the sources that move to keep a result in range, or as drawn, before others use them."""
 
 from collections.abc import Collection
 
 from duosynth.tables.kinds.timestamp import TimestampColumn
-from duosynth.tables.rules.base import Columns, Rule, of_kind, quantity, settable
+from duosynth.tables.rules.base import Columns, Rule, is_plain_number, of_kind, quantity, settable
 from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.clock import Clock
+from duosynth.tables.rules.comparison import Comparison
+from duosynth.tables.rules.lookups import is_discrete
+from duosynth.tables.rules.match import FEWEST_CATEGORIES
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.patchy import Patchy
+from duosynth.tables.rules.rare_sources import distinct_values
 from duosynth.tables.rules.sum import Sum
 
 
@@ -19,6 +23,10 @@ def with_yielding_sources(
     for rule in _movers_first(rules, columns):
         if isinstance(rule, Sum) and _may_go_negative(rule, columns):
             finished.append(_cushioned(rule, finished, columns, bounds))
+        elif isinstance(rule, Comparison):
+            moves = _free_side(rule, finished, columns)
+            if moves or rule in declared or _is_drawn_sharply(rule, finished, columns):
+                finished.append(rule.model_copy(update={"moves": moves}))
         elif isinstance(rule, Patchy) and _counts_across_no_gap(rule.inner, finished):
             continue  # the drawn count is truer than that between two times drawn apart
         elif not isinstance(rule, Clock) or not rule.is_age or _has_a_gap(rule, finished):
@@ -37,6 +45,9 @@ def _movers_first(rules: tuple[Rule, ...], columns: Columns) -> list[Rule]:
     for at, rule in enumerate(rules):
         aged = isinstance(rule, Clock) and rule.is_age
         if aged or (isinstance(rule, Sum) and _may_go_negative(rule, columns)):
+            early += _leading_to(rule, rules[:at])
+    for at, rule in enumerate(rules):
+        if isinstance(rule, Comparison):
             early += _leading_to(rule, rules[:at])
     return list(dict.fromkeys([*early, *rules]))
 
@@ -75,6 +86,20 @@ def _may_rise(name: str, rule: Rule) -> bool:
     if isinstance(rule, Order) and name == (rule.target if rule.side == "above" else rule.other):
         return not rule.replaces
     return (rule.bends and not rule.always) or name not in rule.names()
+
+
+def _free_side(rule: Comparison, earlier: list[Rule], columns: Columns) -> str | None:
+    for side, name in zip(("left", "right"), rule.sources(), strict=True):
+        varied = is_plain_number(columns[name]) and not is_discrete(columns[name])
+        if varied and not any(name in other.names() for other in earlier):
+            return side
+    return None
+
+
+def _is_drawn_sharply(rule: Comparison, earlier: list[Rule], columns: Columns) -> bool:
+    """Whether an engine sees which side a row is on. If not, looking the flag up would blur it."""
+    few = (1 < distinct_values(columns[name]) < FEWEST_CATEGORIES for name in rule.sources())
+    return all(few) or any(each.replaces and each.names() == {*rule.sources()} for each in earlier)
 
 
 def _counts_across_no_gap(rule: Rule, earlier: list[Rule]) -> bool:
