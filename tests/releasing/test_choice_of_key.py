@@ -32,6 +32,17 @@ def test_the_key_that_fixes_a_detail_outranks_another_partys(other):
     assert person_in(real) == ("policy_id",)
 
 
+@pytest.mark.parametrize(
+    ("unique", "person"),
+    [("ssn", ()), ("ApplicantID", ()), ("user_session_id", ("first_name",))],
+)
+def test_namesakes_are_not_one_person_where_each_row_has_its_own(unique, person):
+    real, who, _ = with_who(300)
+    names = [f"Q{a}{b}{c}" for a in "aeiouy" for b in "bcdfglmnpr" for c in "aeiou"]
+    real = real[["amount", "is_fraud"]].assign(first_name=np.take(names, who))
+    assert person_in(real.assign(**{unique: keyed(range(len(real)))})) == person
+
+
 @pytest.mark.parametrize("kept", [["zip"], []])
 @pytest.mark.parametrize("key", ["customer_id", "account_id"])
 @pytest.mark.parametrize(

@@ -199,6 +199,31 @@ def test_keys_are_told_from_categories_with_as_many_values(name, spell, kind):
     assert kinds(learned(pd.DataFrame({name: values * 6}))) == {name: kind}
 
 
+def recurring(pattern):
+    faker = Faker()
+    faker.seed_instance(0)
+    return pd.DataFrame({"c1": [faker.bothify(pattern).upper() for _ in range(200)] * 6})
+
+
+@pytest.mark.parametrize(
+    "pattern", ["?? ## ## ## ?", "??## ???", "??##???", "??? ####", "???-####", "### ### ###"]
+)
+def test_codes_written_in_short_groups_are_keys(pattern):
+    real = recurring(pattern)
+    assert not round_trip(real)[1]["c1"].isin(real["c1"]).any()
+
+
+def test_codes_in_short_groups_stay_categories_if_the_recipe_uses_them():
+    assert kinds(learned(recurring("??## ???"), audit={"sensitive": ["c1"]})) == {"c1": "category"}
+
+
+@pytest.mark.parametrize(
+    "pattern", ["#### cc", "EUR ####", "SHELL ####", "#h ##m", "sku_###", "shop??_##"]
+)
+def test_a_number_with_a_unit_or_a_word_is_no_key(pattern):
+    assert kinds(learned(recurring(pattern))) == {"c1": "category"}
+
+
 def recurring_numbers(name):
     rng = np.random.default_rng(0)
     return pd.DataFrame({name: rng.choice(rng.choice(90_000, 150, replace=False), 4000)})

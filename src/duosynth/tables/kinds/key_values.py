@@ -13,6 +13,7 @@ from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT
 
 MANY = 100
+_MOST_LABELS, _LONG_NUMBER_DIGITS = 50, 7
 
 
 def resembles_a_key(profile: Profile) -> bool:
@@ -48,7 +49,8 @@ def key_by_text(profile: Profile) -> str | None:
         return None
     stem = re.match(r"[a-z]{3,}(?=[_ -]?\d{1,4}$)", sample.iloc[0].lower())
     labelled = stem and not suggests("entity", [stem[0]]) and not suggests("id", [stem[0]])
-    if labelled and profile.distinct <= 10 * MANY and profile.rare_share < 0.5:
+    few = profile.distinct <= 10 * MANY and profile.rare_share < 0.5
+    if labelled and few and not _in_short_groups(profile):
         return None  # such as "store_17"
     return "it holds many codes of one style"
 
@@ -59,7 +61,17 @@ def is_coded(profile: Profile) -> bool:
     lengths = sample.str.len()
     fixed = lengths.nunique() == 1 and lengths.iloc[0] >= 8 and not sample.str.contains(" ").any()
     dated = sample.str.fullmatch(MONTH_TEXT).mean() > 0.8
-    return bool((numbered or fixed) and not dated)
+    return bool((numbered or fixed or _in_short_groups(profile)) and not dated)
+
+
+def _in_short_groups(profile: Profile) -> bool:
+    """As number plates and insurance numbers are: with no word, and more than a label or a unit."""
+    texts = profile.texts.iloc[:1000].str.upper()
+    grouped = texts.str.contains(r"\d") & ~texts.str.contains(r"[A-Z]{4}|[^A-Z\d /-]")
+    if profile.used_as_category or grouped.mean() <= 0.8:
+        return False
+    lettered = texts.str.replace("[^A-Z]", "", regex=True).nunique() > _MOST_LABELS
+    return bool(lettered or texts.str.count(r"\d").median() >= _LONG_NUMBER_DIGITS)
 
 
 def key_by_numbers(profile: Profile) -> str | None:

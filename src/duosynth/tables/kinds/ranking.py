@@ -22,7 +22,8 @@ FEWEST_PEOPLE = 100
 _PERSON = re.compile("cust|client|user|member|person|patient|holder|borrower|applicant|ssn", re.I)
 _HOLDING = re.compile("account|acct|card|^cc_?n", re.I)
 """What one person may have several of."""
-_SHARED = re.compile(r"(agent|browser|branch|segment|(first|last|given|sur).?name)(.?id)?$")
+_PART_OF_A_NAME = "(first|last|given|sur).?name"
+_SHARED = re.compile(rf"(agent|browser|branch|segment|{_PART_OF_A_NAME})(.?id)?$")
 """What many people have in common."""
 _ASIDES = ("middleman", "other key")
 _BUSIEST_GUEST = 5  # times the rows of the busiest known person
@@ -47,6 +48,9 @@ class _Claim(IntEnum):
 def ranked_people(
     features: pd.DataFrame, keys: list[str], traits: Person, recipe: Recipe
 ) -> list[Person]:
+    namesakes = [key for key in keys if re.search(_PART_OF_A_NAME, key, re.I)]
+    if namesakes and _has_a_row_for_each_person(features):
+        keys = [key for key in keys if key not in namesakes]
     if len(keys) + bool(traits) < 2:
         return [traits] if traits else [(key,) for key in keys]
     ties = _Ties(features, keys, traits, recipe)
@@ -156,6 +160,17 @@ def _names_a_person(key: str) -> bool:
         if suggests("middleman", [word]):
             name = name.replace(word, " ")
     return bool(_PERSON.search(name))
+
+
+def _has_a_row_for_each_person(features: pd.DataFrame) -> bool:
+    """By an `ssn` or a `customer_id` that never repeats, but not by a `user_session_id`."""
+
+    def identifies(words: list[str]) -> bool:
+        whose = all(suggests("somebody", [word]) for word in words[:-1])
+        return whose and (words[-1:] == ["ssn"] or (len(words) > 1 and suggests("id", words[-1:])))
+
+    ids = (cells for name, cells in features.items() if identifies(words_of(name)))
+    return any(cells.is_unique for cells in ids)
 
 
 def _entered_the_row(key: str) -> bool:
