@@ -57,6 +57,15 @@ def test_a_derived_column_agrees_with_its_source_whatever_the_engine_draws(name)
     assert "amount -> derived" not in spelled(learned(real, rules={"drop": ["amount -> derived"]}))
 
 
+@pytest.mark.parametrize("order", [["yearly", "monthly"], ["monthly", "yearly"]])
+def test_a_twelfth_is_computed_from_the_round_number(order):
+    yearly = np.random.default_rng(0).lognormal(10.6, 0.5, 3000).round(-2)
+    real = pd.DataFrame({"yearly": yearly, "monthly": (yearly / 12).round(2)})
+    made = scrambled_trip(real[order])[1]
+    assert np.allclose(made["monthly"], made["yearly"] / 12, rtol=0, atol=0.005)
+    assert (made["yearly"] % 100 == 0).all()
+
+
 def test_a_missing_number_has_its_own_band_and_no_logarithm():
     real = payments().assign(amount=lambda rows: rows["amount"].mask(rows.index % 10 == 0))
 

@@ -316,3 +316,18 @@ def test_no_rule_stores_the_odd_fee_of_one_customer_with_many_rows(rule):
     schema = learned(real)
     assert rule in [each.rule for each in schema.rules]
     assert "17.43" not in schema.model_dump_json()
+
+
+@pytest.mark.parametrize("rules", [{}, {"add": ["settled <= amount"]}])
+def test_declined_payments_have_the_amounts_of_settled_ones(rules):
+    rng = np.random.default_rng(0)
+    cash, approved = rng.random(4000) < 0.2, rng.random(4000) < 0.95
+    notes = rng.choice([20, 40, 50, 100, 200], 4000)
+    amount = np.where(cash, notes, rng.lognormal(3, 1, 4000).round(2))
+    real = pd.DataFrame({"cash": cash, "amount": amount, "settled": amount * approved})
+    made = Synthesizer(seed=0, recipe={"rules": rules}).fit(real).sample(20_000, seed=0)
+    declined = made["settled"] == 0
+    assert declined.mean() == pytest.approx(0.05, abs=0.015)
+    assert made["amount"][declined & made["cash"]].isin(notes).mean() > 0.95
+    assert (made["settled"] == made["amount"])[~declined].mean() > 0.99
+    assert scrambled_trip(real, rules=rules)[1].eval("settled == amount").mean() > 0.93

@@ -75,9 +75,11 @@ def find_curves(
     names = [name for name, column in columns.items() if is_plain_number(column)]
     rows = some_rows(frame, _SCREEN_ROWS, rng.spawn(1)[0])
     sample = np.array([quantity(columns, name).read(frame[name].take(rows)) for name in names])
-    # A derived column usually comes after its source.
+    rounded = {name for name in names if (numeric(columns, name).step or 0) > 1}
     for later, earlier in _in_step(sample):
-        for source, target in ((names[earlier], names[later]), (names[later], names[earlier])):
+        # A derived column usually comes after its source, and is not the one kept to round steps.
+        pair = sorted((names[earlier], names[later]), key=lambda name: name not in rounded)
+        for source, target in (pair, pair[::-1]):
             if plan.sets(target):
                 continue
             rule = learn_curve(source, target, frame, columns, plan.owners)
@@ -132,9 +134,14 @@ def _guesses(
             with np.errstate(all="ignore"):
                 line = function(given)
                 slope = np.median((wanted[-half:] - wanted[:half]) / (line[-half:] - line[:half]))
-                factor = float(f"{slope:.{digits}g}")
-                rest = float(np.median(wanted - factor * line))
-            if np.isfinite([factor, rest]).all():
-                curve = Curve(target=target, source=source, shape=shape, factor=factor, shift=0)
-                shift = rest if rest in _YEARS else float(f"{rest:.{_SAFE_DIGITS}g}")
-                yield from (curve, curve.model_copy(update={"shift": shift}))
+                factors = _shortened(slope, digits), 1 / _shortened(1 / slope, digits)
+                rests = [float(np.median(wanted - factor * line)) for factor in factors]
+            for factor, rest in zip(factors, rests, strict=True):
+                if np.isfinite([factor, rest]).all():
+                    curve = Curve(target=target, source=source, shape=shape, factor=factor, shift=0)
+                    shift = rest if rest in _YEARS else float(_shortened(rest, _SAFE_DIGITS))
+                    yield from (curve, curve.model_copy(update={"shift": shift}))
+
+
+def _shortened(number: float, digits: int) -> np.float64:
+    return np.float64(f"{number:.{digits}g}")

@@ -28,7 +28,7 @@ from duosynth.tables.rules.base import (
     quantity,
 )
 from duosynth.tables.rules.syntax import quoted
-from duosynth.tables.rules.working import Working
+from duosynth.tables.rules.working import Copy, Working
 
 MAX_WORKINGS = 4
 _NEAR = 0.5
@@ -37,7 +37,9 @@ _HEAP_SHARE = 0.02
 
 class Formula(Rule):
     rule: Literal["formula"] = "formula"
-    workings: tuple[Annuity | Working, ...] = Constraint(min_length=1, max_length=MAX_WORKINGS)
+    workings: tuple[Annuity | Copy | Working, ...] = Constraint(
+        min_length=1, max_length=MAX_WORKINGS
+    )
     slip: NumberColumn | None = None
     """How far a row is from its working. Missing where it follows one exactly, or none at all."""
     has_exceptions: ClassVar[bool] = True

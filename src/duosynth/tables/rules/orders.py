@@ -15,9 +15,12 @@ from duosynth.tables.protection import CROWD, FREQUENT, people_in
 from duosynth.tables.rules.base import Columns, quantity, settable, some_rows, strays_in
 from duosynth.tables.rules.bearing import jostled
 from duosynth.tables.rules.direction import is_measured_back
+from duosynth.tables.rules.formula import Formula
+from duosynth.tables.rules.formulas import can_be_worked_out
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.unpaired import UnpairedGap, with_starts
+from duosynth.tables.rules.working import Copy
 
 _SCREEN_ROWS = (64, 1024)
 _NEAREST = 4
@@ -65,6 +68,8 @@ def add_order(
     """Keep `low <= high` in the way that changes least. Without rows, that is always by mending."""
     raising = Order(target=high, other=low, strict=strict)
     lowering = Order(target=low, other=high, side="below", strict=strict)
+    if frame is not None and _is_all_or_nothing(raising, frame, columns, plan.owners):
+        plan.add(Formula(target=low, workings=(Copy(a=high, b=high),)))
     if frame is not None and _add_gap(raising, lowering, frame, columns, plan, ordered=True):
         return True
     # A balance gives way to its round credit limit, not the limit to the balance.
@@ -181,6 +186,19 @@ def _suits_a_gap(order: Order, frame: pd.DataFrame, columns: Columns, owners: Co
     # Otherwise the engine learns the order well enough, and the column keeps its own shape.
     tight = _spread(gaps) < _TIGHT * _spread(end[known])
     return tight and _coarseness(second) <= _coarseness(first)
+
+
+def _is_all_or_nothing(
+    order: Order, frame: pd.DataFrame, columns: Columns, owners: Codes | None
+) -> bool:
+    """As a settled amount is. A gap from it would draw declined amounts apart from all others."""
+    if not (
+        can_be_worked_out(columns[order.other]) and _suits_a_gap(order, frame, columns, owners)
+    ):
+        return False
+    start, end = (quantity(columns, name).read(frame[name]) for name in (order.other, order.target))
+    nothing = (start == 0) & (end > 0)
+    return people_in(nothing, owners) >= FREQUENT and np.sum(start < end) < 2 * nothing.sum()
 
 
 def _is_slack(low: str, high: str, frame: pd.DataFrame, columns: Columns) -> bool:

@@ -67,6 +67,15 @@ class Working(Record):
         return np.where((result == 0) | (result == b), 0, blurs)
 
 
+class Copy(Working):
+    """`a` and `b` name the same column."""
+
+    form: Literal["a"] = "a"  # type: ignore[assignment]
+
+    def result(self, values: Mapping[str, Floats]) -> Floats:
+        return values[self.a]
+
+
 def worked_out(form: Form, a: Floats, b: Floats) -> Floats:
     with np.errstate(all="ignore"):
         return FORMS[form](a, b)
