@@ -1,8 +1,8 @@
 """The experiments of `duosynth compare` with `trees`, as docs/compare.md gives them.
 
-python benchmarks/experiments_study.py DATA
+python benchmarks/experiments_study.py DATA_FOLDER
 
-DATA holds the public tables, as NAME.csv.gz.
+DATA_FOLDER holds the public tables, as NAME.csv.gz.
 """
 
 import argparse

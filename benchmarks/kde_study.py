@@ -1,8 +1,8 @@
 """Pozi and Omar's eight-table study of `kde-shift`, and what the audit finds. Prints Markdown.
 
-    python benchmarks/kde_study.py DATA
+    python benchmarks/kde_study.py DATA_FOLDER
 
-DATA holds bank.csv.gz, and the other seven tables as uci/NAME.csv.
+DATA_FOLDER holds bank.csv.gz, and the other seven tables as uci/NAME.csv.
 """
 
 import argparse

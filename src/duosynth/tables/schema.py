@@ -180,7 +180,7 @@ class Schema(Record):
         """What the recipient of a sample should know about its columns. No note holds a value."""
         keys = [column.name for column in self.columns if column.kind == "key"]
         categories = [c for c in self.columns if isinstance(c, CategoryColumn) and c.replaced]
-        rare = f"Categories with fewer than {CROWD} real rows were replaced by"
+        rare = f"Categories that fewer than {CROWD} real people have were replaced by"
         notes = {
             "These columns are invented, and cannot be joined to real data": self.invented(),
             "These keys repeat about as often as real ones in each class, but are dealt out at "
