@@ -38,6 +38,8 @@ def spare_inputs(outputs: Iterable[Path], *sources: object, what: str = "table")
             raise OutputError(
                 f"Replacing {output} would delete the {what} itself. Write somewhere else."
             )
+        if any(_lies_in(output, source) for source in sources):
+            raise OutputError(f"{output} would lie among the {what}'s parts. Write somewhere else.")
 
 
 def check_new_file(path: Path, *, force: bool) -> None:
@@ -81,9 +83,26 @@ def new_folder(path: Path, owned: Collection[str], *, force: bool) -> Iterator[P
         _move_all(moves + [(entry, path / entry.name) for entry in sorted(new.iterdir())])
 
 
+def files_in(folder: Path) -> Iterator[Path]:
+    """A table's parts, in a fixed order. Names that start with `.` or `_` are a writer's notes."""
+    for entry in sorted(folder.iterdir()):
+        if not entry.name.startswith((".", "_")):
+            yield from files_in(entry) if entry.is_dir() else [entry]
+
+
 def sha256_of(path: Path) -> str:
+    """A folder's is that of the lines that `sha256sum` prints for the `files_in` it."""
+    if path.is_dir():
+        lines = (f"{sha256_of(f)}  {f.relative_to(path).as_posix()}\n" for f in files_in(path))
+        return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _lies_in(output: Path, source: object) -> bool:
+    if not (isinstance(source, str | os.PathLike) and os.path.isdir(folder := user_path(source))):  # noqa: PTH112
+        return False
+    return output.resolve().is_relative_to(folder.resolve())
 
 
 def _check_free(path: Path, *, force: bool) -> None:

@@ -20,21 +20,35 @@ _BATCH_CELLS = 2_000_000
 
 
 def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
-    schema = pq.read_schema(path)
+    schema = schema_of(path)
+    return Source(batches_of(path, schema.names), layout_of(schema), "strict")
+
+
+def schema_of(path: Path) -> pa.Schema:
+    with _opened(path) as file:
+        schema = file.schema_arrow
     # pandas saves a frame's unnamed index as a column, which is no part of the table.
-    names = [name for name in schema.names if not name.startswith("__index_level_")]
-    check_names(names)
-    index = [n for n in (schema.pandas_metadata or {}).get("index_columns", ()) if n in names]
-    return Source(_batches(path, names), Layout(suffix=".parquet", index=tuple(index)), "strict")
+    fields = [field for field in schema if not field.name.startswith("__index_level_")]
+    check_names([field.name for field in fields])
+    return pa.schema(fields, schema.metadata)
 
 
-def _batches(path: Path, names: list[str]) -> Iterator[pa.Table]:
-    # In nanoseconds, Spark's INT96 timestamps would wrap round: 9999-12-31 would fall in 1816.
-    with pq.ParquetFile(
-        path, pre_buffer=False, buffer_size=1 << 16, coerce_int96_timestamp_unit="us"
-    ) as file:
+def layout_of(schema: pa.Schema) -> Layout:
+    noted = (schema.pandas_metadata or {}).get("index_columns", ())
+    return Layout(suffix=".parquet", index=tuple(name for name in noted if name in schema.names))
+
+
+def batches_of(path: Path, names: list[str]) -> Iterator[pa.Table]:
+    with _opened(path) as file:
         for batch in file.iter_batches(_BATCH_CELLS // max(len(names), 1), use_threads=False):
             yield pa.Table.from_batches([batch]).select(names).replace_schema_metadata()
+
+
+def _opened(path: Path) -> pq.ParquetFile:
+    # In nanoseconds, Spark's INT96 timestamps would wrap round: 9999-12-31 would fall in 1816.
+    return pq.ParquetFile(
+        path, pre_buffer=False, buffer_size=1 << 16, coerce_int96_timestamp_unit="us"
+    )
 
 
 def write(batches: Iterable[pd.DataFrame], path: Path, layout: Layout) -> None:

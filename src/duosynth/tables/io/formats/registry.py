@@ -50,11 +50,9 @@ def extension(path: Path) -> str:
 
 def read_file(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
     """Any extension that is not another format's is taken for delimited text."""
-    if path.is_dir():
-        raise TableError(f"{path} is a folder. Give one file.")
-    if not path.is_file():
+    if not (path.is_file() or path.is_dir()):
         raise TableError(f"There is no file {path}. Check the path.")
-    module = _READERS.get(extension(path), "delimited")
+    module = "parquet_parts" if path.is_dir() else _READERS.get(extension(path), "delimited")
     fix = "Unpack it first." if is_gzip(path) and module in _PACKED else None
     if fix := _UNREADABLE.get(extension(path), fix):
         raise TableError(f"{path} is not in a format that can be read. {fix}")
