@@ -116,7 +116,7 @@ def set_aside(job: Callable[[], None]) -> None:
 
 @contextmanager
 def _threads() -> Iterator[_Submit]:
-    """Jobs that are still running at the end are told to stop."""
+    """At the end, jobs that still run are told to stop, and those that wait are dropped."""
     stop = threading.Event()
 
     def submit(job: Callable[[], Result]) -> Future[Result]:
@@ -129,6 +129,7 @@ def _threads() -> Iterator[_Submit]:
             yield submit
         finally:
             stop.set()
+            threads.shutdown(cancel_futures=True)
 
 
 def _on_threads(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:

@@ -6,6 +6,7 @@ only estimates the rows in a leaf, which here is a limit that privacy rests on.
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,7 +23,6 @@ from duosynth.engines.trees.tree import (
     Pupils,
     Tree,
     grow,
-    log_loss,
 )
 from duosynth.tables.matrix import Floats, Mask
 
@@ -33,6 +33,7 @@ _PROBES, _PROBE_LEAVES, _PROBE_HELD_ROWS = 3, 8, 100
 _PROBE_GAIN = 3.0  # in log-likelihood, summed over held rows: chance seldom gives so much
 _MOST_FEW_LEVELS = 64
 _SUREST_ODDS, _LARGEST_EXPONENT = 30, 700
+_SAFE_FACTOR = 1e150  # two of them do not overflow
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Question:
         """The log-loss once this is `added` to `start`, summed over the rows."""
         odds = self.start + added
         against = np.where(self.answers, -odds, odds)
-        return log_loss(np.exp(against.clip(max=_LARGEST_EXPONENT)), self.weights)
+        return _log_loss(np.exp(against.clip(max=_LARGEST_EXPONENT)), self.weights)
 
 
 class Learner:
@@ -139,4 +140,21 @@ class Learner:
 
 def _held_loss(pupils: Pupils) -> float:
     held = slice(pupils.fitted, None)
-    return log_loss(pupils.doubts[held], pupils.weights[held])
+    return _log_loss(pupils.doubts[held], pupils.weights[held])
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def _log_loss(doubts: Floats, weights: Floats) -> float:
+    """Summed over rows with these odds against their answers.
+
+    Logarithms are slow, so rows of weight 1 share one.
+    """
+    total, product = 0.0, 1.0
+    for row in range(len(doubts)):
+        if weights[row] == 1 and doubts[row] < _SAFE_FACTOR:
+            product *= 1 + doubts[row]
+        else:
+            total += weights[row] * np.log1p(doubts[row])
+        if product >= _SAFE_FACTOR:
+            total, product = total + np.log(product), 1.0
+    return total + np.log(product)

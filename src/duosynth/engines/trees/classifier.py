@@ -153,9 +153,14 @@ def _fit_blend(scores: Floats, question: Question) -> Floats:
     penalties, used = np.append(1e-3, np.full(len(scores), 2)), np.full(len(design), True)
     while True:
         blend = np.zeros(len(design))
-        pull = {"start": prior[used], "prior": prior[used], "penalties": penalties[used]}
         blend[used] = fit_logistic(
-            design[used], question.answers, question.weights, **pull, steps=50
+            design[used],
+            question.answers,
+            question.weights,
+            start=prior[used],
+            prior=prior[used],
+            penalties=penalties[used],
+            steps=50,
         )
         if blend[1:].min() >= 0:
             return blend

@@ -29,7 +29,6 @@ _LONGEST_STEP = 4.0
 _FORCED_SHARE = 1 / 8
 _RANKS = 32
 _RANKED_ROWS = 10
-_SAFE_FACTOR = 1e150  # two of them do not overflow
 _CHANCE_GAIN = 0.6  # for each level: sorting pure noise into two sets gains about 2 / pi
 
 _inner = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -138,23 +137,6 @@ def grow(pupils: Pupils, kinds: Bytes, bounds: Words, limits: Limits) -> Tree:
         _place(tree, step, spans[leaf, 0], spans[: splits + 1], lefts[:splits])
         _advance(pupils, order[spans[leaf, 0] : spans[leaf, 1]], step)
     return _trimmed(tree, splits)
-
-
-@numba.njit(nogil=True, cache=True, error_model="numpy")
-def log_loss(doubts: Floats, weights: Floats) -> float:
-    """Summed over rows with these odds against their answers.
-
-    Logarithms are slow, so rows of weight 1 share one.
-    """
-    total, product = 0.0, 1.0
-    for row in range(len(doubts)):
-        if weights[row] == 1 and doubts[row] < _SAFE_FACTOR:
-            product *= 1 + doubts[row]
-        else:
-            total += weights[row] * np.log1p(doubts[row])
-        if product >= _SAFE_FACTOR:
-            total, product = total + np.log(product), 1.0
-    return total + np.log(product)
 
 
 @_inner

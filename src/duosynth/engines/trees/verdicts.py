@@ -20,37 +20,38 @@ MOST_DRAWS = 10
 """For each row that is kept, on average."""
 
 
-@dataclass(frozen=True)
 class Comparison:
     """One classifier's scores of a class's real rows, and of rows drawn for it."""
 
-    real: Floats
-    drawn: Floats
+    def __init__(self, real: Floats, drawn: Floats) -> None:
+        steps, at = np.unique(np.append(real, drawn) // _SCORE_STEP, return_inverse=True)
+        self._drawn, self._drawn_steps = drawn, at[len(real) :]
+        self._scores = (steps + 0.5) * _SCORE_STEP
+        self._real_rows = np.bincount(at[: len(real)], minlength=len(steps))
+        # Drawn rows' quantiles alone would skip the gap between the strays and the real rows.
+        marks = np.union1d(*(np.quantile(scores, _DOUBTED_SHARES) for scores in (drawn, real)))
+        self._bars = [_Bar(*choice) for choice in product(_SLOPES, marks.tolist())]
 
     def shows_strays(self) -> bool:
         """Whether clearly more of the drawn rows look like another class."""
-        return self._best_bar(np.ones(len(self.drawn)))[1] > _CLEAR_GAIN
+        return self._best_bar(np.ones(len(self._drawn)))[1] > _CLEAR_GAIN
 
     def chances(self, weights: Floats) -> Floats:
         """For the drawn rows, if each is first counted as its weight."""
-        return self._best_bar(weights)[0].chances(self.drawn)
+        return self._best_bar(weights)[0].chances(self._drawn)
 
     def _best_bar(self, weights: Floats) -> tuple["_Bar", float]:
         """With what it gains over keeping every row."""
-        steps, at = np.unique(np.append(self.real, self.drawn) // _SCORE_STEP, return_inverse=True)
-        real = np.bincount(at[: len(self.real)], minlength=len(steps))
-        drawn = np.bincount(at[len(self.real) :], weights / weights.mean(), len(steps))
+        real = self._real_rows
+        drawn = np.bincount(self._drawn_steps, weights / weights.mean(), len(real))
 
         def loss(bar: _Bar) -> float:
             # If kept rows lie as real ones do, a row's odds of being real follow its chance.
-            chances = bar.chances((steps + 0.5) * _SCORE_STEP)
-            odds = chances * len(self.real) / np.sum(drawn * chances)
+            chances = bar.chances(self._scores)
+            odds = chances * real.sum() / np.sum(drawn * chances)
             return float(np.sum((real + drawn) * np.log1p(odds) - real * np.log(odds)))
 
-        # Drawn rows' quantiles alone would skip the gap between the strays and the real rows.
-        lows = (np.quantile(scores, _DOUBTED_SHARES) for scores in (self.drawn, self.real))
-        marks = np.union1d(*lows).tolist()
-        best = min((_Bar(*choice) for choice in product(_SLOPES, marks)), key=loss)
+        best = min(self._bars, key=loss)
         return best, loss(_Bar(0, 0)) - loss(best)
 
 
