@@ -7,6 +7,7 @@ import shutil
 import tomllib
 from contextlib import nullcontext
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import mixed_table
@@ -269,3 +270,24 @@ def test_keywords_reach_the_recipe_and_the_audit(tmp_path):
         assert {s["classifier"] for s in report["utility"][0]["scores"]} == {"decision-tree"}
     model = Synthesizer(target="is_fraud", drop_tiny_classes=True).fit(real)
     assert set(model.sample()["is_fraud"]) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [False, True],
+        [True, False],
+        pd.array([False, True], "boolean"),
+        [1.0, 0.0],
+        pd.Categorical(["no", "yes"], ["yes", "no"]),
+    ],
+)
+def test_a_table_too_large_to_hold_is_released_with_its_own_counts(labels, tmp_path):
+    rare = np.arange(3000) % 20 == 0
+    real = pd.DataFrame({"x": np.random.default_rng(0).random(3000)})
+    real["y"] = pd.Series(labels).take(rare.astype(int)).reset_index(drop=True)
+    real.to_parquet(tmp_path / "t.parquet")
+    recipe = QUICK | {"read": {"max_class_rows": 500}}
+    done = release(tmp_path / "t.parquet", target="y", out=tmp_path / "out", seed=0, recipe=recipe)
+    made = pd.read_parquet(done.synthetic)
+    assert made["y"].value_counts().to_dict() == {labels[0]: 2850, labels[1]: 150}

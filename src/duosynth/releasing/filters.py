@@ -59,8 +59,8 @@ def _real_quotas(
     classes = table.classes
     if totals is None:
         counts = np.bincount(labels, minlength=len(classes.counts)).tolist()
-    else:
-        counts = totals.loc[list(classes.labels)].tolist() if classes.labels else [totals.sum()]
+    else:  # a list of True and False would be taken for a mask, so each label is looked up alone
+        counts = [totals.to_dict()[label] for label in classes.labels] or [totals.sum()]
     wanted = class_counts(classes, recipe.rows or int(sum(counts)), recipe.rate, counts)
     if table.periods is None:
         return Quotas(Strata(), spread(wanted, [[1]] * len(wanted)))
