@@ -312,6 +312,18 @@ def test_a_long_tail_of_categories_is_no_drift_but_a_shift_between_them_is():
     assert "it differs in column 'job'" in reasons(450)
 
 
+def test_drift_is_named_early_unless_rows_are_copied():
+    train, holdout, fresh = split()
+    train, fresh = (t.assign(day=np.arange(len(t)) % 200) for t in (train, fresh))
+    holdout = holdout.assign(day=200 + np.arange(len(holdout)) % 100)
+    drifted, copied = (privacy(rows, train, holdout, **FEW) for rows in (fresh, train))
+    assert drifted.verdict == copied.verdict == "fail"
+    assert "not a random part" in drifted.reasons[1]
+    assert drifted.remedies[0].startswith("Split the real rows")
+    assert "not a random part" in copied.reasons[-1]
+    assert "does not copy" in copied.remedies[0]
+
+
 def test_new_identifiers_do_not_hide_copies():
     train, holdout, fresh = with_emails(split(rows=700))
     found = privacy(train.assign(email=fresh["email"]), train, holdout)

@@ -26,6 +26,7 @@ _MOSTLY = 0.5
 class Doubt:
     reason: str
     remedy: str
+    mimics_a_leak: bool = False
 
 
 def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
@@ -66,6 +67,7 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
             f"The holdout is not a random part of the real rows: it differs in {listed(drifted)}. "
             "Such drift can pass for a leak, or hide one.",
             _RESPLIT,
+            mimics_a_leak=True,
         )
 
 

@@ -164,11 +164,15 @@ def _explained(
     failed = [check for check in checks if check.status == "fail"]
     failed.sort(key=lambda check: check.name != "copies")
     unsettled = [check for check in checks if check.status == "inconclusive"]
-    causes: list[Check | Doubt] = [*failed, *doubted] if failed else [*doubted, *unsettled]
+    # A summary gives only the first causes, so a doubt that could explain every failure is early.
+    explicable = all(check.remedy == _LOOSEN for check in failed)
+    early = [doubt for doubt in doubted if not failed or (doubt.mimics_a_leak and explicable)]
+    late = [doubt for doubt in doubted if doubt not in early]
+    causes: list[Check | Doubt] = [*failed[:1], *early, *(failed[1:] if failed else unsettled)]
     if causes:
-        mending, resplitting = remedies_for(failed or unsettled), [d.remedy for d in doubted]
-        remedies = mending + resplitting if failed else resplitting + mending
-        return tuple(cause.reason for cause in causes), tuple(dict.fromkeys(remedies))
+        mending = remedies_for(failed or unsettled)
+        remedies = [*(d.remedy for d in early), *mending, *(d.remedy for d in late)]
+        return tuple(cause.reason for cause in (*causes, *late)), tuple(dict.fromkeys(remedies))
     passed = sum(check.status == "pass" for check in checks)
     return (f"All {passed} checks that apply show their risk to be within its limit.",), ()
 
