@@ -131,3 +131,9 @@ def test_stored_families_keep_frauds_in_their_two_states():
     model = Synthesizer.load(HERE / "v13" / "kde-shift.duosynth")
     assert len(model._model.description.codec.column("zip").families) == 300
     assert (model.sample(1000, seed=0).query("is_fraud == 1")["state"] < "s2").mean() > 0.8
+
+
+def test_a_stored_flag_agrees_with_its_limit_and_a_stored_copy_is_all_or_nothing():
+    rows = Synthesizer.load(HERE / "v14" / "kde-shift.duosynth").sample(1000, seed=0)
+    assert rows["over"].equals(rows["amount"] > rows["limit"])
+    assert (rows["settled"] == rows["amount"]).mean() == pytest.approx(0.95, abs=0.03)
