@@ -14,7 +14,9 @@ def with_held_out_keys(model: Model, split: Parts) -> Model:
     if table.guarantee is not None:
         return model
     columns = tuple(_grown(column, split) for column in table.codec.columns)
-    return model.with_codec(table.codec.model_copy(update={"columns": columns}))
+    codec = table.codec.model_copy(update={"columns": columns})
+    sampled = split.whole.source_rows is not None
+    return model.with_codec(codec.grown_to(table.classes.counts) if sampled else codec)
 
 
 def _grown(column: AnyColumn, split: Parts) -> AnyColumn:

@@ -30,7 +30,9 @@ def learn_openly(table: Table, recipe: Recipe, plan: Blueprint, context: FitCont
     prepared = prepare(frame, classes, recipe, context.seed, regroup=regroup)
     _warn_of_lone_classes(prepared, classes)
     steps = prepared.record or Preparation()
-    schema = prepared.schema.avoiding(frame, sampled=True) if table.source_rows else prepared.schema
+    schema = prepared.schema
+    if table.source_rows:
+        schema = schema.avoiding(frame, sampled=True).grown_to(classes.counts)
     description = Description(
         columns=tuple(name for name in frame.columns if name not in steps.dropped),
         layout=table.layout.forgetting([*steps.dropped, *steps.bins, *steps.keys]),

@@ -23,6 +23,7 @@ from duosynth.tables.kinds.detect import (
     profiles_of,
 )
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
+from duosynth.tables.kinds.key import KeyColumn
 from duosynth.tables.kinds.likeness import grouped_by_likeness
 from duosynth.tables.kinds.owners import notify_of_owner, owner_columns, owners_by
 from duosynth.tables.kinds.profile import Profile
@@ -164,6 +165,11 @@ class Schema(Record):
                 if sampled and isinstance(column, InventedColumn):
                     column = column.beyond_the_range()
             columns.append(column)
+        return self.model_copy(update={"columns": tuple(columns)})
+
+    def grown_to(self, totals: tuple[int, ...]) -> Self:
+        """With the keys of a table of these class sizes, of which it learned from a sample."""
+        columns = (c.grown_to(totals) if isinstance(c, KeyColumn) else c for c in self.columns)
         return self.model_copy(update={"columns": tuple(columns)})
 
     def comparable(self, name: str, cells: pd.Series) -> pd.Series:

@@ -126,3 +126,14 @@ def test_the_public_layout_is_the_same_whatever_one_row_spells(saved):
 def test_an_altered_layout_is_refused(altered):
     with pytest.raises(ValidationError):
         Layout.model_validate(altered)
+
+
+def test_a_sample_of_rows_keeps_no_list_of_all_their_categories(tmp_path):
+    names = pd.Series(np.arange(60_000)).map("T{}".format)
+    grades = pd.Categorical(np.resize(["b", "a"], len(names)), ["c", "b", "a"])
+    pd.DataFrame({"id": names.astype("category"), "grade": grades}).to_parquet(tmp_path / "t.pq")
+    with pytest.warns(DuosynthWarning, match="Kept 500"):
+        recipe = load_recipe(read={"max_class_rows": 500})
+        frame = load_table(tmp_path / "t.pq", recipe, capped=True).frame
+    assert set(frame["id"].cat.categories) == set(frame["id"]) < set(names)
+    assert frame["grade"].cat.categories.tolist() == ["c", "b", "a"]

@@ -19,6 +19,7 @@ from duosynth.tables.matrix import Mask
 
 _CLASS_ROWS = 500_000
 _CLASS_CELLS = 25_000_000
+_LONG_LIST = 30_000
 _FULL_CLASSES = 4
 """By default, more large classes than this share the room that this many would have."""
 _MAX_SPELLED_LABELS = 10 * MAX_CLASSES
@@ -106,9 +107,9 @@ def cap_batches(batches: Iterable[pa.Table], recipe: Recipe) -> tuple[list[pa.Ta
         if pa.types.is_nested(labels.type):
             labels = pa.nulls(len(batch))  # such a column is refused when it is typed
         hopeful = lottery.enter(labels.to_pandas())
-        held.append(batch if hopeful.all() else batch.filter(hopeful))
+        held.append(_compacted(batch if hopeful.all() else batch.filter(hopeful)))
         if lottery.crowded():
-            held = [stacked(held, missing).filter(lottery.draw())]
+            held = [_compacted(stacked(held, missing).filter(lottery.draw()))]
     if lottery is None:
         return [], None
     stays = lottery.draw()
@@ -137,6 +138,17 @@ def with_totals(table: Table, kept: Kept, recipe: Recipe) -> Table:
         "sample of each large one. The recipe's read.max_class_rows sets how many."
     )
     return Table(frame, table.layout, totals.round().astype(np.int64), source_rows)
+
+
+def _compacted(batch: pa.Table) -> pa.Table:
+    """Each batch of a Parquet file brings a categorical's whole list, however few rows it keeps."""
+    for at, field in enumerate(batch.schema):
+        if pa.types.is_dictionary(kind := field.type) and not kind.ordered:
+            cells = batch.column(at)
+            if any(len(chunk.dictionary) > _LONG_LIST for chunk in cells.chunks):
+                used = cells.cast(kind.value_type).dictionary_encode().cast(kind)
+                batch = batch.set_column(at, field, used)
+    return batch
 
 
 def _target(names: Iterable[str], recipe: Recipe) -> str | None:

@@ -11,7 +11,8 @@ from duosynth.tables.kinds.base import Verdict
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
 from duosynth.tables.kinds.identity import judge_identity
 from duosynth.tables.kinds.profile import Profile
-from duosynth.tables.matrix import Codes
+from duosynth.tables.kinds.unseen_keys import Cohorts, in_whole_table
+from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD
 
 _BAND_RATIO = 1.25
@@ -53,10 +54,26 @@ class KeyColumn(InventedColumn):
 
     def multiplied(self, factor: float) -> Self:
         """With so many times the keys, each as busy as before."""
-        keys = np.rint(np.multiply(self.keys, factor))
-        rows = np.rint(np.multiply(self.rows, keys / self.keys)).astype(int).tolist()
-        update = {"keys": tuple(keys.astype(int).tolist()), "rows": tuple(map(tuple, rows))}
+        keys, rows_each = self._as_cohorts()
+        return self._with_cohorts(Cohorts(keys * factor, rows_each))
+
+    def grown_to(self, totals: tuple[int, ...]) -> Self:
+        """As in a table with these class sizes, whose largest classes were sampled for learning."""
+        filled = (self._filled(len(totals)) * totals)[: len(self.rows)]
+        return self._with_cohorts(in_whole_table(self._as_cohorts(), filled))
+
+    def _as_cohorts(self) -> Cohorts:
+        return Cohorts(np.array(self.keys, float), np.divide(self.rows, self.keys))
+
+    def _with_cohorts(self, cohorts: Cohorts) -> Self:
+        keys = np.rint(cohorts.keys).astype(np.int64)
+        rows = np.rint(cohorts.rows_each * keys).astype(np.int64)[:, keys > 0].tolist()
+        update = {"keys": tuple(keys[keys > 0].tolist()), "rows": tuple(map(tuple, rows))}
         return self.model_copy(update=update)
+
+    def _filled(self, classes: int) -> Floats:
+        """The share of each class's rows whose key is not then left out as missing."""
+        return 1 - np.array(self.missing)[np.arange(classes).clip(max=len(self.missing) - 1)]
 
     def _indexes(self, labels: Codes, place: Placement, seed: int) -> Codes:
         rows, keys = self._scaled(place.class_totals)
@@ -81,10 +98,8 @@ class KeyColumn(InventedColumn):
         ]
         ends = np.cumsum(weights, axis=1)
         rows = np.diff(np.rint(ends / ends[:, -1:] * np.array(totals)[:, None]), prepend=0)
-        # Rows whose key is then left out as missing do not count.
-        filled = 1 - np.array(self.missing)[np.arange(len(totals)).clip(max=len(self.missing) - 1)]
         before = real.sum(axis=0).clip(1)
-        growth = filled @ rows / before
+        growth = self._filled(len(totals)) @ rows / before
         # More rows mean more keys where a key had one row, and busier keys where it had many.
         keys = np.array(self.keys) * growth ** np.minimum(self.keys / before, 1)
         keys = np.where(self.keys >= before, np.inf, np.rint(keys)).clip(max=rows.sum(axis=0))
