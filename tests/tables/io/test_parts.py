@@ -39,6 +39,16 @@ def test_subfolders_give_columns(tmp_path):
     pd.testing.assert_frame_equal(rows, table.to_pandas(), check_dtype=False)
 
 
+def test_a_subfolder_may_repeat_a_column_be_long_or_be_blank(tmp_path):
+    (inner := tmp_path / "month=01/at=202401011200/town=__HIVE_DEFAULT_PARTITION__").mkdir(
+        parents=True
+    )
+    pq.write_table(pa.table({"month": [1]}), inner / "a.parquet")
+    rows = read_table(tmp_path)
+    assert rows[["month", "at"]].to_numpy().tolist() == [[1, 202401011200]]
+    assert rows["town"].isna().all()
+
+
 def test_parts_may_differ_in_order_and_in_types_that_only_their_values_gave(tmp_path):
     pq.write_table(pa.table({"amount": [1, 2], "note": [None, None]}), tmp_path / "a.parquet")
     pq.write_table(pa.table({"note": ["x"], "amount": [2.5]}), tmp_path / "b.parquet")
@@ -60,6 +70,7 @@ def test_sparks_last_date_stays_in_its_year(tmp_path):
         ("b.parquet", pa.table({"other": [1]}), "differ in their columns"),
         ("b.parquet", pa.table({"amount": ["one"]}), "differ in their columns or types"),
         ("b.parquet", b"PAR1 cut short", "damaged"),
+        ("manifest", b"{}", "it holds 'manifest'"),
         ("b.csv", b"amount\n1\n", "not of Parquet parts"),
         ("metadata/v1.metadata.json", b"{}", "not of Parquet parts"),
         ("_delta_log/0.json", b"{}", "deleted rows"),
