@@ -213,12 +213,28 @@ def test_codes_written_in_short_groups_are_keys(pattern):
     assert not round_trip(real)[1]["c1"].isin(real["c1"]).any()
 
 
+def test_short_codes_in_groups_get_a_notice():
+    with pytest.warns(DuosynthWarning, match="number plates"):
+        assert kinds(learned(recurring("??? ###"))) == {"c1": "category"}
+
+
 def test_codes_in_short_groups_stay_categories_if_the_recipe_uses_them():
     assert kinds(learned(recurring("??## ???"), audit={"sensitive": ["c1"]})) == {"c1": "category"}
 
 
 @pytest.mark.parametrize(
-    "pattern", ["#### cc", "EUR ####", "SHELL ####", "#h ##m", "sku_###", "shop??_##"]
+    "pattern",
+    [
+        "#### cc",
+        "EUR ####",
+        "SHELL ####",
+        "#h ##m",
+        "##000 - ##999",
+        "Mon ####-####",
+        "###/## R##",
+        "sku_###",
+        "shop??_##",
+    ],
 )
 def test_a_number_with_a_unit_or_a_word_is_no_key(pattern):
     assert kinds(learned(recurring(pattern))) == {"c1": "category"}

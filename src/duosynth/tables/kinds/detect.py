@@ -108,7 +108,7 @@ def notify_of_doubt(profile: Profile, finding: Finding) -> None:
     if not drawn or meant:
         return
     if resembles_a_key(profile):
-        doubt = "they are phone, account or customer numbers"
+        doubt = "they are phone, account or customer numbers, or number plates"
     elif hides_people(profile):
         doubt = "some are people's names, as they seem to be"
     else:

@@ -13,11 +13,11 @@ from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT
 
 MANY = 100
-_MOST_LABELS, _LONG_NUMBER_DIGITS = 50, 7
+_MOST_LABELS, _LONG_CODE = 50, 7
 
 
 def resembles_a_key(profile: Profile) -> bool:
-    """Whether it repeats long numbers, which may be a town's population or somebody's phone."""
+    """Whether it repeats long numbers or short codes: populations and flights, or somebody's."""
     least = CROWD if profile.rare_share < 0.5 else FREQUENT
     if profile.whole:
         values, counts = profile.spread
@@ -27,7 +27,8 @@ def resembles_a_key(profile: Profile) -> bool:
     if not profile.textual:
         return False
     texts = profile.texts[profile.counts.to_numpy() >= least].iloc[:1000]
-    return bool(texts.str.contains(r"\d{8}|@").sum() >= CROWD)
+    plated = len(texts) > MANY and not profile.named("code") and _in_short_groups(profile)
+    return bool(plated or texts.str.contains(r"\d{8}|@").sum() >= CROWD)
 
 
 def hides_people(profile: Profile) -> bool:
@@ -50,7 +51,7 @@ def key_by_text(profile: Profile) -> str | None:
     stem = re.match(r"[a-z]{3,}(?=[_ -]?\d{1,4}$)", sample.iloc[0].lower())
     labelled = stem and not suggests("entity", [stem[0]]) and not suggests("id", [stem[0]])
     few = profile.distinct <= 10 * MANY and profile.rare_share < 0.5
-    if labelled and few and not _in_short_groups(profile):
+    if labelled and few and not _is_long_and_grouped(profile):
         return None  # such as "store_17"
     return "it holds many codes of one style"
 
@@ -61,17 +62,21 @@ def is_coded(profile: Profile) -> bool:
     lengths = sample.str.len()
     fixed = lengths.nunique() == 1 and lengths.iloc[0] >= 8 and not sample.str.contains(" ").any()
     dated = sample.str.fullmatch(MONTH_TEXT).mean() > 0.8
-    return bool((numbered or fixed or _in_short_groups(profile)) and not dated)
+    return bool((numbered or fixed or _is_long_and_grouped(profile)) and not dated)
+
+
+def _is_long_and_grouped(profile: Profile) -> bool:
+    """Shorter ones are as likely to be flights or courses."""
+    letters = profile.texts.iloc[:1000].str.count(r"[A-Za-z\d]").median()
+    return not profile.used_as_category and letters >= _LONG_CODE and _in_short_groups(profile)
 
 
 def _in_short_groups(profile: Profile) -> bool:
-    """As number plates and insurance numbers are: with no word, and more than a label or a unit."""
+    """As number plates and insurance numbers are: with no word, and no mere label or unit."""
     texts = profile.texts.iloc[:1000].str.upper()
     grouped = texts.str.contains(r"\d") & ~texts.str.contains(r"[A-Z]{4}|[^A-Z\d /-]")
-    if profile.used_as_category or grouped.mean() <= 0.8:
-        return False
     lettered = texts.str.replace("[^A-Z]", "", regex=True).nunique() > _MOST_LABELS
-    return bool(lettered or texts.str.count(r"\d").median() >= _LONG_NUMBER_DIGITS)
+    return bool((grouped if lettered else texts.str.fullmatch(r"\d+( \d+)+")).mean() > 0.8)
 
 
 def key_by_numbers(profile: Profile) -> str | None:
