@@ -11,7 +11,7 @@ from duosynth.tables.schema import Placement, Schema, learn_schema
 def learned(frame, labels=None, **recipe):
     """The schema as it comes back from a model file."""
     labels = np.zeros(len(frame), np.int64) if labels is None else np.asarray(labels, np.int64)
-    schema = learn_schema(frame, labels, load_recipe(recipe), seed=0, regroup=True)
+    schema = learn_schema(frame, labels, load_recipe(recipe), seed=0, sharp=True)
     return Schema.model_validate(json.loads(schema.model_dump_json()))
 
 

@@ -254,7 +254,7 @@ def test_a_table_that_teaches_nothing_is_not_called_useful(source, released, tmp
 def test_the_datasheet_says_when_only_a_sample_was_audited(source, released, tmp_path):
     recipe = QUICK | {"read": {"max_class_rows": 1000}}
     made = release(source, target="is_fraud", out=tmp_path, rows=3000, rate=0.5, recipe=recipe)
-    assert "only a random 2,000 of its rows" in (made.share / "datasheet.md").read_text()
+    assert "only 2,000 of its rows were examined" in (made.share / "datasheet.md").read_text()
     assert "only a random" not in (released.share / "datasheet.md").read_text()
 
 

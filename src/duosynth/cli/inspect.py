@@ -45,6 +45,8 @@ def command(
 
 def _show(found: dict[str, Any]) -> None:
     print(f"{found['rows']:,} rows, {len(found['columns']):,} columns")
+    if found["rows_examined"] < found["rows"]:
+        print(f"The columns' counts are of {found['rows_examined']:,} sampled rows.")
     _table(("column", "kind", "distinct", "missing", "reason"), map(_column_row, found["columns"]))
     if found["person"]:
         print(f"\nRows that agree in {listed(found['person'])} count as one person.")

@@ -1,5 +1,8 @@
 """The whole audit of a synthetic table, from any tool."""
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 
 from duosynth.evaluation.encoding import encode_tables
@@ -10,6 +13,7 @@ from duosynth.evaluation.privacy import measure_privacy
 from duosynth.evaluation.results import Evaluation, Size, Split
 from duosynth.evaluation.utility import measure_utility
 from duosynth.recipe.model import Recipe
+from duosynth.tables.matrix import Floats
 
 _ALIKE = 1.25
 
@@ -21,15 +25,22 @@ def audit(
     recipe: Recipe,
     seed: int,
     known: Provenance | None = None,
+    weights: tuple[Floats, Floats] | None = None,
 ) -> Evaluation:
-    """`train` is what the generator saw, and `holdout` a random part that it did not."""
+    """`train` is what the generator saw, and `holdout` a random part that it did not.
+
+    Where large classes were sampled, `weights` say how many rows each one of `synthetic` and of
+    `train` stands for.
+    """
     tables = encode_tables(synthetic, train, holdout, recipe, known)
+    tables = tables if weights is None else _weighted(tables, *weights)
     return Evaluation(
         target=tables.target,
         rare_label=None if tables.rare is None else tables.labels[tables.rare],
         train=_size(tables.train, tables),
         holdout=_size(tables.holdout, tables),
         synthetic=_size(tables.synthetic, tables),
+        prevalence=_prevalence(tables.holdout, tables.rare),
         identifiers=tables.identifiers,
         customer=tables.customer,
         privacy=measure_privacy(tables, seed),
@@ -39,9 +50,28 @@ def audit(
     )
 
 
+def _weighted(tables: Tables, synthetic: Floats, train: Floats) -> Tables:
+    def by_class(rows: Rows, weights: Floats) -> Floats:
+        classes = range(len(tables.labels))
+        return np.array([rows.of_class(label).at(weights).max(initial=1) for label in classes])
+
+    real = by_class(tables.train, train)
+    return replace(
+        tables,
+        synthetic=replace(tables.synthetic, stands_for=by_class(tables.synthetic, synthetic)),
+        train=replace(tables.train, stands_for=real),
+        holdout=replace(tables.holdout, stands_for=real),
+    )
+
+
 def _size(rows: Rows, tables: Tables) -> Size:
     rare_rows = None if tables.rare is None else len(rows.of_class(tables.rare))
     return Size(rows=len(rows), rare_rows=rare_rows)
+
+
+def _prevalence(rows: Rows, rare: int | None) -> float | None:
+    weights = None if rows.stands_for is None else rows.stands_for[rows.labels]
+    return None if rare is None else float(np.average(rows.labels == rare, weights=weights))
 
 
 def _splits(tables: Tables) -> list[Split]:
@@ -59,7 +89,7 @@ def _notes(tables: Tables) -> list[str]:
         elif max(made, real) > _ALIKE * min(made, real):
             notes.append(
                 f"The rare class is {made:.2%} of the audited synthetic rows and {real:.2%} of the "
-                "real ones. That alone moves F1, and every measure of resemblance over all rows."
+                "real ones. That alone can move F1, and every measure of resemblance over all rows."
             )
     if unknown := len(tables.synthetic.of_class(-1)):
         notes.append(

@@ -48,6 +48,8 @@ class Rows:
     """In the order of time; empty if there is no time column."""
     owners: Codes | None
     """Each row's customer, if whole customers were held out."""
+    stands_for: Floats | None = None
+    """For each class, the rows of a very large table that one of these was sampled from."""
 
     def __len__(self) -> int:
         return len(self.index)

@@ -295,6 +295,8 @@ class Evaluation(Record):
     train: Size
     holdout: Size
     synthetic: Size
+    prevalence: float | None
+    """The rare class's share of the rows that the holdout stands for: a guess's PR-AUC."""
     identifiers: tuple[str, ...]
     """Columns that were only checked for reappearing."""
     customer: str | None

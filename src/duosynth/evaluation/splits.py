@@ -68,12 +68,13 @@ def sides_by_time(tables: Tables) -> Sides:
 
 def thinned(rows: Rows, classes: int, most: int, rng: np.random.Generator) -> tuple[Rows, Floats]:
     """About `most` rows with small classes kept whole, and how many rows each one stands for."""
+    before = np.ones(classes) if rows.stands_for is None else rows.stands_for
     if len(rows) <= most:
-        return rows, np.ones(classes)
+        return rows, before
     labels, each = rows.labels, max(most // classes, _FEWEST_KEPT)
     kept = [rng.permutation(np.flatnonzero(labels == label))[:each] for label in range(classes)]
     stands_for = np.maximum(np.bincount(labels, minlength=classes) / each, 1)
-    return rows.take(np.sort(np.concatenate(kept))), stands_for
+    return rows.take(np.sort(np.concatenate(kept))), before * stands_for
 
 
 def _labelled(rows: Rows) -> Rows:

@@ -120,7 +120,7 @@ def _run(job: _Job) -> _Outcome:
     examples = Examples(
         values=rows.matrix(job.inputs, np.float32),
         labels=rows.labels,
-        weights=stands_for[rows.labels] if len(rows) < len(job.rows) else None,
+        weights=stands_for[rows.labels] if (stands_for != 1).any() else None,
         features=[tables.features[i] for i in job.inputs],
         lightgbm=job.lightgbm,
         seed=job.seed % 2**31,

@@ -33,6 +33,7 @@ from duosynth.synthesizer.pairing import paired_features
 from duosynth.synthesizer.storage import save_model
 from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import TableSource, load_table, read_back, source_file, write_batches
+from duosynth.tables.io.capping import stood_for
 from duosynth.tables.io.layout import Table
 from duosynth.tables.io.limits import check_excel_rows
 from duosynth.tables.io.names import folded
@@ -98,6 +99,7 @@ def release(
     asked, folder = asked.updated(seed=seed), user_path(out)
     with bundle.new_bundle(folder, data, force=force) as staged, on_cluster(asked.cluster):
         split = _split(data, asked, seed)
+        asked = split.keyed(asked)
         _check_audit_columns(split, asked)
         if split.whole.layout.suffix == ".xlsx":
             check_excel_rows(asked.rows or 0)
@@ -184,10 +186,13 @@ def _audit(
     real = train.frame, model.description.view(split.holdout)
     synthetic = load_table(written, recipe, like=train).frame
     known = provenance_of(model, split.train.frame, recipe)
-    found = audit(synthetic, *real, split.audited(recipe), derive(seed, "audit"), known)
+    target = model.description.classes.target
+    weights = stood_for(written, written.frame, target), stood_for(split.whole, train.frame, target)
+    found = audit(synthetic, *real, split.audited(recipe), derive(seed, "audit"), known, weights)
     notes = [
         f"Of the {name} table's {whole.source_rows:,} rows, {len(whole.frame):,} were used: its "
-        "large classes were sampled. Precision and prevalence are those of the sample."
+        "large classes were sampled. Classifiers and their scores are weighted back to the whole "
+        "table; the other figures are the sample's."
         for name, whole in (("real", split.whole), ("synthetic", written))
         if whole.source_rows
     ]

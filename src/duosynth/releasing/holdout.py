@@ -11,6 +11,8 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.classes import Classes, labelled_rows
 from duosynth.tables.io.api import TableSource, load_table
 from duosynth.tables.io.layout import Table
+from duosynth.tables.io.names import folded
+from duosynth.tables.kinds.detect import column_kinds, without_columns
 from duosynth.tables.kinds.owners import customer_keys, owner_codes
 from duosynth.tables.kinds.ranking import FEWEST_PEOPLE, Person
 from duosynth.tables.matrix import Codes, Mask
@@ -27,6 +29,17 @@ class Parts:
     holdout: pd.DataFrame
     person: Person | None
     """The columns by which rows were kept together, if any. None if the user made the split."""
+
+    def keyed(self, recipe: Recipe) -> Recipe:
+        """With this split's key declared, if the training rows alone do not show it to be one."""
+        for key in (self.person or ())[:1]:
+            alone = without_columns(recipe, [n for n in recipe.columns if folded(n) != folded(key)])
+            whole, part = (
+                column_kinds(t.frame[[key]], alone)[key] for t in (self.whole, self.train)
+            )
+            if whole == "key" and part not in ("key", "identifier"):
+                return recipe.updated(columns={next(iter(alone.columns), key): {"kind": "key"}})
+        return recipe
 
     def audited(self, recipe: Recipe) -> Recipe:
         """With this split's key. The audit finds a person of several columns again itself."""

@@ -60,7 +60,7 @@ def usefulness(found: Evaluation) -> Usefulness | None:
     if real is None or made is None or real.classifier != made.classifier or not real.pr_auc.value:
         return None
     kept = made.pr_auc.value / real.pr_auc.value
-    skilled = made.pr_auc.low > (found.holdout.rare_rows or 0) / found.holdout.rows
+    skilled = made.pr_auc.low > (found.prevalence or 0)
     return Usefulness(CLASSIFIERS[real.classifier], made.pr_auc, real.pr_auc, kept, skilled)
 
 

@@ -77,7 +77,7 @@ class Inspection:
 def inspect_table(source: TableSource, recipe: Recipe) -> Inspection:
     frame, classes = labelled_rows(load_table(source, recipe, capped=True), recipe)
     features = classes.features(frame)
-    schema = learn_schema(features, classes.encode(frame), recipe, seed=0)
+    schema = learn_schema(features, classes.encode(frame), recipe, seed=0, sharp=True)
     return Inspection(frame, classes, schema, recipe)
 
 

@@ -26,8 +26,8 @@ _MANY_BEYOND = 0.01
 
 def learn_openly(table: Table, recipe: Recipe, plan: Blueprint, context: FitContext) -> Model:
     frame, classes = labelled_rows(table, recipe)
-    regroup = plan.engine_type.traits.learns_groups
-    prepared = prepare(frame, classes, recipe, context.seed, regroup=regroup)
+    sharp = plan.engine_type.traits.draws_sharply
+    prepared = prepare(frame, classes, recipe, context.seed, sharp=sharp)
     _warn_of_lone_classes(prepared, classes)
     steps = prepared.record or Preparation()
     schema = prepared.schema

@@ -91,12 +91,18 @@ class Schema(Record):
         """By column, the rule that makes it."""
         return {name: rule for rule in self.rules if rule.replaces for name in rule.targets()}
 
-    def encode(self, frame: pd.DataFrame, rng: np.random.Generator) -> Matrix:
+    def encode(
+        self, frame: pd.DataFrame, rng: np.random.Generator, labels: Codes | None = None
+    ) -> Matrix:
+        """With `labels`, a rare category gives way to a common one of the row's own class."""
         fields, columns, makers = self.fields(), self._by_name(), self.makers()
         values = np.zeros((len(frame), len(fields)))
         for name, place in self.places().items():
             if name not in makers:
-                values[:, place] = columns[name].encode(frame[name], rng)
+                column, cells = columns[name], frame[name]
+                if labels is not None and isinstance(column, CategoryColumn):
+                    cells = column.without_rare(cells, labels, rng)
+                values[:, place] = column.encode(cells, rng)
             elif name == makers[name].target:
                 values[:, place] = makers[name].encode(frame, columns, rng)
         return Matrix(fields, values, self.owners_in(frame))
@@ -220,9 +226,9 @@ class Schema(Record):
 
 
 def learn_schema(
-    features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int, *, regroup: bool = False
+    features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int, *, sharp: bool = False
 ) -> Schema:
-    """`regroup` puts alike categories together, where very many must share levels."""
+    """For a `sharp` engine, alike categories share levels, and more flags are looked up."""
     profiles = dict(profiles_of(features, recipe))
     findings, columns, suspects = {}, {}, []
     with progress("Studying the columns", 2 * len(profiles)) as advance:
@@ -243,11 +249,13 @@ def learn_schema(
             columns[name] = learn_column(profile, finding, labels, rng)
             advance(1)
     notify_of_owner(owner, findings, recipe)
-    ruled, rules = learn_rules(features, labels, owners, columns, recipe, stream(seed, "rules"))
+    ruled, rules = learn_rules(
+        features, labels, owners, columns, recipe, stream(seed, "rules"), sharp=sharp
+    )
     if suspects and not owner and recipe.audit.key is None:
         derived = [rule.target for rule in rules if isinstance(rule, Bands | Clock | Curve)]
         notify_of_unnamed_people(features.drop(columns=derived), suspects)
-    if regroup:
+    if sharp:
         made = {name for rule in rules if rule.replaces for name in rule.targets()}
         ruled = grouped_by_likeness(features, labels, owners, ruled, made, seed)
     schema = Schema.model_validate(

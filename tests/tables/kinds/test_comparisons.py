@@ -73,8 +73,15 @@ def test_the_number_gives_way_to_the_flag(name):
     assert (shares[0] - shares[1]).abs().max() < 0.03
 
 
+def test_counts_are_equal_as_often_as_the_flag_says():
+    real = pd.DataFrame(np.random.default_rng(0).integers(1, 10, (3000, 2)), columns=["a", "b"])
+    made = scrambled_trip(real.assign(flag=real["a"] == real["b"]))[1]
+    assert made["flag"].equals(made["a"] == made["b"])
+    assert made["flag"].mean() == pytest.approx(1 / 9, abs=0.025)
+
+
 def test_rows_that_agree_are_left_alone():
-    real = payments().assign(flag=over)
+    real = payments()[["limit", "amount"]].assign(flag=over)
     schema, made = round_trip(real)
     assert comparisons(schema) == ["amount, limit -> flag"]
     pd.testing.assert_frame_equal(
@@ -103,6 +110,21 @@ def test_a_moved_number_keeps_its_bounds_and_what_is_computed_from_it():
     assert made["large"].equals(made["amount"] >= 500)
     assert np.allclose(made["log"], np.log1p(made["amount"]))
     assert made["amount"].between(schema.column("amount").low, schema.column("amount").high).all()
+
+
+def test_a_flag_that_only_trees_could_look_up_keeps_its_share_under_another_engine():
+    real = payments(6000)[["amount"]]
+    real["settled"] = real["amount"].mask(real.index % 12 == 0, real["amount"] // 2)
+    real["flag"] = real["settled"] < real["amount"]
+    made = Synthesizer(engine="kde-shift", seed=0).fit(real).sample(seed=0)
+    assert made["flag"].mean() == pytest.approx(1 / 12, abs=0.02)
+
+
+def test_no_amount_is_over_an_infinite_limit():
+    real = payments().assign(limit=lambda t: t["limit"].mask(t.index % 5 == 0, np.inf))
+    schema, made = scrambled_trip(real.assign(flag=over))
+    assert made["flag"].equals(over(made))
+    assert (made["amount"][made["limit"] == np.inf] == schema.column("amount").high).mean() < 0.01
 
 
 def test_a_blank_leaves_the_flag_as_drawn():

@@ -66,6 +66,20 @@ def test_a_twelfth_is_computed_from_the_round_number(order):
     assert (made["yearly"] % 100 == 0).all()
 
 
+def test_cents_are_computed_from_a_whole_total_that_keeps_its_formula():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"count": rng.integers(1, 40, 3000), "price": rng.integers(5, 900, 3000)})
+    real = real.eval("total = count * price").eval("cents = 100 * total")
+    assert {"total -> cents", "total ~ count, price"} <= spelled(learned(real))
+
+
+@pytest.mark.parametrize("top", [5, 10, 1000])
+def test_no_curve_stores_the_maximum_that_a_score_was_scaled_by(top):
+    spend = np.append(np.random.default_rng(0).integers(1, 1000, 3000), 8763)
+    real = pd.DataFrame({"spend": spend, "score": spend / 8763 * top})
+    assert "curve" not in {rule.rule for rule in learned(real).rules}
+
+
 def test_a_missing_number_has_its_own_band_and_no_logarithm():
     real = payments().assign(amount=lambda rows: rows["amount"].mask(rows.index % 10 == 0))
 

@@ -110,6 +110,7 @@ def compare(
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         study = _study(bench, entrants, routines, asked)
+    study = study.model_copy(update={"source_rows": table.source_rows})
     for name, message in study.failures():
         notify(f"{name} failed: {message}")
     comparison = Comparison(study)

@@ -38,7 +38,7 @@ class Bench:
 
     @classmethod
     def on(cls, split: Split, recipe: Recipe, seed: int, work: Workspace) -> Self:
-        classes = split.classes
+        classes, recipe = split.classes, split.keyed(recipe)
         shared = Recipe.model_validate(recipe.model_dump(exclude=_NOT_SHARED, exclude_unset=True))
         # Named outright, so that a rebalanced training set cannot change which class is rare.
         shared = shared.updated(target=classes.target, positive=classes.labels[classes.rare])

@@ -102,6 +102,8 @@ class Study(Record):
     rare_label: str
     common_label: str
     holdout: Size
+    source_rows: int | None = None
+    """Of a very large table, whose large classes were sampled for the study."""
     classifiers: tuple[Classifier, ...]
     lead_classifier: Classifier
     """The one behind the summary and the curves."""

@@ -24,8 +24,10 @@ class SearchRows:
 
     @classmethod
     def of(cls, table: Table, recipe: Recipe, seed: int) -> Self:
-        training = split_table(table, recipe, seed).train
-        split = split_table(replace(training, label_totals=None), recipe, derive(seed, "tune"))
+        outer = split_table(table, recipe, seed)
+        # Where large classes were sampled, their counts no longer say which is rare.
+        recipe = outer.keyed(recipe).updated(positive=outer.classes.labels[outer.classes.rare])
+        split = split_table(replace(outer.train, label_totals=None), recipe, derive(seed, "tune"))
         # Selection does not depend on what is searched, so it runs once and not in every trial.
         quick = recipe.updated(prepare={"select": recipe.prepare.select and {"overlap": False}})
         dropped = list(plan_steps(split.train.frame, split.classes, quick, seed).dropped)

@@ -27,13 +27,19 @@ class Bins(Record):
         return self
 
     @classmethod
-    def learn(cls, cells: pd.Series, options: BinOptions, owners: Codes | None = None) -> Self:
+    def learn(
+        cls,
+        cells: pd.Series,
+        options: BinOptions,
+        owners: Codes | None = None,
+        weights: Codes | None = None,
+    ) -> Self:
         if cells.dtype.kind not in "iuf" or np.isfinite(_floats(cells)).sum() < CROWD:
             raise SettingError(
                 f"prepare.bins needs a column of numbers, and {cells.name!r} is not one. "
                 "Take it out of [prepare.bins]."
             )
-        cuts = crowd_quantiles(_floats(cells), options.quantiles or 1, owners)
+        cuts = crowd_quantiles(_floats(cells), options.quantiles or 1, owners, weights)
         return cls(options=options, cuts=tuple(cuts.tolist()))
 
     def apply(self, cells: pd.Series) -> pd.Series:
@@ -52,12 +58,16 @@ class Bins(Record):
         return result.astype("int64" if isinstance(cells.dtype, np.dtype) else "Int64")
 
 
-def crowd_quantiles(numbers: Floats, parts: int, owners: Codes | None) -> Floats:
+def crowd_quantiles(
+    numbers: Floats, parts: int, owners: Codes | None, weights: Codes | None = None
+) -> Floats:
     """Cuts into equal parts. Each is an average of a crowd, never one person's own value."""
     rows = np.flatnonzero(np.isfinite(numbers))
     rows = rows[np.argsort(numbers[rows], kind="stable")]
     known, people = numbers[rows], rows if owners is None else owners[rows]
-    crowds = (known[crowd_around(part * len(rows) // parts, people)] for part in range(1, parts))
+    ends = np.cumsum(np.ones_like(rows) if weights is None else weights[rows])
+    places = np.searchsorted(ends, np.arange(1, parts) * ends[-1] // parts, "right")
+    crowds = (known[crowd_around(place, people)] for place in places.tolist())
     return np.sort([crowd.mean().clip(crowd[0], crowd[-1]) for crowd in crowds])
 
 

@@ -36,15 +36,15 @@ class Prepared:
 
 
 def prepare(
-    frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int, *, regroup: bool = False
+    frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int, *, sharp: bool = False
 ) -> Prepared:
     options, labels = recipe.prepare, classes.encode(frame)
     record = plan_steps(frame, classes, recipe, seed)
     features = record.begin(classes.features(frame))
     spared = (*record.bins, *_time_column(features, recipe))
     declared = without_columns(recipe, [*record.dropped, *record.bins])
-    schema = learn_schema(features, labels, declared, derive(seed, "schema"), regroup=regroup)
-    matrix = schema.encode(features, stream(seed, "encode"))
+    schema = learn_schema(features, labels, declared, derive(seed, "schema"), sharp=sharp)
+    matrix = schema.encode(features, stream(seed, "encode"), labels)
     if invented := set(schema.invented()) & {*record.keys, *record.bins}:
         raise SettingError(
             f"{min(invented)!r} is an identifier, whose values are made up anyway. "
@@ -74,7 +74,10 @@ def plan_steps(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int)
         raise SettingError(f"{clash.pop()!r} is the time column. Take it out of [prepare].")
     ways = zip(binned, options.bins.values(), strict=True)
     owners = find_owners(features, without_columns(recipe, binned)) if binned or coded else None
-    bins = {name: Bins.learn(features[name], way, owners) for name, way in ways}
+    # A large class may have been sampled. Rounding leaves out the unevenness of a mere split.
+    each = (classes.counts / np.bincount(labels, minlength=len(classes.counts)).clip(1))[labels]
+    weights = np.rint(each / each.min()).astype(np.int64)
+    bins = {name: Bins.learn(features[name], way, owners, weights) for name, way in ways}
     features = Preparation(bins=bins).begin(features)
     kept = [*binned, *coded, *time]
     return Preparation(

@@ -32,6 +32,9 @@ class Kept:
     """Where the kept rows stood in the source."""
     weights: NDArray[np.float64]
     """The source rows that each one stands for."""
+    tickets: NDArray[np.float64]
+    bars: NDArray[np.float64]
+    """The highest ticket that each one's label, as it was spelled, still kept."""
 
 
 class _Lottery:
@@ -79,10 +82,11 @@ class _Lottery:
 
     def kept(self) -> Kept | None:
         """After the last draw: None if every row stayed."""
-        rows, classes, _ = self._entries[0]
+        rows, classes, tickets = self._entries[0]
         if len(rows) == self._totals.sum():
             return None
-        return Kept(rows, self._totals[classes] / np.bincount(classes)[classes])
+        weights = self._totals[classes] / np.bincount(classes)[classes]
+        return Kept(rows, weights, tickets, self._bars[classes])
 
     def _cap(self) -> int:
         """It only ever falls as rows arrive, so no row that was let go is wanted later."""
@@ -133,11 +137,24 @@ def with_totals(table: Table, kept: Kept, recipe: Recipe) -> Table:
     labels = np.zeros(len(frame), np.int64) if target is None else frame[target]
     totals = pd.Series(kept.weights).groupby(labels, observed=True, sort=False).sum()
     source_rows = round(kept.weights.sum())
+    # A label's rarer spelling, as `0.0` beside `0`, had a cap of its own and kept too many rows.
+    bars = pd.Series(kept.bars).groupby(labels, observed=True, dropna=False).transform("min")
+    if not (stays := kept.tickets <= bars.to_numpy()).all():
+        frame = frame[stays].reset_index(drop=True)
     notify(
         f"Kept {len(frame):,} of {source_rows:,} rows: all of each small class, and a uniform "
         "sample of each large one. The recipe's read.max_class_rows sets how many."
     )
     return Table(frame, table.layout, totals.round().astype(np.int64), source_rows)
+
+
+def stood_for(table: Table, rows: pd.DataFrame, target: str | None) -> NDArray[np.float64]:
+    """How many of the source's rows each of these, which are the table's, stands for."""
+    if target is None or table.label_totals is None:
+        return np.ones(len(rows))
+    kept = table.frame[target].value_counts().to_dict()
+    each = {label: total / kept[label] for label, total in table.label_totals.items()}
+    return np.array(rows[target].map(each), float)
 
 
 def _compacted(batch: pa.Table) -> pa.Table:

@@ -165,6 +165,15 @@ class CategoryColumn(ModelledColumn):
             *([family] if self.families else []),
         )
 
+    def without_rare(self, cells: pd.Series, labels: Codes, rng: np.random.Generator) -> pd.Series:
+        """Drawn from all classes, a replacement could be a category that only frauds have."""
+        rare, rows = self.codes(cells) < 0, np.arange(len(cells))
+        for label in () if self.invents else np.unique(labels[rare]):
+            own = labels == label
+            if len(common := np.flatnonzero(own & ~rare)) >= FREQUENT:
+                rows[own & rare] = rng.choice(common, np.count_nonzero(own & rare))
+        return cells.take(rows) if rare.any() else cells
+
     def encode(self, cells: pd.Series, rng: np.random.Generator) -> Floats:
         codes = self.codes(cells)
         rare = codes < 0

@@ -27,23 +27,23 @@ def in_whole_table(seen: Cohorts, totals: Floats) -> Cohorts:
     """`totals` are each class's rows that have a key."""
     rows = seen.rows_each @ seen.keys
     shares = np.where(rows > 0, rows / totals.clip(1), 1)
-    sampled = shares < min(_ALIKE_SHARES * shares.min(), _NEARLY_ALL)
-    if not sampled.any():
-        return seen
-    known = seen.rows_each[~sampled].any(axis=0)
-    parts = [
-        part
-        for at in (known, ~known)
-        if at.any()
-        for part in _grown(Cohorts(seen.keys[at], seen.rows_each[:, at]), sampled, shares, totals)
-    ]
-    return Cohorts(*map(np.hstack, zip(*parts, strict=True)))
+    while shares.min() < _NEARLY_ALL:  # classes of about one share at a time, the sparsest first
+        sampled = shares < min(_ALIKE_SHARES * shares.min(), _NEARLY_ALL)
+        known = seen.rows_each[~sampled].any(axis=0)
+        groups = [Cohorts(seen.keys[at], seen.rows_each[:, at]) for at in (known, ~known)]
+        parts = [p for g in groups if len(g.keys) for p in _grown(g, sampled, shares, totals)]
+        keys, rows_each = map(np.hstack, zip(*parts, strict=True))
+        seen, shares = (
+            Cohorts(keys[keys > 0.5], rows_each[:, keys > 0.5]),
+            np.where(sampled, 1, shares),
+        )
+    return seen
 
 
 def _grown(seen: Cohorts, sampled: Mask, shares: Floats, totals: Floats) -> Iterator[Cohorts]:
     """Each cohort's keys that have no further row, then its other keys, then the unseen ones.
 
-    Keys that a class which was kept whole makes known cannot be unseen.
+    Keys that another class makes known cannot be unseen.
     """
     shown, kept = seen.rows_each * sampled[:, None], seen.rows_each * ~sampled[:, None]
     usual = totals * sampled / totals[sampled].sum()

@@ -43,26 +43,34 @@ class Comparison(Rule):
         check_results(column, {result for result in self.results if result is not None})
         drawn = flags_in(column, cells[self.target])
         if self.moves:
-            self._move(cells, columns, drawn)
-        due = self.results_on(self.sides(cells, columns))
+            self._move(cells, columns, drawn, rng)
+        ordered = not isinstance(columns[self.left], CategoryColumn)
+        due = self.results_on(
+            sides_of(*comparable(cells, self.sources(), columns), ordered=ordered)
+        )
         results = np.where(np.isnan(due + drawn), results_of(column, cells[self.target])[0], due)
         cells[self.target] = cells_of(columns, self.target, results, rng)
-
-    def sides(self, cells: Cells | pd.DataFrame, columns: Columns) -> Floats:
-        left, right = comparable(cells, self.sources(), columns)
-        return sides_of(left, right, ordered=not isinstance(columns[self.left], CategoryColumn))
 
     def results_on(self, sides: Floats) -> Floats:
         return np.select([sides == side for side in SIDES], np.array(self.results, float), np.nan)
 
-    def _move(self, cells: Cells, columns: Columns, drawn: Floats) -> None:
-        """Across the other number, or onto it, if that is where the drawn flag holds."""
-        name, other = self.sources()[:: 1 if self.moves == "left" else -1]
-        column, sides = quantity(columns, name), self.sides(cells, columns)
-        values, limits = column.read(cells[name]), quantity(columns, other).read(cells[other])
-        wrong = np.abs(self.results_on(sides) - drawn) > 0
-        ways = [wrong & (self.results_on(there) == drawn) for there in (-sides, 0 * sides)]
-        places = [column.protect(place) for place in (_mirrored(values, limits), limits)]
+    def _move(
+        self, cells: Cells, columns: Columns, drawn: Floats, rng: np.random.Generator
+    ) -> None:
+        """Across the other number, onto it, or off it to another row's value, to suit the flag."""
+        sign = 1 if self.moves == "left" else -1
+        name, other = self.sources()[::sign]
+        column, (values, limits) = (
+            quantity(columns, name),
+            comparable(cells, (name, other), columns),
+        )
+
+        def miss(place: Floats) -> Floats:
+            return np.abs(self.results_on(sign * sides_of(place, limits, ordered=True)) - drawn)
+
+        tries = _mirrored(values, limits), limits, rng.permutation(values)
+        places = [column.protect(place) for place in tries]
+        ways = [(miss(values) > 0) & (miss(place) == 0) for place in places]
         cells[name] = column.write(np.select(ways, places, values))
 
 
@@ -70,12 +78,12 @@ def comparable(cells: Cells | pd.DataFrame, names: tuple[str, ...], columns: Col
     """A line of numbers for each column, NaN where it is blank. All are categories, or none is."""
     if isinstance(columns[names[0]], CategoryColumn):
         return coded_alike(pd.DataFrame({name: cells[name] for name in names}))
-    return np.array([quantity(columns, name).read(cells[name]) for name in names])
+    return np.array([quantity(columns, name).storage.numbers(cells[name]) for name in names])
 
 
 def sides_of(left: Floats, right: Floats, *, ordered: bool) -> Floats:
     """-1, 0 or 1 as `left` is below, equal or above. Categories that differ count as above."""
-    sides = np.sign(left / 2 - right / 2)  # halves cannot overflow
+    sides = np.select([left < right, left == right, left > right], SIDES, np.nan)
     return sides if ordered else np.abs(sides)
 
 

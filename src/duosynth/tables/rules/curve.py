@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import FREQUENT, people_in
+from duosynth.tables.protection import CROWD, FREQUENT, people_in
 from duosynth.tables.rules.base import (
     Cells,
     Columns,
@@ -38,6 +38,7 @@ _YEARS = range(1900, 2100)
 _SCREEN_ROWS = 500
 _MOST_TURNS = 0.1  # strays and rounding make a few
 _TRIED = 3
+_COARSER = 1.5
 
 
 class Curve(OneSourceRule):
@@ -75,16 +76,21 @@ def find_curves(
     names = [name for name, column in columns.items() if is_plain_number(column)]
     rows = some_rows(frame, _SCREEN_ROWS, rng.spawn(1)[0])
     sample = np.array([quantity(columns, name).read(frame[name].take(rows)) for name in names])
-    rounded = {name for name in names if (numeric(columns, name).step or 0) > 1}
+    # A derived column usually comes after its source.
     for later, earlier in _in_step(sample):
-        # A derived column usually comes after its source, and is not the one kept to round steps.
-        pair = sorted((names[earlier], names[later]), key=lambda name: name not in rounded)
-        for source, target in (pair, pair[::-1]):
-            if plan.sets(target):
-                continue
-            rule = learn_curve(source, target, frame, columns, plan.owners)
-            if rule and plan.add(rule):
+        ways = (names[earlier], names[later]), (names[later], names[earlier])
+        found = (
+            learn_curve(*way, frame, columns, plan.owners) for way in ways if not plan.sets(way[1])
+        )
+        for rule in sorted(filter(None, found), key=lambda rule: _rounds_off(rule, columns)):
+            if plan.add(rule):
                 break
+
+
+def _rounds_off(rule: Curve, columns: Columns) -> bool:
+    """A yearly sum in hundreds that is computed from a monthly one is no longer twelve of it."""
+    fine, coarse = numeric(columns, rule.source).spacing, numeric(columns, rule.target).step
+    return rule.shape == "x" and (coarse or 0) > max(_COARSER * abs(rule.factor) * (fine or 0), 1)
 
 
 def _in_step(lines: Floats) -> Iterator[tuple[int, int]]:
@@ -110,8 +116,7 @@ def learn_curve(
     # Not a whole step: a payment that is one cent short may be what marks a fraud.
     allowed = leeway(column, wanted, apart=False)
     few = rising[:: len(rising) // _SCREEN_ROWS + 1]
-    tops = np.nanmax(np.abs([given, wanted]), axis=1)
-    scaled = any((tops <= 1) | (tops == 100))
+    scaled = any(_is_scaled(np.abs(line), owners) for line in (given, wanted))
 
     def missed(guess: Curve) -> int:
         return misses(guess.compute(given[few]), wanted[few], allowed[few])
@@ -119,6 +124,13 @@ def learn_curve(
     guesses = _guesses(source, target, given[few], wanted[few], scaled=scaled)
     best = min(guesses, key=missed, default=None)
     return best if best and holds(best.compute(given), wanted, allowed) else None
+
+
+def _is_scaled(sizes: Floats, owners: Codes | None) -> bool:
+    """Whether it may have been divided by its maximum, to end at 1, 100 or another round number."""
+    top = np.nanmax(sizes)
+    lone = top == _shortened(top, 1) and people_in(sizes == top, owners) < CROWD
+    return bool(top <= 1 or top == 100 or lone)
 
 
 def _guesses(

@@ -41,7 +41,7 @@ from duosynth.tables.rules.match import can_match, match_of
 from duosynth.tables.rules.near_age import near_ages_among
 from duosynth.tables.rules.near_sum import with_slips
 from duosynth.tables.rules.one_hot import MAX_FLAGS, OneHot, is_flag, raised
-from duosynth.tables.rules.orders import add_closeness, add_order, scale_of
+from duosynth.tables.rules.orders import add_closeness, add_copy, add_order, scale_of
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.shares import Shares, is_a_part
 from duosynth.tables.rules.sum import MAX_TERMS, Sum
@@ -185,7 +185,7 @@ def _add_closeness(statement: Statement, frame: pd.DataFrame, columns: Columns, 
         _take(match_of(columns[first], columns[second]), statement, plan)
         return False
     _check_comparable(statement, columns)
-    if not add_closeness(first, second, frame, columns, plan):
+    if not any(add(first, second, frame, columns, plan) for add in (add_copy, add_closeness)):
         raise statement.refused(f"{second!r} cannot be modelled as a gap from {first!r}")
     return False
 

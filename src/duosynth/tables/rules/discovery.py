@@ -71,6 +71,8 @@ def learn_rules(
     columns: Columns,
     recipe: Recipe,
     rng: np.random.Generator,
+    *,
+    sharp: bool,
 ) -> tuple[Columns, tuple[Rule, ...]]:
     """The columns come back too, since rules move some bounds, and give categories families."""
     plan, bounds = Plan(columns, owners, labels), DeclaredBounds(columns, recipe)
@@ -84,7 +86,7 @@ def learn_rules(
         for names, text in dropped.items():
             if names not in plan.met:
                 notify(f"The recipe drops the rule {text!r}, which was not found anyway.")
-    rules = with_yielding_sources(plan.rules(), declared, columns, bounds)
+    rules = with_yielding_sources(plan.rules(), declared, columns, bounds, sharp=sharp)
     return with_families(frame, bounds.making_room(rules), owners), rules
 
 

@@ -68,8 +68,6 @@ def add_order(
     """Keep `low <= high` in the way that changes least. Without rows, that is always by mending."""
     raising = Order(target=high, other=low, strict=strict)
     lowering = Order(target=low, other=high, side="below", strict=strict)
-    if frame is not None and _is_all_or_nothing(raising, frame, columns, plan.owners):
-        plan.add(Formula(target=low, workings=(Copy(a=high, b=high),)))
     if frame is not None and _add_gap(raising, lowering, frame, columns, plan, ordered=True):
         return True
     # A balance gives way to its round credit limit, not the limit to the balance.
@@ -87,6 +85,18 @@ def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, pl
     """Keep the gap between two times, whichever comes first."""
     ways = Order(target=high, other=low), Order(target=low, other=high, side="below")
     return _add_gap(*ways, frame, columns, plan, ordered=False)
+
+
+def add_copy(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
+    """If `low` is all of `high` or nothing. A gap would draw declined amounts on their own."""
+    order = Order(target=high, other=low)
+    if not (can_be_worked_out(columns[low]) and _suits_a_gap(order, frame, columns, plan.owners)):
+        return False
+    start, end = (quantity(columns, name).read(frame[name]) for name in (low, high))
+    nothing = (start == 0) & (end > 0)
+    if people_in(nothing, plan.owners) < FREQUENT or np.sum(start < end) >= 2 * nothing.sum():
+        return False
+    return plan.add(Formula(target=low, workings=(Copy(a=high, b=high),)))
 
 
 def _add_gap(
@@ -164,6 +174,7 @@ def _consider(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: 
     start, end = (_instants(columns, frame, name) for name in (low, high))
     gaps, by_chance = end - start, (np.roll(start, len(start) // 2) > end).sum()
     if (gaps < 0).sum() <= min(strays_in(len(frame)), by_chance // _CHANCES_FOR_A_STRAY):
+        add_copy(low, high, frame, columns, plan)
         return add_order(low, high, not (gaps == 0).any(), frame, columns, plan)
     if isinstance(columns[high], TimestampColumn):
         add_closeness(low, high, frame, columns, plan)
@@ -186,19 +197,6 @@ def _suits_a_gap(order: Order, frame: pd.DataFrame, columns: Columns, owners: Co
     # Otherwise the engine learns the order well enough, and the column keeps its own shape.
     tight = _spread(gaps) < _TIGHT * _spread(end[known])
     return tight and _coarseness(second) <= _coarseness(first)
-
-
-def _is_all_or_nothing(
-    order: Order, frame: pd.DataFrame, columns: Columns, owners: Codes | None
-) -> bool:
-    """As a settled amount is. A gap from it would draw declined amounts apart from all others."""
-    if not (
-        can_be_worked_out(columns[order.other]) and _suits_a_gap(order, frame, columns, owners)
-    ):
-        return False
-    start, end = (quantity(columns, name).read(frame[name]) for name in (order.other, order.target))
-    nothing = (start == 0) & (end > 0)
-    return people_in(nothing, owners) >= FREQUENT and np.sum(start < end) < 2 * nothing.sum()
 
 
 def _is_slack(low: str, high: str, frame: pd.DataFrame, columns: Columns) -> bool:

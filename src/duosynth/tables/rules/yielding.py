@@ -7,7 +7,6 @@ from duosynth.tables.rules.base import Columns, Rule, is_plain_number, of_kind, 
 from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.clock import Clock
 from duosynth.tables.rules.comparison import Comparison
-from duosynth.tables.rules.lookups import is_discrete
 from duosynth.tables.rules.match import FEWEST_CATEGORIES
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.patchy import Patchy
@@ -16,7 +15,12 @@ from duosynth.tables.rules.sum import Sum
 
 
 def with_yielding_sources(
-    rules: tuple[Rule, ...], declared: Collection[Rule], columns: Columns, bounds: DeclaredBounds
+    rules: tuple[Rule, ...],
+    declared: Collection[Rule],
+    columns: Columns,
+    bounds: DeclaredBounds,
+    *,
+    sharp: bool = False,
 ) -> tuple[Rule, ...]:
     """`rules` are in the order in which they are applied, so only earlier ones can be undone."""
     finished: list[Rule] = []
@@ -25,7 +29,7 @@ def with_yielding_sources(
             finished.append(_cushioned(rule, finished, columns, bounds))
         elif isinstance(rule, Comparison):
             moves = _free_side(rule, finished, columns)
-            if moves or rule in declared or _is_drawn_sharply(rule, finished, columns):
+            if moves or rule in declared or (sharp and _shows_its_side(rule, finished, columns)):
                 finished.append(rule.model_copy(update={"moves": moves}))
         elif isinstance(rule, Patchy) and _counts_across_no_gap(rule.inner, finished):
             continue  # the drawn count is truer than that between two times drawn apart
@@ -90,14 +94,13 @@ def _may_rise(name: str, rule: Rule) -> bool:
 
 def _free_side(rule: Comparison, earlier: list[Rule], columns: Columns) -> str | None:
     for side, name in zip(("left", "right"), rule.sources(), strict=True):
-        varied = is_plain_number(columns[name]) and not is_discrete(columns[name])
-        if varied and not any(name in other.names() for other in earlier):
+        if is_plain_number(columns[name]) and not any(name in other.names() for other in earlier):
             return side
     return None
 
 
-def _is_drawn_sharply(rule: Comparison, earlier: list[Rule], columns: Columns) -> bool:
-    """Whether an engine sees which side a row is on. If not, looking the flag up would blur it."""
+def _shows_its_side(rule: Comparison, earlier: list[Rule], columns: Columns) -> bool:
+    """Whether a sharp engine sees each row's side. If not, looking the flag up would blur it."""
     few = (1 < distinct_values(columns[name]) < FEWEST_CATEGORIES for name in rule.sources())
     return all(few) or any(each.replaces and each.names() == {*rule.sources()} for each in earlier)
 
