@@ -103,14 +103,25 @@ def test_ks_distance_matches_scipy(seed):
 
 
 def test_fpr_ratio_is_the_lower_rate_over_the_higher():
-    scores, truth = np.arange(200.0), np.zeros(200, bool)
+    scores = np.arange(200.0)
     in_group = np.isin(scores, [*range(98), 198, 199])  # 2 of the 10 false alarms
     groups = in_group, ~in_group, np.zeros(200, bool)
-    people = np.arange(200)
-    one, other, nobody = (
-        group_rates("g", "real-real", truth, scores, g, people).ratio for g in groups
+    found = Predictions(
+        np.zeros(200, int), np.c_[-scores, scores], np.ones(2), None, np.arange(200)
     )
+    one, other, nobody = (group_rates("g", "real-real", found, 1, g).ratio for g in groups)
     assert one.value == other.value == 0.25 and nobody is None
+
+
+def test_false_alarms_are_those_of_the_classes_before_they_were_sampled():
+    def rates(copies, stands_for):
+        scores = np.r_[np.repeat(np.arange(100.0), copies), np.arange(100) + 0.5 + 20]
+        labels, rows = np.repeat([0, 1], [100 * copies, 100]), np.arange(len(scores))
+        found = Predictions(labels, np.tile(scores[:, None], 3), np.array(stands_for), None, rows)
+        measured = group_rates("g", "real-real", found, 2, (labels == 1) | (scores % 2 == 0))
+        return measured.inside.value, measured.outside.value
+
+    assert rates(1, [9.0, 1, 1]) == rates(9, [1.0, 1, 1]) != rates(1, [1.0, 1, 1])
 
 
 @given(seeds, st.integers(1, 600), st.floats(0, 0.95), st.floats(0.1, 4), st.integers(0, 200))

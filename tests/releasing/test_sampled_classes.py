@@ -42,8 +42,18 @@ def test_no_honest_row_gets_a_town_that_only_frauds_have():
     assert (made["town"] == "offshore").groupby(made["fraud"]).mean().round(3).tolist() == [0, 1]
 
 
-def test_quantiles_are_the_whole_tables():
-    made = sample(payments(), prepare={"bins": {"amount": {"quantiles": 5}}})
+def test_a_rare_town_is_replaced_by_a_town_and_not_by_a_blank():
+    real = payments()[:4000]
+    towns = pd.Series("city", real.index).mask(real["fraud"])
+    towns[real.index[real["fraud"]][:15]] = [f"village {number}" for number in range(15)]
+    made = Synthesizer(target="fraud", seed=0).fit(real.assign(town=towns)).sample(seed=0)
+    assert 8 <= made["town"][made["fraud"]].count() <= 22
+
+
+@pytest.mark.parametrize(("rate", "cap"), [(0.02, 2_000), (0.2, 22_000)])
+def test_quantiles_are_the_whole_tables(rate, cap):
+    bins = {"amount": {"quantiles": 5}}
+    made = sample(payments(rate), prepare={"bins": bins}, read={"max_class_rows": cap})
     assert made["amount"].value_counts(normalize=True).tolist() == pytest.approx(
         [0.2] * 5, abs=0.02
     )
@@ -67,6 +77,12 @@ def test_usefulness_is_scored_at_the_whole_tables_prevalence(tmp_path):
     assert scores("sampled", CAP | AUDIT) == pytest.approx(scores("whole", AUDIT), abs=0.17)
 
 
+@pytest.mark.parametrize(("asked", "moved"), [({"rows": 2_500}, False), ({"rate": 0.28}, True)])
+def test_f1_is_said_to_move_only_if_the_whole_tables_differ_in_share(asked, moved, tmp_path):
+    done = release(payments(), target="fraud", out=tmp_path, seed=0, recipe=CAP | AUDIT | asked)
+    assert any("move F1" in note for note in done.report.to_dict()["notes"]) == moved
+
+
 def test_a_comparison_says_that_it_sampled(tmp_path):
     compare(payments(), target="fraud", out=tmp_path, engines=["trees"], seed=0, recipe=CAP | AUDIT)
     assert "its large classes were sampled" in (tmp_path / "report.html").read_text("utf-8")
@@ -78,10 +94,11 @@ def test_a_search_knows_the_rare_class_when_both_were_sampled():
     assert classes.labels[classes.rare] is True
 
 
-def test_a_key_that_only_the_whole_table_shows_is_still_invented(tmp_path):
+@pytest.mark.parametrize("asked", [{}, {"prepare": {"label_encode": ["src"]}}])
+def test_a_key_that_only_the_whole_table_shows_is_still_hidden(asked, tmp_path):
     rng = np.random.default_rng(0)
     busy = rng.lognormal(0, 1, 2000)
     real = payments().assign(src=20_000 + rng.choice(2000, ROWS, p=busy / busy.sum()))
-    done = release(real, target="fraud", out=tmp_path, seed=0, recipe=AUDIT)
+    done = release(real, target="fraud", out=tmp_path, seed=0, recipe=AUDIT | asked)
     assert json.loads((done.private / "manifest.json").read_text())["holdout"]["key"] == "src"
     assert not read_table(done.synthetic)["src"].isin(real["src"]).any()

@@ -40,7 +40,7 @@ def audit(
         train=_size(tables.train, tables),
         holdout=_size(tables.holdout, tables),
         synthetic=_size(tables.synthetic, tables),
-        prevalence=_prevalence(tables.holdout, tables.rare),
+        prevalence=None if tables.rare is None else _prevalence(tables.holdout, tables.rare),
         identifiers=tables.identifiers,
         customer=tables.customer,
         privacy=measure_privacy(tables, seed),
@@ -69,9 +69,9 @@ def _size(rows: Rows, tables: Tables) -> Size:
     return Size(rows=len(rows), rare_rows=rare_rows)
 
 
-def _prevalence(rows: Rows, rare: int | None) -> float | None:
+def _prevalence(rows: Rows, rare: int) -> float:
     weights = None if rows.stands_for is None else rows.stands_for[rows.labels]
-    return None if rare is None else float(np.average(rows.labels == rare, weights=weights))
+    return float(np.average(rows.labels == rare, weights=weights))
 
 
 def _splits(tables: Tables) -> list[Split]:
@@ -80,17 +80,26 @@ def _splits(tables: Tables) -> list[Split]:
     return ["random", "time"] if tables.time else ["random"]
 
 
+def _notes_on_shares(tables: Tables, rare: int) -> list[str]:
+    both = tables.synthetic, tables.train
+    audited = [float((rows.labels == rare).mean()) for rows in both]
+    if not audited[0]:
+        return ["The synthetic table has no row of the rare class."]
+    whole = [_prevalence(rows, rare) for rows in both]
+    resemblance = "every measure of resemblance over all rows"
+    cases = [("audited ", audited, f"F1, and {resemblance}")]
+    if whole != audited:
+        cases = [("", whole, "F1"), ("sampled ", audited, resemblance)]
+    return [
+        f"The rare class is {made:.2%} of the {which}synthetic rows and {real:.2%} of the "
+        f"real ones. That alone can move {what}."
+        for which, (made, real), what in cases
+        if max(made, real) > _ALIKE * min(made, real)
+    ]
+
+
 def _notes(tables: Tables) -> list[str]:
-    notes = []
-    if tables.rare is not None:
-        real, made = ((t.labels == tables.rare).mean() for t in (tables.train, tables.synthetic))
-        if not made:
-            notes.append("The synthetic table has no row of the rare class.")
-        elif max(made, real) > _ALIKE * min(made, real):
-            notes.append(
-                f"The rare class is {made:.2%} of the audited synthetic rows and {real:.2%} of the "
-                "real ones. That alone can move F1, and every measure of resemblance over all rows."
-            )
+    notes = [] if tables.rare is None else _notes_on_shares(tables, tables.rare)
     if unknown := len(tables.synthetic.of_class(-1)):
         notes.append(
             f"{unknown:,} synthetic rows have no label, or one that no real row has. They were "

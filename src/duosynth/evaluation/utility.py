@@ -139,10 +139,8 @@ def _record(outcome: _Outcome, job: _Job, pairing: Pairing, rows: Rows, found: P
     tables, rare = job.tables, job.tables.rare or 0
     about, rng = (job.classifier, pairing), stream(job.seed, "bootstrap")
     outcome.scores.append(score_predictions(found, tables.labels, rare, about, rng))
-    truth, scores = found.labels == rare, found.chances[:, rare]
     for group, members in zip(tables.recipe.audit.groups, rows.groups, strict=True):
-        rates = group_rates(group, pairing, truth, scores, rows.at(members), found.people)
-        outcome.fairness.append(rates)
+        outcome.fairness.append(group_rates(group, pairing, found, rare, rows.at(members)))
 
 
 def _amounts(tables: Tables, rows: Rows) -> Floats | None:

@@ -33,6 +33,8 @@ class Parts:
     def keyed(self, recipe: Recipe) -> Recipe:
         """With this split's key declared, if the training rows alone do not show it to be one."""
         for key in (self.person or ())[:1]:
+            if folded(key) in map(folded, recipe.prepare.label_encode):
+                continue  # its codes are hidden anyway
             alone = without_columns(recipe, [n for n in recipe.columns if folded(n) != folded(key)])
             whole, part = (
                 column_kinds(t.frame[[key]], alone)[key] for t in (self.whole, self.train)

@@ -32,7 +32,7 @@ class Bins(Record):
         cells: pd.Series,
         options: BinOptions,
         owners: Codes | None = None,
-        weights: Codes | None = None,
+        weights: Floats | None = None,
     ) -> Self:
         if cells.dtype.kind not in "iuf" or np.isfinite(_floats(cells)).sum() < CROWD:
             raise SettingError(
@@ -59,7 +59,7 @@ class Bins(Record):
 
 
 def crowd_quantiles(
-    numbers: Floats, parts: int, owners: Codes | None, weights: Codes | None = None
+    numbers: Floats, parts: int, owners: Codes | None, weights: Floats | None = None
 ) -> Floats:
     """Cuts into equal parts. Each is an average of a crowd, never one person's own value."""
     rows = np.flatnonzero(np.isfinite(numbers))

@@ -24,6 +24,8 @@ from duosynth.tables.protection import CROWD, people_by_value
 from duosynth.tables.rules.syntax import parse_rule
 from duosynth.tables.schema import Schema, learn_schema
 
+_EVEN = 1.2
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -74,9 +76,9 @@ def plan_steps(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int)
         raise SettingError(f"{clash.pop()!r} is the time column. Take it out of [prepare].")
     ways = zip(binned, options.bins.values(), strict=True)
     owners = find_owners(features, without_columns(recipe, binned)) if binned or coded else None
-    # A large class may have been sampled. Rounding leaves out the unevenness of a mere split.
+    # A large class may have been sampled. The unevenness of a mere split is left out.
     each = (classes.counts / np.bincount(labels, minlength=len(classes.counts)).clip(1))[labels]
-    weights = np.rint(each / each.min()).astype(np.int64)
+    weights = np.where(each < _EVEN * each.min(), 1, each / each.min())
     bins = {name: Bins.learn(features[name], way, owners, weights) for name, way in ways}
     features = Preparation(bins=bins).begin(features)
     kept = [*binned, *coded, *time]

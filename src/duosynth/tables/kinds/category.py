@@ -168,9 +168,10 @@ class CategoryColumn(ModelledColumn):
     def without_rare(self, cells: pd.Series, labels: Codes, rng: np.random.Generator) -> pd.Series:
         """Drawn from all classes, a replacement could be a category that only frauds have."""
         rare, rows = self.codes(cells) < 0, np.arange(len(cells))
+        usable = ~rare & cells.notna().to_numpy()
         for label in () if self.invents else np.unique(labels[rare]):
             own = labels == label
-            if len(common := np.flatnonzero(own & ~rare)) >= FREQUENT:
+            if len(common := np.flatnonzero(own & usable)) >= FREQUENT:
                 rows[own & rare] = rng.choice(common, np.count_nonzero(own & rare))
         return cells.take(rows) if rare.any() else cells
 
