@@ -32,6 +32,11 @@ def test_parts_give_the_same_sample_as_one_file(suffix, tmp_path):
     pd.testing.assert_frame_equal(*made)
 
 
+def test_dasks_unnamed_index_is_no_column(tmp_path):
+    rows = pd.DataFrame({"amount": [1.5, 2.5, 3.5]}, [4, 8, 9]).rename_axis("__null_dask_index__")
+    assert read_table(in_parts(rows, tmp_path / "parts")).columns.tolist() == ["amount"]
+
+
 def test_subfolders_give_columns(tmp_path):
     table = pa.table({"amount": [1.5, 2.5, 3.5], "month": [1, 2, 2], "town": ["a b/c", None, "d"]})
     pq.write_to_dataset(table, tmp_path / "year=2024", ["month", "town"])

@@ -17,6 +17,8 @@ from duosynth.tables.io.layout import Layout
 from duosynth.tables.io.names import check_names
 
 _BATCH_CELLS = 2_000_000
+_UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
+"""pandas and Dask save one as a column, which is no part of the table."""
 
 
 def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
@@ -27,8 +29,7 @@ def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
 def schema_of(path: Path) -> pa.Schema:
     with _opened(path) as file:
         schema = file.schema_arrow
-    # pandas saves a frame's unnamed index as a column, which is no part of the table.
-    fields = [field for field in schema if not field.name.startswith("__index_level_")]
+    fields = [field for field in schema if not field.name.startswith(_UNNAMED_INDEX)]
     check_names([field.name for field in fields])
     return pa.schema(fields, schema.metadata)
 
