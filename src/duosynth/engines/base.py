@@ -27,8 +27,6 @@ class Traits:
     """If not, a nullable number reaches the engine filled in, with a flag field of its own."""
     splits_own_work: bool = False
     """It calls `run_tasks` itself, so its classes are fitted in turn. It may `set_aside` work."""
-    draws_sharply: bool = False
-    """It gains if categories that share a level are alike, and keeps which of two is greater."""
     has_epochs: bool = False
     """It has `epochs` and `snapshots` settings, and `at_epoch` works."""
     private: bool = False

@@ -17,10 +17,12 @@ class Entry:
     class_name: str
     extra: str | None = None
     needs: tuple[str, ...] = ()
+    sharp: bool = False
+    """It gains if categories that share a level are alike, and keeps which of two is greater."""
 
 
 ENGINES = {
-    "trees": Entry("trees.engine", "TreesEngine"),
+    "trees": Entry("trees.engine", "TreesEngine", sharp=True),
     "tgan": Entry("gan.tgan", "TganEngine", "gan", ("torch",)),
     "wtgan": Entry("gan.wtgan", "WtganEngine", "gan", ("torch",)),
     "ctgan": Entry("gan.ctgan", "CtganEngine", "gan", ("torch",)),
@@ -41,6 +43,11 @@ class Blueprint:
 
     def build(self, fields: tuple[Field, ...]) -> Engine[Any]:
         return self.engine_type(fields, self.settings)
+
+
+def draws_sharply(name: str) -> bool:
+    """Known without the engine's extra, which `inspect` does not need."""
+    return name in ENGINES and ENGINES[name].sharp
 
 
 def blueprint(name: str, settings: Mapping[str, Any], *, single: bool = False) -> Blueprint:

@@ -9,6 +9,7 @@ import pandas as pd
 import tomli_w
 
 from duosynth.core.files import new_file
+from duosynth.engines.registry import draws_sharply
 from duosynth.recipe.columns import ColumnOptions, DeclaredKind
 from duosynth.recipe.model import Recipe
 from duosynth.tables.classes import Classes, labelled_rows
@@ -76,8 +77,8 @@ class Inspection:
 
 def inspect_table(source: TableSource, recipe: Recipe) -> Inspection:
     frame, classes = labelled_rows(load_table(source, recipe, capped=True), recipe)
-    features = classes.features(frame)
-    schema = learn_schema(features, classes.encode(frame), recipe, seed=0, sharp=True)
+    features, sharp = classes.features(frame), draws_sharply(recipe.engine)
+    schema = learn_schema(features, classes.encode(frame), recipe, seed=0, sharp=sharp)
     return Inspection(frame, classes, schema, recipe)
 
 

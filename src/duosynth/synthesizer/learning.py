@@ -6,7 +6,7 @@ import pandas as pd
 from duosynth.core.errors import SettingError, notify
 from duosynth.engines.base import FitContext
 from duosynth.engines.labelled import labelled_engine
-from duosynth.engines.registry import Blueprint
+from duosynth.engines.registry import Blueprint, draws_sharply
 from duosynth.recipe.model import Recipe
 from duosynth.synthesizer.model import Description, Model
 from duosynth.synthesizer.periods import Periods, learn_periods
@@ -26,8 +26,7 @@ _MANY_BEYOND = 0.01
 
 def learn_openly(table: Table, recipe: Recipe, plan: Blueprint, context: FitContext) -> Model:
     frame, classes = labelled_rows(table, recipe)
-    sharp = plan.engine_type.traits.draws_sharply
-    prepared = prepare(frame, classes, recipe, context.seed, sharp=sharp)
+    prepared = prepare(frame, classes, recipe, context.seed, sharp=draws_sharply(plan.name))
     _warn_of_lone_classes(prepared, classes)
     steps = prepared.record or Preparation()
     schema = prepared.schema

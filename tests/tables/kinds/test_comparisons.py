@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from schemas import learned, round_trip, scrambled_trip
 
 from duosynth import DuosynthError, DuosynthWarning, Synthesizer
+from duosynth.recipe.model import load_recipe
+from duosynth.synthesizer.inspection import inspect_table
 
 FLAGS = {
     "over": ("amount, limit", lambda t: (t["amount"] > t["limit"]).astype(int)),
@@ -125,6 +127,21 @@ def test_no_amount_is_over_an_infinite_limit():
     schema, made = scrambled_trip(real.assign(flag=over))
     assert made["flag"].equals(over(made))
     assert (made["amount"][made["limit"] == np.inf] == schema.column("amount").high).mean() < 0.01
+
+
+def test_a_placeholder_date_is_on_neither_side():
+    real, never = payments()[["due", "paid"]].astype("M8[s]"), pd.Timestamp("9999-12-31")
+    unpaid = real.index % 7 == 0
+    real = real.assign(flag=(real["paid"] > real["due"]) & ~unpaid)
+    real["paid"] = real["paid"].mask(unpaid, never)
+    made = scrambled_trip(real, rules={"add": ["paid, due -> flag"]})[1].query("paid != @never")
+    assert made["flag"].equals(made["paid"] > made["due"])
+
+
+@pytest.mark.parametrize(("engine", "kept"), [("trees", True), ("duo-gan", False)])
+def test_inspect_lists_a_lookup_only_for_the_engine_that_keeps_it(engine, kept):
+    real = payments()[["due", "paid"]].assign(flag=FLAGS["late"][1])
+    assert bool(comparisons(inspect_table(real, load_recipe(engine=engine)).schema)) == kept
 
 
 def test_a_blank_leaves_the_flag_as_drawn():

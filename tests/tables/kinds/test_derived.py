@@ -80,6 +80,13 @@ def test_no_curve_stores_the_maximum_that_a_score_was_scaled_by(top):
     assert "curve" not in {rule.rule for rule in learned(real).rules}
 
 
+@pytest.mark.parametrize(("top", "add"), [(5000, []), (1000, ["net -> gross"])])
+def test_a_tax_is_kept_though_the_largest_amount_is_round(top, add):
+    net = np.append(np.random.default_rng(0).uniform(1, 900, 3000).round(2), top)
+    real = pd.DataFrame({"net": net, "gross": (net * 1.19).round(2)})
+    assert [rule.rule for rule in learned(real, rules={"add": add}).rules] == ["curve"]
+
+
 def test_a_missing_number_has_its_own_band_and_no_logarithm():
     real = payments().assign(amount=lambda rows: rows["amount"].mask(rows.index % 10 == 0))
 

@@ -318,7 +318,10 @@ def test_no_rule_stores_the_odd_fee_of_one_customer_with_many_rows(rule):
     assert "17.43" not in schema.model_dump_json()
 
 
-@pytest.mark.parametrize("rules", [{}, {"add": ["settled ~ amount", "settled <= amount"]}])
+SETTLED = ["settled ~ amount", "settled <= amount"]
+
+
+@pytest.mark.parametrize("rules", [{}, {"add": SETTLED}, {"add": SETTLED[::-1]}])
 def test_declined_payments_have_the_amounts_of_settled_ones(rules):
     rng = np.random.default_rng(0)
     cash, approved = rng.random(4000) < 0.2, rng.random(4000) < 0.95

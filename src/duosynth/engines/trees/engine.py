@@ -36,7 +36,7 @@ class _Findings:
 
 class TreesEngine(Engine[TreesSettings]):
     settings_type = TreesSettings
-    traits = Traits(takes_missing=True, splits_own_work=True, draws_sharply=True)
+    traits = Traits(takes_missing=True, splits_own_work=True)
     search_space: ClassVar[Mapping[str, Dimension]] = {
         "leaf_rows": Range(10, 200, log=True),
         "learning_rate": Range(0.1, 0.5),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.category import CategoryColumn
+from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Floats
 from duosynth.tables.rules.base import Cells, Columns, Rule, coded_alike, quantity
 from duosynth.tables.rules.lookup import cells_of, check_results, results_of
@@ -78,7 +79,13 @@ def comparable(cells: Cells | pd.DataFrame, names: tuple[str, ...], columns: Col
     """A line of numbers for each column, NaN where it is blank. All are categories, or none is."""
     if isinstance(columns[names[0]], CategoryColumn):
         return coded_alike(pd.DataFrame({name: cells[name] for name in names}))
-    return np.array([quantity(columns, name).storage.numbers(cells[name]) for name in names])
+    return np.array([_with_infinities(quantity(columns, name), cells[name]) for name in names])
+
+
+def _with_infinities(column: Quantity, cells: pd.Series) -> Floats:
+    """An infinite limit is over every amount, but a placeholder date is on neither side."""
+    numbers = column.storage.numbers(cells)
+    return np.where(np.isinf(numbers), numbers, column.read(cells))
 
 
 def sides_of(left: Floats, right: Floats, *, ordered: bool) -> Floats:

@@ -34,6 +34,7 @@ _SHAPES: dict[Shape, Callable[[Floats], Floats]] = {
     "sqrt(x)": np.sqrt,
 }
 _FACTOR_DIGITS, _SAFE_DIGITS = 4, 2
+_OTHER_SCALES = (5, 10, 1000)
 _YEARS = range(1900, 2100)
 _SCREEN_ROWS = 500
 _MOST_TURNS = 0.1  # strays and rounding make a few
@@ -103,7 +104,13 @@ def _in_step(lines: Floats) -> Iterator[tuple[int, int]]:
 
 
 def learn_curve(
-    source: str, target: str, frame: pd.DataFrame, columns: Columns, owners: Codes | None
+    source: str,
+    target: str,
+    frame: pd.DataFrame,
+    columns: Columns,
+    owners: Codes | None,
+    *,
+    asked: bool = False,
 ) -> Curve | None:
     """The plainest that gives many people's targets, to within their rounding."""
     column = quantity(columns, target)
@@ -116,7 +123,7 @@ def learn_curve(
     # Not a whole step: a payment that is one cent short may be what marks a fraud.
     allowed = leeway(column, wanted, apart=False)
     few = rising[:: len(rising) // _SCREEN_ROWS + 1]
-    scaled = any(_is_scaled(np.abs(line), owners) for line in (given, wanted))
+    scaled = any(_is_scaled(np.abs(line), owners, asked) for line in (given, wanted))
 
     def missed(guess: Curve) -> int:
         return misses(guess.compute(given[few]), wanted[few], allowed[few])
@@ -126,11 +133,11 @@ def learn_curve(
     return best if best and holds(best.compute(given), wanted, allowed) else None
 
 
-def _is_scaled(sizes: Floats, owners: Codes | None) -> bool:
-    """Whether it may have been divided by its maximum, to end at 1, 100 or another round number."""
+def _is_scaled(sizes: Floats, owners: Codes | None, asked: bool) -> bool:
+    """Whether it may have been divided by its maximum. The rarer scales may be mere chance."""
     top = np.nanmax(sizes)
-    lone = top == _shortened(top, 1) and people_in(sizes == top, owners) < CROWD
-    return bool(top <= 1 or top == 100 or lone)
+    lone = top in _OTHER_SCALES and people_in(sizes == top, owners) < CROWD
+    return bool(top <= 1 or top == 100 or (lone and not asked))
 
 
 def _guesses(

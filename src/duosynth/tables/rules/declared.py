@@ -41,7 +41,7 @@ from duosynth.tables.rules.match import can_match, match_of
 from duosynth.tables.rules.near_age import near_ages_among
 from duosynth.tables.rules.near_sum import with_slips
 from duosynth.tables.rules.one_hot import MAX_FLAGS, OneHot, is_flag, raised
-from duosynth.tables.rules.orders import add_closeness, add_copy, add_order, scale_of
+from duosynth.tables.rules.orders import add_closeness, add_copy, add_order, is_copy, scale_of
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.shares import Shares, is_a_part
 from duosynth.tables.rules.sum import MAX_TERMS, Sum
@@ -78,7 +78,7 @@ def check_without_rows(statement: Statement, invented: Collection[str]) -> None:
 def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, plan: Plan) -> None:
     statements = {parse_rule(text, columns): None for text in recipe.rules.add}
     # An order can move either of its columns, so it is fitted round the rules that cannot.
-    for statement in sorted(statements, key=lambda s: _COMPUTING.isdisjoint(s.operators)):
+    for statement in sorted(statements, key=lambda s: not _computes(s, frame, columns, plan)):
         if not all(isinstance(columns[name], ModelledColumn) for name in statement.names):
             raise statement.refused(_INVENTED)
         operator = statement.operators[0]
@@ -96,6 +96,17 @@ def add_declared(recipe: Recipe, frame: pd.DataFrame | None, columns: Columns, p
             broken = _add_lookup(statement, frame, columns, plan)
         if broken:
             notify(f"Some real rows break the rule {statement.text!r}. No synthetic row will.")
+
+
+def _computes(
+    statement: Statement, frame: pd.DataFrame | None, columns: Columns, plan: Plan
+) -> bool:
+    if statement.operators == ("~",) and frame is not None:
+        low, high = statement.names
+        return isinstance(columns[high], Numeric) and is_copy(
+            low, high, frame, columns, plan.owners
+        )
+    return not _COMPUTING.isdisjoint(statement.operators)
 
 
 def _take(rule: Rule, statement: Statement, plan: Plan) -> None:
@@ -264,7 +275,7 @@ def _exact_rule(
     if len(sources) > 1:
         return learn_comparison(sources[0], sources[1], target, frame, columns, owners)
     if all(map(is_plain_number, named.values())):
-        rule = learn_curve(sources[0], target, frame, columns, owners)
+        rule = learn_curve(sources[0], target, frame, columns, owners, asked=True)
     if rule is None and has_bands(columns[sources[0]]) and is_discrete(columns[target]):
         return learn_bands(sources[0], target, frame, columns, owners)
     return rule

@@ -88,15 +88,21 @@ def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, pl
 
 
 def add_copy(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
-    """If `low` is all of `high` or nothing. A gap would draw declined amounts on their own."""
+    """A gap would draw declined amounts on their own."""
+    copies = is_copy(low, high, frame, columns, plan.owners)
+    return copies and plan.add(Formula(target=low, workings=(Copy(a=high, b=high),)))
+
+
+def is_copy(
+    low: str, high: str, frame: pd.DataFrame, columns: Columns, owners: Codes | None
+) -> bool:
+    """Whether `low` is nearly always all of `high`, or else nothing."""
     order = Order(target=high, other=low)
-    if not (can_be_worked_out(columns[low]) and _suits_a_gap(order, frame, columns, plan.owners)):
+    if not (can_be_worked_out(columns[low]) and _suits_a_gap(order, frame, columns, owners)):
         return False
     start, end = (quantity(columns, name).read(frame[name]) for name in (low, high))
     nothing = (start == 0) & (end > 0)
-    if people_in(nothing, plan.owners) < FREQUENT or np.sum(start < end) >= 2 * nothing.sum():
-        return False
-    return plan.add(Formula(target=low, workings=(Copy(a=high, b=high),)))
+    return people_in(nothing, owners) >= FREQUENT and np.sum(start < end) < 2 * nothing.sum()
 
 
 def _add_gap(
