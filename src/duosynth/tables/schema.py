@@ -25,6 +25,7 @@ from duosynth.tables.kinds.detect import (
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
 from duosynth.tables.kinds.key import KeyColumn
 from duosynth.tables.kinds.likeness import grouped_by_likeness
+from duosynth.tables.kinds.lost_signal import notify_of_lost_signal
 from duosynth.tables.kinds.owners import notify_of_owner, owner_columns, owners_by
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
@@ -236,6 +237,8 @@ def learn_schema(
             profile.labels = labels
             findings[name] = find_kind(profile)
             notify_of_doubt(profile, findings[name])
+            if findings[name].kind == "key":
+                notify_of_lost_signal(profile, labels)
             if may_stand_for_people(profile, findings[name]):
                 suspects.append(name)
             profile.forget()

@@ -16,6 +16,8 @@ from hypothesis import strategies as st
 from schemas import finished, kinds, learned, round_trip
 
 from duosynth import DuosynthWarning, Synthesizer
+from duosynth.recipe.model import load_recipe
+from duosynth.synthesizer.inspection import inspect_table
 from duosynth.tables.invention.serials import Serials, shuffled
 from duosynth.tables.schema import Schema
 
@@ -477,3 +479,16 @@ def test_people_among_shops_get_a_notice():
 def test_a_few_shops_named_after_people_get_none():
     with warnings.catch_warnings(action="error"):
         assert kinds(learned(payees(["John Lewis", "Paul Smith"]))) == {"paid_to": "category"}
+
+
+@pytest.mark.parametrize(
+    ("name", "telling", "told"),
+    [("merchant", True, True), ("merchant", False, False), ("customer", True, False)],
+)
+def test_a_notice_names_an_invented_column_that_a_model_needs(name, telling, told, recwarn):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(0, 50, 3000)
+    fraud = rng.random(3000) < np.where(telling & (shop < 5), 0.4, 0.03)
+    real = pd.DataFrame({name: [f"M{number:09}" for number in shop], "fraud": fraud})
+    inspect_table(real, load_recipe(target="fraud"))
+    assert any("tell the classes apart" in str(each.message) for each in recwarn) == told

@@ -1,0 +1,37 @@
+"""Tell the user of a key that may be no secret, and whose invented values cost a model much."""
+
+import numpy as np
+import pandas as pd
+
+from duosynth.core.errors import notify
+from duosynth.recipe.columns import section_of
+from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.matrix import Codes, Mask
+from duosynth.tables.protection import FREQUENT
+
+_MOST_VALUES = 1_000
+_APART = 0.2  # of the rare class's rows
+
+
+def notify_of_lost_signal(profile: Profile, labels: Codes) -> None:
+    """As of a `merchant`. Nobody expects a customer or a `merchant_id` to come back."""
+    expected = profile.options.kind or profile.named("id") or profile.named("somebody")
+    if expected or profile.distinct > _MOST_VALUES:
+        return
+    known = profile.cells.notna().to_numpy()
+    keys, labels = pd.factorize(profile.cells[known])[0], labels[known]
+    sizes = np.bincount(labels)
+    if (sizes >= FREQUENT).sum() < 2:
+        return
+    rare = labels == np.where(sizes >= FREQUENT, sizes, np.inf).argmin()
+    if _distance(keys, rare) - _distance(keys, np.random.default_rng(0).permutation(rare)) > _APART:
+        notify(
+            f"{profile.name!r} helps to tell the classes apart, but is read as a key, and a model "
+            "learns nothing from invented values. Only if its values name no person and are no "
+            f'secret, set kind = "category" in the recipe\'s {section_of(profile.name)}.'
+        )
+
+
+def _distance(keys: Codes, rare: Mask) -> float:
+    own, others = (np.bincount(keys, side) / side.sum() for side in (rare, ~rare))
+    return float(np.abs(own - others).sum() / 2)
