@@ -19,6 +19,7 @@ DERIVED = {
     "rounded log": lambda x: np.log10(1 + x).round(3),
     "fee": lambda x: (0.02917 * x + 0.3).round(4),
     "square": np.square,
+    "inverse": lambda x: (365 / x.where(x > 0)).round(3),
     "root": lambda x: np.sqrt(x).astype(np.float32),
 }
 
@@ -49,7 +50,11 @@ def test_a_derived_column_agrees_with_its_source_whatever_the_engine_draws(name)
     made = made[~made["amount"].between(0, 0.99, "right")]
     wanted = DERIVED[name](made["amount"])
     exact = wanted.dtype.kind != "f"
-    agree = made["derived"] == wanted if exact else np.isclose(made["derived"], wanted, atol=1e-4)
+    agree = (
+        made["derived"] == wanted
+        if exact
+        else np.isclose(made["derived"], wanted, atol=1e-4, equal_nan=True)
+    )
     assert agree.mean() > 0.998
     assert learned(real, rules={"discover": False, "add": ["amount -> derived"]}).rules == tuple(
         rule for rule in schema.rules if rule.target == "derived"

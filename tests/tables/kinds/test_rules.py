@@ -148,6 +148,19 @@ def test_a_difference_never_goes_negative():
     assert (made["d"] == made["a"] + made["b"] - made["c"]).all() and (made >= 0).all(axis=None)
 
 
+@pytest.mark.parametrize("parts", [2, 4])
+@pytest.mark.parametrize("unit", [1, 100])
+def test_no_part_is_negative_where_one_total_is_broken_down_three_ways(parts, unit):
+    rng = np.random.default_rng(0)
+    total = rng.lognormal(7, 1, 3000).astype(int) + 50
+    splits = {way: rng.multinomial(total, rng.dirichlet([3] * parts, 3000)) for way in "abc"}
+    real = pd.DataFrame({f"{w}{n}": splits[w][:, n] / unit for w in "abc" for n in range(parts)})
+    made = scrambled_trip(real)[1]
+    first, *others = (made.filter(like=way).sum(axis=1) for way in "abc")
+    assert np.allclose(others, first) and (made >= 0).all(axis=None)
+    assert (made == 0).mean().max() < 0.02
+
+
 def test_invented_categories_obey_a_lookup_too():
     rng = np.random.default_rng(0)
     code = np.append(rng.integers(0, 20, 1500), rng.integers(20, 9000, 500))

@@ -22,7 +22,7 @@ from duosynth.tables.rules.base import (
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.working import leeway
 
-Shape = Literal["x", "ln(x)", "ln(1 + x)", "log10(x)", "log10(1 + x)", "x * x", "sqrt(x)"]
+Shape = Literal["x", "ln(x)", "ln(1 + x)", "log10(x)", "log10(1 + x)", "x * x", "sqrt(x)", "1 / x"]
 
 _SHAPES: dict[Shape, Callable[[Floats], Floats]] = {
     "x": np.positive,
@@ -32,6 +32,7 @@ _SHAPES: dict[Shape, Callable[[Floats], Floats]] = {
     "log10(1 + x)": lambda x: np.log10(1 + x),
     "x * x": np.square,
     "sqrt(x)": np.sqrt,
+    "1 / x": np.reciprocal,
 }
 _FACTOR_DIGITS, _SAFE_DIGITS = 4, 2
 _OTHER_SCALES = (5, 10, 1000)

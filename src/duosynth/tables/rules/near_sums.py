@@ -64,7 +64,7 @@ def _add(
     for rule in sparing_heaps(ways, frame, columns, plan.labels):
         if _bears(rule, off, values, rows, columns):
             kept = with_slips(rule, frame, columns, plan)
-            if plan.add_tentatively(kept.model_copy(update={"least": rule.least})):
+            if plan.add_tentatively(kept):
                 return
 
 

@@ -69,7 +69,7 @@ def sparing_shapes(ways: list[Sum], frame: pd.DataFrame, columns: Columns) -> li
     if not is_spared(ways[0]):
         return ways
     steady = (rule for rule in ways[1:] if _scatter(rule, rows, columns) <= MOST_SCATTER)
-    return [_above_its_low(rule, columns) for rule in steady if not is_spared(rule)] + ways
+    return [rule for rule in steady if not is_spared(rule)] + ways
 
 
 def _is_a_product(rule: Sum, rows: pd.DataFrame, columns: Columns) -> bool:
@@ -80,10 +80,6 @@ def _is_a_product(rule: Sum, rows: pd.DataFrame, columns: Columns) -> bool:
         working.form == "a * b" and tried(target, working, values, _LEAST_PRODUCTS * len(rows))
         for target, working in screened([quantity(columns, rule.target)], values)
     )
-
-
-def _above_its_low(rule: Sum, columns: Columns) -> Sum:
-    return rule.model_copy(update={"least": max(quantity(columns, rule.target).low, 0)})
 
 
 def sparing_heaps(
@@ -107,7 +103,7 @@ def sparing_heaps(
     if most <= 0:
         return ways
     better = [
-        _above_its_low(rule, columns)
+        rule
         for rule in ways[1:]
         if all(_lost(rule, own, columns) < most for own, _ in classes)
         and _scatter(rule, some(labels >= 0), columns) <= MOST_SCATTER

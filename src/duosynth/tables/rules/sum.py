@@ -29,7 +29,9 @@ class Sum(Rule):
     cushion: str | None = None
     """The term that is raised where the total would be negative, though no real one is."""
     least: float = Field(default=0, ge=0)
-    """What the cushion raises the total to."""
+    """What the total is then raised to."""
+    trims: bool = False
+    """Whether, for want of a cushion, the terms taken away shrink in proportion instead."""
 
     @property
     def least_slip(self) -> float:
@@ -54,6 +56,8 @@ class Sum(Rule):
             needed = values - self.total(cells, columns) - slips
             needed = np.maximum(needed, np.minimum(needed + self.least, term.high))
             cells[self.cushion] = term.write(term.past(values, needed, 1, False))
+        if self.trims:
+            self._trim(cells, columns)
         total = self.total(cells, columns) + slips
         if column.decimals is not None:
             total = total.round(column.decimals) + 0.0
@@ -77,6 +81,15 @@ class Sum(Rule):
         size = sum(np.abs(numbers(columns[name], frame[name])) for name in self.sources())
         noise = 8 * max(np.finfo(kind).eps for kind in types) * size
         return self.total(frame, columns), numbers(columns[self.target], frame[self.target]), noise
+
+    def _trim(self, cells: Cells, columns: Columns) -> None:
+        terms = {name: quantity(columns, name) for name in self.minus}
+        lines = np.array([term.read(cells[name]) for name, term in terms.items()])
+        short, taken = self.least - self.total(cells, columns), lines.sum(axis=0)
+        lost = np.divide(short, taken, out=np.zeros(len(short)), where=(short > 0) & (taken > 0))
+        for (name, term), line in zip(terms.items(), lines, strict=True):
+            lowered = term.past(line, line * (1 - lost).clip(0), -1, False)
+            cells[name] = term.write(np.where(lost > 0, lowered, line))
 
     def _drawn_slips(self, own: Floats) -> Floats | float:
         return 0.0

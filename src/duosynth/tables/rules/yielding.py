@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from duosynth.tables.kinds.base import Column
+from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.rules.base import Columns, Rule, is_plain_number, of_kind, quantity, settable
 from duosynth.tables.rules.bounds import DeclaredBounds
@@ -72,10 +74,29 @@ def _may_go_negative(rule: Sum, columns: Columns) -> bool:
 
 
 def _cushioned(rule: Sum, earlier: list[Rule], columns: Columns, bounds: DeclaredBounds) -> Sum:
-    free = [n for n in rule.plus if settable(columns[n]) and all(_may_rise(n, r) for r in earlier)]
+    rule = rule.model_copy(update={"least": quantity(columns, rule.target).low})
+    free = [n for n in rule.plus if settable(columns[n]) and _may_move(n, "above", earlier)]
     free = [name for name in free if bounds.allows(name, _most_needed(rule, name, columns))]
-    largest = max(free, key=lambda name: quantity(columns, name).high, default=None)
+    if not free:
+        return rule.model_copy(update={"trims": _can_trim(rule, earlier, columns, bounds)})
+    largest = max(free, key=lambda name: quantity(columns, name).high)
     return rule.model_copy(update={"cushion": largest})
+
+
+def _can_trim(rule: Sum, earlier: list[Rule], columns: Columns, bounds: DeclaredBounds) -> bool:
+    def survives(other: Rule) -> bool:
+        """Terms that shrink in proportion keep their order."""
+        return type(other) is Order and not other.strict and other.names() <= {*rule.minus}
+
+    others = [other for other in earlier if not survives(other)]
+    free = (_may_move(name, "below", others) and bounds.allows_zero(name) for name in rule.minus)
+    return rule.always and all(_is_a_size(columns[name]) for name in rule.sources()) and all(free)
+
+
+def _is_a_size(column: Column) -> bool:
+    return (
+        isinstance(column, Numeric) and settable(column) and column.low >= 0 and not column.values
+    )
 
 
 def _most_needed(rule: Sum, name: str, columns: Columns) -> float:
@@ -86,10 +107,13 @@ def _most_needed(rule: Sum, name: str, columns: Columns) -> float:
     )
 
 
-def _may_rise(name: str, rule: Rule) -> bool:
-    if isinstance(rule, Order) and name == (rule.target if rule.side == "above" else rule.other):
-        return not rule.replaces
-    return (rule.bends and not rule.always) or name not in rule.names()
+def _may_move(name: str, way: str, earlier: list[Rule]) -> bool:
+    def allows(rule: Rule) -> bool:
+        if isinstance(rule, Order) and name == (rule.target if rule.side == way else rule.other):
+            return not rule.replaces
+        return (rule.bends and not rule.always) or name not in rule.names()
+
+    return all(map(allows, earlier))
 
 
 def _free_side(rule: Comparison, earlier: list[Rule], columns: Columns) -> str | None:
