@@ -87,3 +87,28 @@ def test_a_damaged_share_of_look_alikes_is_refused(model, tmp_path, share):
     write_archive(state, tmp_path / "m")
     with pytest.raises(DuosynthError, match="Refused"):
         Synthesizer.load(tmp_path / "m")
+
+
+def test_a_fee_keeps_its_shares_within_each_channel():
+    """A guess that leaves a row out must not show the trees that row's own fee."""
+    errors = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        channel, shares = rng.integers(0, 3, 1000), rng.dirichlet([2] * 4, 3).cumsum(axis=1)
+        fee = np.take([0, 10, 25, 99], (rng.random((1000, 1)) > shares[channel]).sum(axis=1))
+        real = pd.DataFrame({"channel": np.take(list("abc"), channel), "fee": fee * (channel > 0)})
+        made = Synthesizer(seed=seed).fit(real).sample(5000, seed=0)
+        wanted, drawn = (rows.value_counts(normalize=True) for rows in (real, made))
+        errors.append(wanted.sub(drawn, fill_value=0).abs().sum() / 2)
+    assert max(errors) < 0.08
+
+
+@pytest.mark.parametrize(("prices", "kept"), [(60, True), (100, False)])
+def test_a_price_on_a_long_list_needs_more_holders_in_the_class(prices, kept):
+    rng = np.random.default_rng(0)
+    listed = np.repeat(rng.uniform(1, 100, prices).round(4), 25)
+    honest = np.r_[listed, np.full(25, 550.0123), rng.uniform(1, 100, 500).round(4)]
+    fraud = np.r_[np.full(7, 550.0123), rng.uniform(500, 600, 1500).round(4)]
+    is_fraud = np.repeat([False, True], [len(honest), len(fraud)])
+    made = fit(pd.DataFrame({"price": np.r_[honest, fraud], "is_fraud": is_fraud})).sample(seed=0)
+    assert (made["price"][made["is_fraud"]] == 550.0123).any() == kept

@@ -26,6 +26,7 @@ Bytes = NDArray[np.uint8]
 _LONE_SHARE = 0.1
 _MAX_ATOMS = 75
 _VOIDS_BEFORE_ATOMS = 50
+_CROWDS_IN_A_LONG_LIST = 2
 _MAX_SPIKES = 2_000
 _QUANTILES = 64
 _CELL_ROWS = 12
@@ -77,6 +78,8 @@ class Cells:
         # A light, lent row is only part of a person, or a few would dress one's value as a crowd's.
         people = np.minimum(weights / heaviest, 1)
         votes = np.isin(values, shared.frequent) * people
+        # Which of a long list's values just reach a crowd would tell who is in the class.
+        votes /= _CROWDS_IN_A_LONG_LIST if len(shared.frequent) > _MAX_ATOMS else 1
         if field.levels is not None:
             low = high = np.arange(field.levels, dtype=float)
         elif len(values) >= CROWD:

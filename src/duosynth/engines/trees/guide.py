@@ -50,7 +50,9 @@ def fit_guide(
     parts = np.split(slopes, np.cumsum([terms.shape[1] for terms in bases])[:-1])
     table = np.array([terms @ part for terms, part in zip(bases, parts, strict=True)])
     guess = guess_from(table, parents)
-    guess[rows] = left_out
+    # Among rows with the same parents it would differ only by their own values, and betray them.
+    alike = np.unique(guess[rows], return_inverse=True)[1]
+    guess[rows] = (np.bincount(alike, left_out) / np.bincount(alike))[alike]
     return table, guess
 
 
