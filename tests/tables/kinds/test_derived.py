@@ -78,10 +78,17 @@ def test_cents_are_computed_from_a_whole_total_that_keeps_its_formula():
     assert {"total -> cents", "total ~ count, price"} <= spelled(learned(real))
 
 
-@pytest.mark.parametrize("top", [5, 10, 1000])
+@pytest.mark.parametrize("top", [5, 10, 50, 1000, 10_000])
 def test_no_curve_stores_the_maximum_that_a_score_was_scaled_by(top):
     spend = np.append(np.random.default_rng(0).integers(1, 1000, 3000), 8763)
     real = pd.DataFrame({"spend": spend, "score": spend / 8763 * top})
+    assert "curve" not in {rule.rule for rule in learned(real).rules}
+
+
+@pytest.mark.parametrize("factor", [8763, 20 * 137])
+def test_no_inverse_stores_an_extreme(factor):
+    spend = np.append(np.random.default_rng(0).integers(200, 1000, 3000), [137, 8763])
+    real = pd.DataFrame({"spend": spend, "score": factor / spend})
     assert "curve" not in {rule.rule for rule in learned(real).rules}
 
 

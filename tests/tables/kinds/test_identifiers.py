@@ -483,7 +483,7 @@ def test_a_few_shops_named_after_people_get_none():
 
 @pytest.mark.parametrize(
     ("name", "telling", "told"),
-    [("merchant", True, True), ("merchant", False, False), ("customer", True, False)],
+    [("merchant", True, True), ("merchant", False, False), ("payer", True, False)],
 )
 def test_a_notice_names_an_invented_column_that_a_model_needs(name, telling, told, recwarn):
     rng = np.random.default_rng(0)

@@ -161,6 +161,18 @@ def test_no_part_is_negative_where_one_total_is_broken_down_three_ways(parts, un
     assert (made == 0).mean().max() < 0.02
 
 
+def test_terms_that_shrink_keep_their_orders_and_bounds():
+    rng = np.random.default_rng(0)
+    rent, fee = rng.integers(6, 20, 3000) * 100, rng.integers(500, 600, 3000)
+    real = pd.DataFrame({"rent": rent, "fee": fee, "food": rng.integers(0, rent)})
+    real = real.assign(left=rng.integers(0, 300, 3000)).eval("income = rent + food + left")
+    bounds = {"income": {"max": int(real["income"].max())}, "fee": {"min": 500}}
+    for order in ("food <= rent", "fee <= rent"):
+        rules = {"add": ["left = income - rent - food", order], "discover": False}
+        made = scrambled_trip(real, rules=rules, columns=bounds)[1]
+        assert made.eval(f"{order} and fee >= 500 and rent >= 600").all()
+
+
 def test_invented_categories_obey_a_lookup_too():
     rng = np.random.default_rng(0)
     code = np.append(rng.integers(0, 20, 1500), rng.integers(20, 9000, 500))

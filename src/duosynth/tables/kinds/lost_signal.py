@@ -14,9 +14,9 @@ _APART = 0.2  # of the rare class's rows
 
 
 def notify_of_lost_signal(profile: Profile, labels: Codes) -> None:
-    """As of a `merchant`. Nobody expects a customer or a `merchant_id` to come back."""
-    expected = profile.options.kind or profile.named("id") or profile.named("somebody")
-    if expected or profile.distinct > _MOST_VALUES:
+    """Any other key may be a person's, and nobody expects a `merchant_id` to come back."""
+    business = profile.words[-1:] in (["merchant"], ["terminal"]) and not profile.named("id")
+    if not business or profile.options.kind or profile.distinct > _MOST_VALUES:
         return
     known = profile.cells.notna().to_numpy()
     keys, labels = pd.factorize(profile.cells[known])[0], labels[known]

@@ -35,7 +35,7 @@ _SHAPES: dict[Shape, Callable[[Floats], Floats]] = {
     "1 / x": np.reciprocal,
 }
 _FACTOR_DIGITS, _SAFE_DIGITS = 4, 2
-_OTHER_SCALES = (5, 10, 1000)
+_DAYS, _LARGE_SCALE = 365, 1000
 _YEARS = range(1900, 2100)
 _SCREEN_ROWS = 500
 _MOST_TURNS = 0.1  # strays and rounding make a few
@@ -137,7 +137,9 @@ def learn_curve(
 def _is_scaled(sizes: Floats, owners: Codes | None, asked: bool) -> bool:
     """Whether it may have been divided by its maximum. The rarer scales may be mere chance."""
     top = np.nanmax(sizes)
-    lone = top in _OTHER_SCALES and people_in(sizes == top, owners) < CROWD
+    # A large round number is sooner an amount than a scale, unless it is a power of ten.
+    scale = top == _shortened(top, 1) and (top < _LARGE_SCALE or np.log10(top) % 1 == 0)
+    lone = scale and people_in(sizes == top, owners) < CROWD
     return bool(top <= 1 or top == 100 or (lone and not asked))
 
 
@@ -146,7 +148,8 @@ def _guesses(
 ) -> Iterator[Curve]:
     """With the fewest digits first. `given` rises. Medians ignore a stray row.
 
-    A long shift may be one person's extreme, and so may the factor of a column `scaled` up to 1.
+    A long shift may be one person's extreme, and so may the factor of a column `scaled` up to 1,
+    or of an inverse.
     """
     half = len(given) // 2
     for digits in range(1, 1 + (_SAFE_DIGITS if scaled else _FACTOR_DIGITS)):
@@ -157,7 +160,8 @@ def _guesses(
                 factors = _shortened(slope, digits), 1 / _shortened(1 / slope, digits)
                 rests = [float(np.median(wanted - factor * line)) for factor in factors]
             for factor, rest in zip(factors, rests, strict=True):
-                if np.isfinite([factor, rest]).all():
+                safe = shape != "1 / x" or digits <= _SAFE_DIGITS or factor == _DAYS
+                if safe and np.isfinite([factor, rest]).all():
                     curve = Curve(target=target, source=source, shape=shape, factor=factor, shift=0)
                     shift = rest if rest in _YEARS else float(_shortened(rest, _SAFE_DIGITS))
                     yield from (curve, curve.model_copy(update={"shift": shift}))

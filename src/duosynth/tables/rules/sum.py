@@ -83,13 +83,15 @@ class Sum(Rule):
         return self.total(frame, columns), numbers(columns[self.target], frame[self.target]), noise
 
     def _trim(self, cells: Cells, columns: Columns) -> None:
-        terms = {name: quantity(columns, name) for name in self.minus}
-        lines = np.array([term.read(cells[name]) for name, term in terms.items()])
-        short, taken = self.least - self.total(cells, columns), lines.sum(axis=0)
-        lost = np.divide(short, taken, out=np.zeros(len(short)), where=(short > 0) & (taken > 0))
-        for (name, term), line in zip(terms.items(), lines, strict=True):
-            lowered = term.past(line, line * (1 - lost).clip(0), -1, False)
-            cells[name] = term.write(np.where(lost > 0, lowered, line))
+        """Each term loses the same share of what it has above its lower bound."""
+        terms = [quantity(columns, name) for name in self.minus]
+        lines = np.array([term.read(cells[term.name]) for term in terms])
+        spare = (lines - [[term.low] for term in terms]).clip(0)
+        short, room = self.least - self.total(cells, columns), spare.sum(axis=0)
+        lost = np.divide(short, room, out=np.zeros(len(short)), where=(short > 0) & (room > 0))
+        for term, line, cut in zip(terms, lines, spare * lost, strict=True):
+            lowered = term.past(line, line - cut, -1, False).clip(term.low)
+            cells[term.name] = term.write(np.where(cut > 0, lowered, line))
 
     def _drawn_slips(self, own: Floats) -> Floats | float:
         return 0.0

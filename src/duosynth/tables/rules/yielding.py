@@ -5,7 +5,15 @@ from collections.abc import Collection
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.timestamp import TimestampColumn
-from duosynth.tables.rules.base import Columns, Rule, is_plain_number, of_kind, quantity, settable
+from duosynth.tables.rules.base import (
+    Columns,
+    Rule,
+    is_plain_number,
+    numeric,
+    of_kind,
+    quantity,
+    settable,
+)
 from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.clock import Clock
 from duosynth.tables.rules.comparison import Comparison
@@ -78,19 +86,25 @@ def _cushioned(rule: Sum, earlier: list[Rule], columns: Columns, bounds: Declare
     free = [n for n in rule.plus if settable(columns[n]) and _may_move(n, "above", earlier)]
     free = [name for name in free if bounds.allows(name, _most_needed(rule, name, columns))]
     if not free:
-        return rule.model_copy(update={"trims": _can_trim(rule, earlier, columns, bounds)})
+        return rule.model_copy(update={"trims": _can_trim(rule, earlier, columns)})
     largest = max(free, key=lambda name: quantity(columns, name).high)
     return rule.model_copy(update={"cushion": largest})
 
 
-def _can_trim(rule: Sum, earlier: list[Rule], columns: Columns, bounds: DeclaredBounds) -> bool:
-    def survives(other: Rule) -> bool:
-        """Terms that shrink in proportion keep their order."""
-        return type(other) is Order and not other.strict and other.names() <= {*rule.minus}
+def _can_trim(rule: Sum, earlier: list[Rule], columns: Columns) -> bool:
+    if not (rule.always and all(_is_a_size(columns[name]) for name in rule.sources())):
+        return False
+    others = [other for other in earlier if not _survives_trimming(other, rule.minus, columns)]
+    return all(_may_move(name, "below", others) for name in rule.minus)
 
-    others = [other for other in earlier if not survives(other)]
-    free = (_may_move(name, "below", others) and bounds.allows_zero(name) for name in rule.minus)
-    return rule.always and all(_is_a_size(columns[name]) for name in rule.sources()) and all(free)
+
+def _survives_trimming(rule: Rule, terms: tuple[str, ...], columns: Columns) -> bool:
+    """Terms that shrink in proportion keep their order, if they are rounded alike."""
+    if type(rule) is not Order or rule.strict or not rule.names() <= {*terms}:
+        return False
+    names = (rule.other, rule.target) if rule.side == "above" else (rule.target, rule.other)
+    lower, higher = (numeric(columns, name) for name in names)
+    return lower.spacing == higher.spacing and lower.low <= higher.low
 
 
 def _is_a_size(column: Column) -> bool:
