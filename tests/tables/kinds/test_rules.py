@@ -267,3 +267,12 @@ def test_a_total_of_terms_that_were_rounded_apart_is_computed(decimals):
             real.assign(claim=real["claim"] + rng.normal(0, 5, 1500).round(decimals))
         ).rules
     ]
+
+
+def test_a_sum_is_solved_for_a_term_that_can_hold_its_decimals():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"a": rng.integers(2, 20, 900), "b": rng.integers(4, 60, 900) / 2})
+    real = real.assign(c=rng.integers(5, 60, 900)).eval("total = a + b + c")
+    schema, made = scrambled_trip(real, columns={"total": {"min": 9}})
+    assert [rule.target for rule in schema.rules if rule.rule == "sum"] == ["b"]
+    assert made.eval("total == a + b + c").all()

@@ -138,6 +138,13 @@ def test_a_total_on_which_a_class_heaps_is_drawn(totals):
     assert "parts = total - labour" in rules_of(learned(real, FRAUD))
 
 
+@pytest.mark.parametrize("blank", ["labour", "parts"])
+def test_a_sum_is_found_though_the_term_that_would_spare_a_heap_lacks_its_blanks(blank):
+    real = claims(price_points)
+    real.loc[::9, [blank, "total"]] = np.nan
+    assert "sum" in {rule.rule for rule in learned(real, FRAUD).rules}
+
+
 def test_a_total_that_is_only_higher_in_a_class_is_computed():
     real = claims(lambda rng: rng.lognormal(9, 0.4, ROWS))
     assert "total = labour + parts" in rules_of(learned(real, FRAUD))

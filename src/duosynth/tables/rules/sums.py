@@ -63,14 +63,17 @@ def _add_sum(
     if any((numbers(columns[name], frame[name]) != 0).sum() < FREQUENT for name in terms):
         return
     ways = [rule for rule in ways_to_solve(terms) if is_plain_number(columns[rule.target])]
-    ways.sort(key=lambda rule: rule.target in rounder)
-    for rule in sparing_heaps(sparing_shapes(ways, frame, columns), frame, columns, plan.labels):
+    # A column with fewer decimals than its terms would keep the sum only roughly.
+    ways.sort(key=lambda rule: (rule.rounding(columns) > 0, rule.target in rounder))
+    in_turn = sparing_heaps(sparing_shapes(ways, frame, columns), frame, columns, plan.labels)
+    put_first = [rule for rule in in_turn[: -len(ways)] if not rule.rounding(columns)]
+    for at, rule in enumerate([*put_first, *ways]):
         made, real, noise = rule.compared(frame, columns)
         if holds(made, real, noise + leeway):
             if plan.add(rule):
                 return
         # A term that was put first may have other blanks than the total, which may still hold.
-        elif any(rule is way for way in ways):
+        elif at >= len(put_first):
             return
 
 
