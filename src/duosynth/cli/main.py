@@ -1,5 +1,7 @@
 """The `duosynth` command. Command modules import the product only once they run."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -48,6 +50,8 @@ def _root(
 def main() -> None:
     # Being told to stop unwinds as Ctrl-C does, so that staged output is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Collecting the libraries' objects takes a fifth of a second, just before the process ends.
+    atexit.register(gc.freeze)
     try:
         with console_output():
             app(prog_name="duosynth")
