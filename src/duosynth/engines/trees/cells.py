@@ -164,7 +164,8 @@ def learn_cells(table: Matrix, weights: Floats, shared: list[Shared]) -> list[Ce
 
 def encode_rows(cells: list[Cells], values: Floats) -> Bytes:
     """`values` has a column for each of `cells`, and the result a line."""
-    return np.array([own.encode(line) for own, line in zip(cells, values.T, strict=True)])
+    columns = zip(cells, values.T, strict=True)
+    return np.array(list(run_tasks(lambda column: Cells.encode(*column), columns, local=True)))
 
 
 def _one_per_person(values: Floats, weights: Floats, owners: Codes) -> tuple[Floats, Floats, Codes]:

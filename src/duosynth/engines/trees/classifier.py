@@ -122,7 +122,8 @@ def _fit_panel(
 
 
 def _blunt_odds(panels: list[Panel], codes: Bytes, start: float) -> Floats:
-    return start + np.mean([small.score(codes) for small, *_ in panels], axis=0)
+    scores = run_tasks(lambda panel: panel[0].score(codes), panels, local=True)
+    return start + np.mean(list(scores), axis=0)
 
 
 def _scores(panel: Panel, codes: Bytes) -> Floats:

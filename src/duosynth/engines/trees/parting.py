@@ -45,7 +45,7 @@ class OutcomeKinds:
 def _halved(order: np.ndarray, mass: Floats) -> Mask:
     present = order[mass[order] > 0]
     last_left = np.abs(mass[present].cumsum()[:-1] - mass.sum() / 2).argmin()
-    return np.isin(np.arange(len(mass)), present[last_left + 1 :])
+    return np.bincount(present[last_left + 1 :], minlength=len(mass)) > 0
 
 
 def _separation(right: Mask, centred: Floats, mass: Floats) -> float:
