@@ -54,6 +54,11 @@ def test_a_subfolder_may_repeat_a_column_be_long_or_be_blank(tmp_path):
     assert rows["town"].isna().all()
 
 
+def test_a_subfolders_code_is_not_read_as_hexadecimal(tmp_path):
+    pq.write_to_dataset(pa.table({"amount": [1.5], "shard": ["0x1A"]}), tmp_path, ["shard"])
+    assert read_table(tmp_path)["shard"].tolist() == ["0x1A"]
+
+
 def test_parts_may_differ_in_order_and_in_types_that_only_their_values_gave(tmp_path):
     pq.write_table(pa.table({"amount": [1, 2], "note": [None, None]}), tmp_path / "a.parquet")
     pq.write_table(pa.table({"note": ["x"], "amount": [2.5]}), tmp_path / "b.parquet")

@@ -318,6 +318,7 @@ def test_an_altered_schema_is_refused_or_still_samples(people):
     ("name", "values", "kind"),
     [
         ("customer_code", 40, "key"),
+        ("idcode", 40, "key"),
         ("BorrowerCode", 150, "key"),
         ("policyholder_code", 150, "key"),
         ("customer_code", 8, "category"),
@@ -474,6 +475,14 @@ def test_people_among_shops_get_a_notice():
     people = ["JOHN SMITH", "Maria Garcia", "Priya Patel", "David R. Jones", "Anna Miller"]
     with pytest.warns(DuosynthWarning, match="'paid_to'.*people's names"):
         learned(payees(people))
+
+
+def test_selecting_features_repeats_no_notice(recwarn):
+    real = payees(["JOHN SMITH", "Maria Garcia", "Priya Patel", "David R. Jones", "Anna Miller"])
+    real = real.assign(amount=real.index % 97 * 1.5, fraud=real.index % 7 == 0)
+    recipe = {"prepare": {"select": {"keep": ["paid_to"]}}}
+    Synthesizer(target="fraud", recipe=recipe, seed=0).fit(real)
+    assert sum("people's names" in str(each.message) for each in recwarn) == 1
 
 
 def test_a_few_shops_named_after_people_get_none():

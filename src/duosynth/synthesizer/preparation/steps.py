@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from duosynth.core.errors import SettingError, notify
+from duosynth.core.errors import SettingError, holding_notices, notify
 from duosynth.core.seeds import derive, stream
 from duosynth.recipe.model import Recipe
 from duosynth.synthesizer.preparation.bins import Bins
@@ -105,7 +105,8 @@ def _selection(
     from duosynth.synthesizer.preparation.selection import select_features
 
     kept = kept + _found(options.keep, features, "prepare.select.keep") + _in_use(features, recipe)
-    schema = learn_schema(features, labels, recipe, derive(seed, "schema"))
+    with holding_notices():  # they are given again, for the columns that are kept
+        schema = learn_schema(features, labels, recipe, derive(seed, "schema"))
     # Each flag of a one-hot group, and each share of a whole, is judged by itself.
     alone = tuple(rule for rule in schema.rules if len(rule.targets()) == 1)
     schema = schema.model_copy(update={"rules": alone})

@@ -63,8 +63,9 @@ def _partition_keys(paths: list[Path], taken: list[str]) -> dict[str, pa.Array]:
             [None if (v := each.get(name)) == _BLANK else v for each in said], "string"
         )
         keys[name] = texts
-        with suppress(pa.ArrowInvalid):
-            keys[name] = texts.cast(pa.int64())
+        if not any("x" in text.lower() for text in texts.drop_null().to_pylist()):  # as in 0x1A
+            with suppress(pa.ArrowInvalid):
+                keys[name] = texts.cast(pa.int64())
     return keys
 
 
