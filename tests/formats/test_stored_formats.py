@@ -133,6 +133,11 @@ def test_stored_families_keep_frauds_in_their_two_states():
     assert (model.sample(1000, seed=0).query("is_fraud == 1")["state"] < "s2").mean() > 0.8
 
 
+def test_a_stored_widened_amount_is_in_cents_in_the_long_form():
+    made = Synthesizer.load(HERE / "v15" / "trees.duosynth").sample(500, seed=0)["amount"]
+    assert made.equals(made.round(2).astype("float32").astype("float64"))
+
+
 def test_a_stored_flag_agrees_with_its_limit_and_a_stored_copy_is_all_or_nothing():
     rows = Synthesizer.load(HERE / "v14" / "kde-shift.duosynth").sample(1000, seed=0)
     assert rows["over"].equals(rows["amount"] > rows["limit"])

@@ -56,6 +56,16 @@ def unordered_fields(fields: tuple[Field, ...]) -> list[int]:
 
 def without_last_bits(values: Floats) -> Floats:
     """For comparing: about 12 digits, so that 0.1 + 0.2 equals 0.3. Whole numbers stay apart."""
-    fractions, exponents = np.frexp(values)
+    fractions, exponents = np.frexp(without_residue(values))
     rounded = np.ldexp(np.rint(fractions * 2.0**41), exponents - 41)
     return np.where(exponents > 41, values, rounded) + 0.0
+
+
+def without_residue(values: Floats) -> Floats:
+    """What larger amounts leave in a short one, as in 1000.01 - 1000 = 0.009999999999990905.
+
+    A residue of zero has few bits, which tells it from a tiny measurement.
+    """
+    with np.errstate(all="ignore"):
+        short, cancelled = values.round(4), np.frexp(values)[0] * 2**12 % 1 == 0
+        return np.where((np.abs(values - short) < 1e-7) & (cancelled | (short != 0)), short, values)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from duosynth.recipe.columns import MAX_DECIMALS
-from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.matrix import Codes, Floats, without_residue
 from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT
 
 MAX_VALUES = 1000
@@ -36,24 +36,28 @@ def find_grid(
     return decimals, None
 
 
-def shorter_decimals(distinct: Floats, counts: Codes, decimals: int | None) -> tuple[int, ...]:
+def shorter_decimals(
+    distinct: Floats, counts: Codes, decimals: int | None, float_type: type
+) -> tuple[int, ...]:
     """Of 0, 1 and 2 decimals, those that many rows keep to though others have more.
 
     Frequent values are no evidence, as engines keep those one by one.
     """
-    if decimals is None or decimals <= _CENTS:
-        return ()
+    tried = tuple(range(min(MAX_DECIMALS if decimals is None else decimals, _CENTS + 1) + 1))
     rare = counts < FREQUENT
-    needed = needed_decimals(distinct[rare], tuple(range(_CENTS + 2)))
-    rows = np.bincount(needed, counts[rare], _CENTS + 2)[: _CENTS + 2]
+    needed = needed_decimals(distinct[rare], tried, float_type)
+    rows = np.bincount(needed, counts[rare], len(tried))[: len(tried)]
     # By chance, each has a ninth of the rows of the next.
     usual = (rows[:-1] > rows[1:]) & (rows[:-1] >= max(FREQUENT, _USUAL_SHARE * counts.sum()))
     return tuple(np.flatnonzero(usual).tolist())
 
 
-def needed_decimals(values: Floats, choices: tuple[int, ...]) -> Codes:
+def needed_decimals(values: Floats, choices: tuple[int, ...], float_type: type) -> Codes:
     """The place of the first of these decimals that holds each value, or one past them."""
-    holds = [np.isclose(values.round(d), values, rtol=_NOISE_OF_VALUE, atol=0) for d in choices]
+    values = values.clip(-_EXACT, _EXACT)  # larger ones are whole, and rounding could overflow
+    kept: Floats = values.astype(float_type)
+    noise = _NOISE_OF_VALUE * np.abs(values)
+    holds = [np.abs(values.round(d).astype(float_type) - kept) <= noise for d in choices]
     return np.argmax([*holds, np.ones(len(values), bool)], axis=0)
 
 
@@ -93,6 +97,7 @@ def _decimals(values: Floats, rows: Codes, odd: int, float_type: type) -> int | 
         kept = values[at][small]
         gaps = np.abs(kept.round(decimals).astype(float_type) - kept.astype(float_type))
         off = gaps > np.minimum(_NOISE_OF_STEP / 10**decimals, _NOISE_OF_VALUE * np.abs(kept))
+        off &= without_residue(kept) != kept.round(decimals)
         return bool(rows[at][small][off].sum() <= odd)
 
     if len(values) and np.abs(values).max() > 1e100:

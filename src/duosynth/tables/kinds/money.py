@@ -52,6 +52,8 @@ class MoneyColumn(Numeric):
             return Verdict(True, "its numbers are whole cents, and its name suggests an amount")
         if any(cents in (99, 95) for _, cents in _common_endings(*profile.spread, 1)):
             return Verdict(True, "its numbers are whole cents, and many end as prices do")
+        if _are_round_sums(*profile.spread):
+            return Verdict(True, "its numbers are whole cents, and many are round sums")
         if _class_endings(profile):
             return Verdict(True, "its numbers are whole cents, and one class favours round ones")
         return Verdict(False, "neither its name nor its endings suggest prices")
@@ -147,6 +149,13 @@ def _common_endings(distinct: Floats, counts: Codes, grid_cents: int) -> tuple[E
             found.append((modulus, rest))
             free &= ~matches
     return tuple(found)
+
+
+def _are_round_sums(distinct: Floats, counts: Codes) -> bool:
+    """Whether many are whole, and those favour tens or the like, as measurements do not."""
+    whole = distinct % 1 == 0
+    many = counts[whole].sum() >= _FAVOURED * counts.sum()
+    return bool(many and _common_endings(distinct[whole], counts[whole], 100))
 
 
 def _class_endings(profile: Profile) -> list[Ending]:

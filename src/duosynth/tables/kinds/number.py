@@ -53,7 +53,7 @@ class Numeric(Quantity):
         ends = (values[0], values[-1]) if values else safe_range(distinct, counts, spacing)
         low, high = within_declared(ends, profile, spacing)
         if decimals is not None and not values:
-            low, high = round(low, decimals), round(high, decimals)
+            low, high = round(low, decimals) + 0.0, round(high, decimals) + 0.0
         if storage.integral:  # the largest 64-bit integers round up, out of their type
             high = min(high, float(np.nextafter(2.0 ** (63 + (high > 2.0**63)), 0)))
             low = min(low, high)
@@ -132,21 +132,21 @@ class NumberColumn(Numeric):
         if plain.values or (plain.step or 0) > _FINE_STEP or plain.storage.holds != "numbers":
             return plain
         distinct, counts = profile.spread
-        shorter = shorter_decimals(plain.snap(distinct), counts, plain.decimals)
+        float_type = plain.storage.float_type
+        shorter = shorter_decimals(plain.snap(distinct), counts, plain.decimals, float_type)
         return plain.model_copy(update={"shorter": shorter})
 
     def decimals_field(self) -> Field:
         return Field(name=f"{self.name} (decimals)", levels=len(self.shorter) + 1)
 
+    def decimals_codes(self, values: Floats) -> Floats:
+        return needed_decimals(values, self.shorter, self.storage.float_type).astype(float)
+
     def _scale_fields(self) -> tuple[Field, ...]:
         return (*super()._scale_fields(), *([self.decimals_field()] if self.shorter else []))
 
     def _split(self, values: Floats, rng: np.random.Generator) -> list[Floats]:
-        return (
-            [values, needed_decimals(values, self.shorter).astype(float)]
-            if self.shorter
-            else [values]
-        )
+        return [values, self.decimals_codes(values)] if self.shorter else [values]
 
     def _join(self, fields: Floats, rng: np.random.Generator) -> Floats:
         values = fields[:, 0]

@@ -36,7 +36,7 @@ class Profile:
 
     @cached_property
     def storage(self) -> Storage:
-        storage = Storage.of(self.cells)
+        storage = Storage.of(self.cells).noting_widening(self.cells)
         return storage if self.used_as_category else as_clock(self.cells, storage, self.options)
 
     @cached_property

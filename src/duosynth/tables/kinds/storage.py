@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 
 from duosynth.core.errors import TableError
 from duosynth.core.records import Record
+from duosynth.recipe.columns import MAX_DECIMALS
 from duosynth.tables.kinds.month_text import MonthSpelling
 from duosynth.tables.kinds.time_numbers import (
     CLOCK_UNITS,
@@ -25,6 +26,7 @@ from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT
 Holds = Literal["numbers", "timestamps", "durations", "labels"]
 
 _NUMERAL = r"-?(0|[1-9]\d{0,14})(\.\d+)?"
+_MISREAD = 2e-13  # of a number: Excel, R and pandas' CSV reader lose its last digits
 _ARROW_DICTIONARY = re.compile(r"dictionary<values=(.+), indices=(\w+), ordered=(\d)>\[pyarrow\]")
 _ARROW_DECIMAL = re.compile(r"decimal128\((\d+), (\d+)\)\[pyarrow\]")
 _HIDDEN_NAMES = ("utf8[pyarrow]", "string[python]")
@@ -50,6 +52,8 @@ class Storage(Record):
     """What whole numbers count, where they are timestamps or times of day."""
     months: MonthSpelling | None = None
     """How text spells them, where it is months."""
+    widened: bool = False
+    """Whether doubles hold what were singles, so that 12.54 reads 12.539999961853027."""
 
     @field_validator("dtype", "inside")
     @classmethod
@@ -72,6 +76,18 @@ class Storage(Record):
         found = {} if categorical or dtype.kind not in "OU" else _inside(cells.dropna())
         return cls(dtype=name, categorical=categorical, **found)
 
+    def noting_widening(self, cells: pd.Series) -> Self:
+        """Whole numbers and halves are singles too, so only long ones are evidence."""
+        if self.categorical or self.inside or cells.dtype.kind != "f":
+            return self
+        values = self.numbers(cells)
+        values = values[np.isfinite(values)]
+        singles = _through_singles(values)
+        if self.float_type is not np.float64 or not np.allclose(singles, values, _MISREAD, 0):
+            return self
+        long = np.count_nonzero(singles * 2**MAX_DECIMALS % 1)
+        return self.model_copy(update={"widened": bool(long >= CROWD)})
+
     @property
     def holds(self) -> Holds:
         dtype = self._values
@@ -88,6 +104,8 @@ class Storage(Record):
     @property
     def float_type(self) -> type[np.floating[Any]]:
         """The narrowest float that the cells pass through."""
+        if self.widened:
+            return np.float32
         dtype = getattr(self._values, "numpy_dtype", self._values)
         return dtype.type if dtype.kind == "f" else np.float64
 
@@ -129,7 +147,7 @@ class Storage(Record):
             return self.restore(_ticks(values, "timedelta64[us]"))
         if self.inside is not None and (self.dtype != "object" or self.inside == "Float64"):
             return self.restore(self._spelled(values, decimals))
-        return self.restore(pd.Series(values))
+        return self.restore(pd.Series(_through_singles(values) if self.widened else values))
 
     def from_texts(self, texts: list[str]) -> list[Any]:
         """Invented values as the plain cells that `restore` takes."""
@@ -209,6 +227,11 @@ def _cast(plain: pd.Series, dtype: Any) -> pd.Series:
         values = pa.array(plain, dtype.pyarrow_dtype.value_type, from_pandas=True)
         return pd.Series(values.dictionary_encode().cast(dtype.pyarrow_dtype), dtype=dtype)
     return plain.astype(dtype)
+
+
+def _through_singles(values: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)
 
 
 def _inside(known: pd.Series) -> dict[str, Any]:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from duosynth.recipe.columns import ColumnOptions
-from duosynth.tables.kinds.grid import needed_decimals
 from duosynth.tables.kinds.number import NumberColumn, Numeric
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.time_numbers import DAY, HOUR, WEEK
@@ -166,8 +165,8 @@ class Gap(Order):
         earlier, later = (_start_of(self, frame, columns, self.on_grid), end)[:: self._sign]
         gaps = self.gap.protect(_gaps(earlier, later, self.own_clock))
         if self.own_decimals:
-            shorter = of_kind(columns, self.target, NumberColumn).shorter
-            return np.column_stack([gaps, needed_decimals(end, shorter)])
+            target = of_kind(columns, self.target, NumberColumn)
+            return np.column_stack([gaps, target.decimals_codes(end)])
         if not self._calendar:
             return gaps[:, None]
         column = of_kind(columns, self.target, TimestampColumn)
