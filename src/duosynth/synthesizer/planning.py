@@ -17,6 +17,8 @@ from duosynth.synthesizer.nearby import within_reach
 from duosynth.synthesizer.quotas import PATIENCE, Quotas, Strata, apportion, class_counts, spread
 from duosynth.synthesizer.screening import draw
 from duosynth.tables.conditions import Condition, parse_condition
+from duosynth.tables.kinds.number import Numeric
+from duosynth.tables.kinds.storage import through_singles
 from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.schema import Schema
 
@@ -78,8 +80,17 @@ def read_condition(text: str, table: Description) -> Condition:
             "for. Declare it a category in the recipe if it is safe to release, and fit again."
         )
     if name != table.classes.target and not (table.preparation and name in table.preparation.keys):
+        condition = _in_own_form(condition, table.codec)
         _check_possible(condition, table.codec)
     return condition
+
+
+def _in_own_form(condition: Condition, schema: Schema) -> Condition:
+    """Among widened singles, 12.54 means 12.539999961853027."""
+    column, number = schema.column(condition.column), condition.number
+    if not (isinstance(column, Numeric) and column.storage.widened and number is not None):
+        return condition
+    return replace(condition, value=repr(float(through_singles(np.array(float(number))))))
 
 
 def _check_possible(condition: Condition, schema: Schema) -> None:

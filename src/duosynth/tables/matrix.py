@@ -61,6 +61,12 @@ def without_last_bits(values: Floats) -> Floats:
     return np.where(exponents > 41, values, rounded) + 0.0
 
 
+def denoised(values: Floats) -> Floats:
+    """A whole column's values without residue, unless that is about all they differ by."""
+    clean = without_residue(values)
+    return clean if len(np.unique(clean[np.isfinite(clean)])) > 2 else values
+
+
 def without_residue(values: Floats) -> Floats:
     """What larger amounts leave in a short one, as in 1000.01 - 1000 = 0.009999999999990905.
 

@@ -14,6 +14,14 @@ def amounts(seed=0, size=4):
     return pd.Series(np.random.default_rng(seed).lognormal(size, 1, ROWS).round(2))
 
 
+def widened(values):
+    return values.astype("float32").astype("float64")
+
+
+def fifteen_digits(values):
+    return values.map(lambda value: float(f"{value:.15g}"))
+
+
 def sampled(real, **options):
     return Synthesizer(seed=0).fit(real).sample(seed=0, **options)
 
@@ -31,15 +39,27 @@ def test_singles_held_as_doubles_give_the_same_rows_as_singles(dtype):
 
 
 def test_widened_singles_are_known_by_fifteen_digits():
-    singles = amounts().astype("float32")
-    made = sampled(pd.DataFrame({"x": [float(f"{value:.15g}") for value in singles]}))["x"]
-    assert made.equals(made.round(2).astype("float32").astype("float64"))
+    made = sampled(pd.DataFrame({"x": fifteen_digits(widened(amounts()))}))["x"]
+    assert made.equals(widened(made.round(2)))
 
 
-def test_a_widened_value_can_be_asked_for_as_the_table_holds_it():
-    real = pd.DataFrame({"amount": amounts().astype("float32").astype("float64")})
-    rows = sampled(real, rows=50, where="amount=12.539999961853027")
+@pytest.mark.parametrize("typed", ["12.54", "12.539999961853", "12.539999961853027"])
+def test_a_widened_value_can_be_asked_for_in_any_spelling(typed):
+    rows = sampled(pd.DataFrame({"amount": widened(amounts())}), rows=50, where=f"amount={typed}")
     assert rows["amount"].tolist() == [12.539999961853027] * 50
+
+
+def test_a_list_of_widened_rates_comes_back_as_it_was_saved():
+    real = pd.DataFrame({"rate": fifteen_digits(widened(pd.Series([0.05, 0.1, 0.15] * 100)))})
+    assert set(sampled(real)["rate"]) == set(real["rate"])
+
+
+@pytest.mark.parametrize("declared", [{"decimals": 2}, {"step": 0.05}, {"min": 20.3, "max": 99.9}])
+def test_a_recipe_outranks_the_long_form(declared):
+    model = Synthesizer(recipe={"columns": {"x": declared}}, seed=0)
+    made = model.fit(pd.DataFrame({"x": widened(amounts())})).sample()["x"]
+    assert made.equals(made.round(2))
+    assert made.between(declared.get("min", 0), declared.get("max", np.inf)).all()
 
 
 def test_quarters_are_not_taken_for_singles():
@@ -91,11 +111,18 @@ def test_sums_and_differences_of_cents_come_back_in_cents(compute):
     assert not np.signbit(made[made == 0]).any()
 
 
-def test_a_copy_without_its_residue_is_still_a_copy():
-    real = pd.DataFrame({name: amounts(seed) + 1e6 - 1e6 for seed, name in enumerate("abc")})
-    real["left"] = amounts() + 1000 + amounts(1) - amounts() - amounts(1) - 1000
+def test_a_measurement_that_varies_very_little_is_no_residue():
+    real = pd.DataFrame({"x": np.random.default_rng(0).normal(1, 1e-8, ROWS)})
+    assert sampled(real)["x"].nunique() > ROWS / 2
+
+
+@pytest.mark.parametrize("blur", [widened, lambda values: values + 1e6 - 1e6])
+def test_a_copy_without_its_last_digits_is_a_copy_with_the_same_distribution(blur):
+    real = pd.DataFrame({name: blur(amounts(seed)) for seed, name in enumerate("abc")})
+    real["left"] = RESIDUES["often nothing"]()
     train, holdout = real[:600], real[600:900]
     recipe = {"audit": {"classifiers": "lightgbm"}}
-    found = evaluate(train.round(2), train, holdout, recipe=recipe, seed=0).to_dict()["privacy"]
-    copies = next(check for check in found["checks"] if check["name"] == "copies")
+    found = evaluate(train.round(2), train, holdout, recipe=recipe, seed=0).to_dict()
+    copies = next(check for check in found["privacy"]["checks"] if check["name"] == "copies")
     assert copies["risk"]["value"] > 0.99
+    assert found["fidelity"]["resemblance"][0]["mean_ks"]["synthetic"] == 0

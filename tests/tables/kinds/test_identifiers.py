@@ -319,6 +319,7 @@ def test_an_altered_schema_is_refused_or_still_samples(people):
     [
         ("customer_code", 40, "key"),
         ("idcode", 40, "key"),
+        ("state_id_code", 40, "category"),
         ("BorrowerCode", 150, "key"),
         ("policyholder_code", 150, "key"),
         ("customer_code", 8, "category"),

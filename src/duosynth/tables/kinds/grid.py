@@ -3,7 +3,7 @@
 import numpy as np
 
 from duosynth.recipe.columns import MAX_DECIMALS
-from duosynth.tables.matrix import Codes, Floats, without_residue
+from duosynth.tables.matrix import Codes, Floats, denoised
 from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT
 
 MAX_VALUES = 1000
@@ -97,12 +97,12 @@ def _decimals(values: Floats, rows: Codes, odd: int, float_type: type) -> int | 
         kept = values[at][small]
         gaps = np.abs(kept.round(decimals).astype(float_type) - kept.astype(float_type))
         off = gaps > np.minimum(_NOISE_OF_STEP / 10**decimals, _NOISE_OF_VALUE * np.abs(kept))
-        off &= without_residue(kept) != kept.round(decimals)
+        off &= clean[at][small] != kept.round(decimals)
         return bool(rows[at][small][off].sum() <= odd)
 
     if len(values) and np.abs(values).max() > 1e100:
         return None
-    probe = slice(None, None, len(values) // _PROBES + 1)
+    clean, probe = denoised(values), slice(None, None, len(values) // _PROBES + 1)
     return next(
         (d for d in range(MAX_DECIMALS + 1) if fits(d, probe) and fits(d, slice(None))), None
     )

@@ -21,7 +21,8 @@ from duosynth.tables.kinds.grid import (
 )
 from duosynth.tables.kinds.key_names import names_codes
 from duosynth.tables.kinds.profile import Profile
-from duosynth.tables.kinds.quantity import Quantity, within_declared
+from duosynth.tables.kinds.quantity import Quantity, declared_bounds, within_declared
+from duosynth.tables.kinds.storage import through_singles
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats
 from duosynth.tables.protection import CROWD, safe_range
 
@@ -57,6 +58,8 @@ class Numeric(Quantity):
         if storage.integral:  # the largest 64-bit integers round up, out of their type
             high = min(high, float(np.nextafter(2.0 ** (63 + (high > 2.0**63)), 0)))
             low = min(low, high)
+        if storage.widened and (values or _is_typed_in_doubles(profile)):
+            storage = storage.model_copy(update={"widened": False})
         off_scale = profile.cells[~np.isfinite(profile.numbers)].value_counts()
         common = off_scale.index[off_scale >= CROWD][: MAX_LEVELS - 1]
         return cls(
@@ -155,6 +158,13 @@ class NumberColumn(Numeric):
             short = values.round(decimals)
             values = np.where((fields[:, 1] == code) & (short != 0), short, values)
         return values
+
+
+def _is_typed_in_doubles(profile: Profile) -> bool:
+    """Whether the recipe declares a grid or a bound that singles would miss."""
+    options, bounds = profile.options, declared_bounds(profile.options, profile.storage)
+    missed = any(bound and through_singles(np.array(bound)) != bound for bound in bounds)
+    return missed or options.decimals is not None or options.step is not None
 
 
 def _grid(profile: Profile) -> tuple[int | None, float | None]:

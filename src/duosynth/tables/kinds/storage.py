@@ -82,7 +82,7 @@ class Storage(Record):
             return self
         values = self.numbers(cells)
         values = values[np.isfinite(values)]
-        singles = _through_singles(values)
+        singles = through_singles(values)
         if self.float_type is not np.float64 or not np.allclose(singles, values, _MISREAD, 0):
             return self
         long = np.count_nonzero(singles * 2**MAX_DECIMALS % 1)
@@ -147,7 +147,7 @@ class Storage(Record):
             return self.restore(_ticks(values, "timedelta64[us]"))
         if self.inside is not None and (self.dtype != "object" or self.inside == "Float64"):
             return self.restore(self._spelled(values, decimals))
-        return self.restore(pd.Series(_through_singles(values) if self.widened else values))
+        return self.restore(pd.Series(through_singles(values) if self.widened else values))
 
     def from_texts(self, texts: list[str]) -> list[Any]:
         """Invented values as the plain cells that `restore` takes."""
@@ -199,6 +199,11 @@ class Storage(Record):
         return pd.Series(texts, dtype=object).mask(np.isnan(values))
 
 
+def through_singles(values: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)
+
+
 @cache
 def _dtype(name: str) -> Any:
     """The dtype of this name, or None unless it is one that a column of single values can have."""
@@ -227,11 +232,6 @@ def _cast(plain: pd.Series, dtype: Any) -> pd.Series:
         values = pa.array(plain, dtype.pyarrow_dtype.value_type, from_pandas=True)
         return pd.Series(values.dictionary_encode().cast(dtype.pyarrow_dtype), dtype=dtype)
     return plain.astype(dtype)
-
-
-def _through_singles(values: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32).astype(np.float64)
 
 
 def _inside(known: pd.Series) -> dict[str, Any]:

@@ -116,18 +116,21 @@ class Gap(Order):
             short_of_term = find_term(start, end, owners) if order.side == "above" else None
         blanks = column.nullable or bool(np.isnan(start).any())
         options = ColumnOptions(missing=blanks, min=0 if ordered else None)
+        gap = hidden_column(
+            order.target, "gap", _gaps(earlier, later, own_clock), options, owners, labels
+        )
         return cls(
             target=order.target,
             other=order.other,
             side=order.side,
             strict=order.strict,
             ordered=ordered,
-            gap=hidden_column(
-                order.target, "gap", _gaps(earlier, later, own_clock), options, owners, labels
-            ),
+            gap=gap,
             own_clock=own_clock,
             own_weekday=own_weekday,
-            own_decimals=isinstance(column, NumberColumn) and bool(column.shorter),
+            own_decimals=isinstance(column, NumberColumn)
+            and bool(column.shorter)
+            and not gap.values,
             on_grid=on_grid,
             short_of_term=short_of_term,
         )
