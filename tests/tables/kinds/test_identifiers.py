@@ -472,6 +472,15 @@ def payees(people):
     return pd.DataFrame({"paid_to": (shops + people) * 30})
 
 
+@pytest.mark.parametrize(
+    "form", ["{0:%G-W%V}", "{0:%Y-%m-%d}/{1:%Y-%m-%d}", "{0:%d %b %Y} - {1:%d %b %Y}"]
+)
+def test_years_of_weeks_are_no_keys(form):
+    mondays = pd.date_range("2022-01-03", periods=160, freq="7D").repeat(10)
+    real = pd.DataFrame({"billed": [form.format(day, day + pd.Timedelta("6D")) for day in mondays]})
+    assert set(Synthesizer(seed=0).fit(real).sample()["billed"]) <= set(real["billed"])
+
+
 def test_people_among_shops_get_a_notice():
     people = ["JOHN SMITH", "Maria Garcia", "Priya Patel", "David R. Jones", "Anna Miller"]
     with pytest.warns(DuosynthWarning, match="'paid_to'.*people's names"):

@@ -7,7 +7,7 @@ from duosynth.tables.kinds.key_names import (
     names_codes,
     names_software,
 )
-from duosynth.tables.kinds.key_values import key_by_numbers, key_by_text
+from duosynth.tables.kinds.key_values import are_shared_periods, key_by_numbers, key_by_text
 from duosynth.tables.kinds.naming import LAST_TWO
 from duosynth.tables.kinds.profile import Profile
 
@@ -31,6 +31,8 @@ def judge_identity(profile: Profile) -> Verdict:
         return Verdict(False, "it holds neither text nor whole numbers")
     if names_software(profile):
         return Verdict(False, "its name says that it describes software or a screen")
+    if are_shared_periods(profile):
+        return Verdict(False, "its values are weeks or other periods")
     if profile.content is not None:
         return Verdict(True, f"its values are {_CONTENTS[profile.content]}")
     if names_codes(profile) and not codes_single_out(profile):

@@ -14,6 +14,9 @@ from duosynth.tables.protection import CROWD, FREQUENT
 
 MANY = 100
 _MOST_LABELS, _LONG_CODE = 50, 7
+_YEAR = r"(?:19|20)\d\d"
+_DATE = rf"(?:{_YEAR}-\d\d-\d\d|\d\d?[ ./-](?:\d\d?|[A-Za-z]{{3,9}})[ ./-]{_YEAR})"
+_PERIOD = rf"{_YEAR}[- ]?W[0-5]?\d|{_DATE} ?(?:/|-|–|to) ?{_DATE}"
 
 
 def resembles_a_key(profile: Profile) -> bool:
@@ -36,6 +39,12 @@ def hides_people(profile: Profile) -> bool:
     if not profile.textual or any(profile.named(hint) for hint in ("place", "home")):
         return False
     return count_full_names(profile.texts[profile.counts.to_numpy() >= CROWD]) >= CROWD
+
+
+def are_shared_periods(profile: Profile) -> bool:
+    """Weeks, such as 2025-W07, and spans between two dates, which would pass for codes."""
+    common = profile.textual and profile.rare_share < 0.5 and not profile.options.content
+    return bool(common and profile.texts.iloc[:1000].str.fullmatch(_PERIOD).mean() > 0.9)
 
 
 def key_by_text(profile: Profile) -> str | None:
