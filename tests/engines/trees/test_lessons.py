@@ -55,15 +55,6 @@ def test_a_class_like_the_others_keeps_about_half_of_its_chance_differences(rows
     assert np.mean(shares) == pytest.approx(0.55, abs=0.2)
 
 
-@pytest.mark.parametrize(("apart", "share"), [(2.2, 0.01), (3.5, 0)])
-def test_a_class_that_overlaps_the_others_is_seen_in_towns_where_no_member_is(apart, share):
-    rng, fraud = np.random.default_rng(0), np.arange(4000) < 400
-    town = np.where(fraud, rng.integers(96, size=4000), rng.integers(100, size=4000))
-    real = pd.DataFrame({"risk": rng.normal(fraud * apart), "town": town, "is_fraud": fraud})
-    frauds = frauds_of(real.astype({"town": "category"}))
-    assert (frauds["town"].astype(int) >= 96).mean() == pytest.approx(share, abs=0.005)
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_a_class_that_stands_apart_keeps_its_members_that_do_not(seed):
     rng = np.random.default_rng(seed)

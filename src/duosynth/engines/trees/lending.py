@@ -23,7 +23,6 @@ _LEAST_LOOK_ALIKES = 30
 _MISSED_ODDS = -2.0  # members nearer the line are the class's own fringe, which a loan would blur
 _OWN_SHARE = 0.5
 _LEAST_OVERLAP = 0.5  # of the summed chances, the share that other classes' rows must hold
-_LEAST_RAKED_OVERLAP = 0.3  # a loan that is capped and raked blurs less
 _SHARPNESS = 1.3  # chains blur a signal, so the chances overstate it a little
 _LOAN_ROWS = 5_000
 
@@ -82,6 +81,5 @@ def _capped(shares: Floats, most: float) -> Floats:
 def _stands_alone(classifier: Classifier) -> bool:
     """Unseen odds would give a loan to classes whose strong signal it blurs."""
     chance = _chances(classifier.blunt_odds)
-    least = _LEAST_RAKED_OVERLAP if classifier.people < SCANT_ROWS else _LEAST_OVERLAP
-    apart = chance[~classifier.member].sum() < least * chance.sum()
+    apart = chance[~classifier.member].sum() < _LEAST_OVERLAP * chance.sum()
     return bool(apart and classifier.people >= PEOPLE_TO_STAND_ALONE)
