@@ -35,8 +35,9 @@ def test_repeats_are_redrawn_within_the_whole_tables_quotas():
     assert pd.crosstab(rows["month"], rows["y"]).equals(pd.crosstab(real["month"], real["y"]))
 
 
-def test_the_noise_that_arithmetic_leaves_lets_no_copy_through():
-    real = coarse(3000)[["a", "y"]].assign(a=lambda frame: frame["a"] * 0.01)
+@pytest.mark.parametrize("total", [0, 1e6])
+def test_the_noise_that_arithmetic_leaves_lets_no_copy_through(total):
+    real = coarse(3000)[["a", "y"]].assign(a=lambda frame: frame["a"] * 0.01 + total - total)
     with pytest.warns(DuosynthWarning, match="holes"):
         rows, _ = release_rows(real, filters={"drop_copies": True})
     assert not real["a"].equals(real["a"].round(2))

@@ -15,7 +15,7 @@ from duosynth.synthesizer.model import Description, Model
 from duosynth.synthesizer.quotas import Quotas, Strata, class_counts, spread
 from duosynth.synthesizer.sampling import fill_quotas, sample_batches
 from duosynth.tables.io.layout import Table
-from duosynth.tables.matrix import Codes, Mask, without_last_bits
+from duosynth.tables.matrix import Codes, Mask, without_last_bits, without_residue
 
 Hashes = NDArray[np.uint64]
 _MANY_COPIES = 0.01
@@ -126,7 +126,8 @@ def _canonical(cells: pd.Series) -> pd.Series:
     """Equal floats with equal bits, as they need to hash alike: one zero, one NaN and no noise."""
     if cells.dtype.kind != "f":
         return cells
-    numbers = pd.Series(without_last_bits(cells.to_numpy(np.float64, na_value=np.nan)))
+    values = without_residue(cells.to_numpy(np.float64, na_value=np.nan))
+    numbers = pd.Series(without_last_bits(values))
     return numbers.mask(numbers.isna())
 
 

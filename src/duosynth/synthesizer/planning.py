@@ -86,9 +86,10 @@ def read_condition(text: str, table: Description) -> Condition:
 
 
 def _in_own_form(condition: Condition, schema: Schema) -> Condition:
-    """Among widened singles, 12.54 means 12.539999961853027."""
+    """Among widened singles, `=12.54` means 12.539999961853027. A limit is taken as typed."""
     column, number = schema.column(condition.column), condition.number
-    if not (isinstance(column, Numeric) and column.storage.widened and number is not None):
+    widened = isinstance(column, Numeric) and column.storage.widened
+    if not widened or number is None or condition.orders:
         return condition
     return replace(condition, value=repr(float(through_singles(np.array(float(number))))))
 

@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+_RESIDUES_OF_A_VALUE = 50  # on average, at most
 MAX_LEVELS = 250
 """Most codes in one field. A column with more categories spreads over several fields."""
 
@@ -56,7 +57,7 @@ def unordered_fields(fields: tuple[Field, ...]) -> list[int]:
 
 def without_last_bits(values: Floats) -> Floats:
     """For comparing: about 12 digits, so that 0.1 + 0.2 equals 0.3. Whole numbers stay apart."""
-    fractions, exponents = np.frexp(without_residue(values))
+    fractions, exponents = np.frexp(values)
     rounded = np.ldexp(np.rint(fractions * 2.0**41), exponents - 41)
     return np.where(exponents > 41, values, rounded) + 0.0
 
@@ -64,7 +65,8 @@ def without_last_bits(values: Floats) -> Floats:
 def denoised(values: Floats) -> Floats:
     """A whole column's values without residue, unless that is about all they differ by."""
     clean = without_residue(values)
-    return clean if len(np.unique(clean[np.isfinite(clean)])) > 2 else values
+    left, before = (len(np.unique(line[np.isfinite(line)])) for line in (clean, values))
+    return clean if left > max(2, before / _RESIDUES_OF_A_VALUE) else values
 
 
 def without_residue(values: Floats) -> Floats:

@@ -22,6 +22,14 @@ def fifteen_digits(values):
     return values.map(lambda value: float(f"{value:.15g}"))
 
 
+def audited(made, real):
+    return evaluate(made, real[:600], real[600:900], seed=0).to_dict()
+
+
+def copies_in(report):
+    return next(c for c in report["privacy"]["checks"] if c["name"] == "copies")["risk"]["value"]
+
+
 def sampled(real, **options):
     return Synthesizer(seed=0).fit(real).sample(seed=0, **options)
 
@@ -112,17 +120,16 @@ def test_sums_and_differences_of_cents_come_back_in_cents(compute):
 
 
 def test_a_measurement_that_varies_very_little_is_no_residue():
-    real = pd.DataFrame({"x": np.random.default_rng(0).normal(1, 1e-8, ROWS)})
-    assert sampled(real)["x"].nunique() > ROWS / 2
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.normal(rng.integers(1, 4, (900, 2)), 1e-8), columns=["a", "b"])
+    assert sampled(real)["a"].nunique() > 450
+    assert copies_in(audited(real[:600], real)) > 0.99
 
 
 @pytest.mark.parametrize("blur", [widened, lambda values: values + 1e6 - 1e6])
 def test_a_copy_without_its_last_digits_is_a_copy_with_the_same_distribution(blur):
     real = pd.DataFrame({name: blur(amounts(seed)) for seed, name in enumerate("abc")})
     real["left"] = RESIDUES["often nothing"]()
-    train, holdout = real[:600], real[600:900]
-    recipe = {"audit": {"classifiers": "lightgbm"}}
-    found = evaluate(train.round(2), train, holdout, recipe=recipe, seed=0).to_dict()
-    copies = next(check for check in found["privacy"]["checks"] if check["name"] == "copies")
-    assert copies["risk"]["value"] > 0.99
+    found = audited(real[:600].round(2), real)
+    assert copies_in(found) > 0.99
     assert found["fidelity"]["resemblance"][0]["mean_ks"]["synthetic"] == 0

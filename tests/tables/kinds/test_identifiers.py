@@ -320,6 +320,7 @@ def test_an_altered_schema_is_refused_or_still_samples(people):
         ("customer_code", 40, "key"),
         ("idcode", 40, "key"),
         ("state_id_code", 40, "category"),
+        ("national_id_code", 150, "key"),
         ("BorrowerCode", 150, "key"),
         ("policyholder_code", 150, "key"),
         ("customer_code", 8, "category"),
@@ -473,12 +474,19 @@ def payees(people):
 
 
 @pytest.mark.parametrize(
-    "form", ["{0:%G-W%V}", "{0:%Y-%m-%d}/{1:%Y-%m-%d}", "{0:%d %b %Y} - {1:%d %b %Y}"]
+    "form", ["{0:%G-W%V}", "{0:%Y-%m-%d}/{1:%Y-%m-%d}", "{0:%Y-%m-%d} to {1:%Y-%m-%d}"]
 )
 def test_years_of_weeks_are_no_keys(form):
     mondays = pd.date_range("2022-01-03", periods=160, freq="7D").repeat(10)
     real = pd.DataFrame({"billed": [form.format(day, day + pd.Timedelta("6D")) for day in mondays]})
     assert set(Synthesizer(seed=0).fit(real).sample()["billed"]) <= set(real["billed"])
+
+
+def test_peoples_stays_and_addresses_among_weeks_are_still_keys():
+    starts = pd.date_range("2022-01-03", periods=160, freq="7D").repeat(10)
+    stays = starts.strftime("%F/") + (starts + pd.Timedelta("40D")).strftime("%F")
+    mixed = starts.strftime("%G-W%V").where(starts.year < 2025, "ann@example.com")
+    assert set(kinds(learned(pd.DataFrame({"stay": stays, "mixed": mixed}))).values()) == {"key"}
 
 
 def test_people_among_shops_get_a_notice():

@@ -22,7 +22,8 @@ from duosynth.tables.protection import people_in
 _LEAST_LOOK_ALIKES = 30
 _MISSED_ODDS = -2.0  # members nearer the line are the class's own fringe, which a loan would blur
 _OWN_SHARE = 0.5
-_LEAST_OVERLAP = 0.5  # of the summed chances, the share that other classes' rows must hold
+_LEAST_OVERLAP = 0.5
+"""Of the summed chances, the share that other classes' rows must hold. Less blurs sharp marks."""
 _SHARPNESS = 1.3  # chains blur a signal, so the chances overstate it a little
 _LOAN_ROWS = 5_000
 

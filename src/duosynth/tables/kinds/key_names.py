@@ -46,8 +46,9 @@ def _codes_a_holder(profile: Profile) -> bool:
     if profile.used_as_category or not ends_in_code(profile.name):
         return False
     before = slice(-2, -1)
-    own_id = profile.words[before] == ["id"] and say_whose(profile.words[:-2])
-    if own_id or profile.named("somebody", before):
+    if profile.words[before] == ["id"] and not profile.named("label"):
+        return profile.distinct > (FREQUENT if say_whose(profile.words[:-2]) else MANY)
+    if profile.named("somebody", before):
         return profile.distinct > FREQUENT
     return profile.named("entity", before) and profile.distinct > 10 * MANY
 

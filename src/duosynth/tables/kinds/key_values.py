@@ -14,9 +14,9 @@ from duosynth.tables.protection import CROWD, FREQUENT
 
 MANY = 100
 _MOST_LABELS, _LONG_CODE = 50, 7
-_YEAR = r"(?:19|20)\d\d"
-_DATE = rf"(?:{_YEAR}-\d\d-\d\d|\d\d?[ ./-](?:\d\d?|[A-Za-z]{{3,9}})[ ./-]{_YEAR})"
-_PERIOD = rf"{_YEAR}[- ]?W[0-5]?\d|{_DATE} ?(?:/|-|–|to) ?{_DATE}"
+_WEEK = r"(?:19|20)\d\d[- ]?W[0-5]?\d"
+_DATE = r"(?:19|20)\d\d-[01]\d-[0-3]\d"
+_SPAN = rf"{_DATE} ?(?:/|-|to) ?{_DATE}"
 
 
 def resembles_a_key(profile: Profile) -> bool:
@@ -42,9 +42,13 @@ def hides_people(profile: Profile) -> bool:
 
 
 def are_shared_periods(profile: Profile) -> bool:
-    """Weeks, such as 2025-W07, and spans between two dates, which would pass for codes."""
-    common = profile.textual and profile.rare_share < 0.5 and not profile.options.content
-    return bool(common and profile.texts.iloc[:1000].str.fullmatch(_PERIOD).mean() > 0.9)
+    """A calendar's weeks would pass for codes. Spans that overlap are people's stays or terms."""
+    if not profile.textual or profile.rare_share >= 0.5 or profile.options.content:
+        return False
+    if not profile.texts.str.fullmatch(_SPAN).all():
+        return bool(profile.texts.str.fullmatch(_WEEK).all())
+    spans = profile.texts.sort_values()
+    return bool((spans.str[:10].to_numpy()[1:] >= spans.str[-10:].to_numpy()[:-1]).all())
 
 
 def key_by_text(profile: Profile) -> str | None:
