@@ -59,8 +59,8 @@ def _without_noise(parts: list[Floats], *, widened: bool) -> list[Floats]:
     """Digits that only storage or arithmetic left neither hide a copy nor tell a row from real."""
     if widened:
         return list(map(through_singles, parts))
-    noisy = not np.array_equal(denoised(parts[0]), parts[0], equal_nan=True)
-    return list(map(without_residue, parts)) if noisy else parts
+    train = denoised(parts[0])
+    return parts if train is None else [train, *map(without_residue, parts[1:])]
 
 
 def as_codes(cells: Sequence[pd.Series]) -> tuple[list[Array], pd.Index]:

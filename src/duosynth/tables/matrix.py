@@ -62,11 +62,13 @@ def without_last_bits(values: Floats) -> Floats:
     return np.where(exponents > 41, values, rounded) + 0.0
 
 
-def denoised(values: Floats) -> Floats:
-    """A whole column's values without residue, unless that is about all they differ by."""
+def denoised(values: Floats) -> Floats | None:
+    """A whole column without its residue. None if it has none, or differs by little else."""
     clean = without_residue(values)
+    if np.array_equal(clean, values, equal_nan=True):
+        return None
     left, before = (len(np.unique(line[np.isfinite(line)])) for line in (clean, values))
-    return clean if left > max(2, before / _RESIDUES_OF_A_VALUE) else values
+    return clean if left > max(2, before / _RESIDUES_OF_A_VALUE) else None
 
 
 def without_residue(values: Floats) -> Floats:

@@ -97,7 +97,8 @@ def _decimals(values: Floats, rows: Codes, odd: int, float_type: type) -> int | 
         kept = values[at][small]
         gaps = np.abs(kept.round(decimals).astype(float_type) - kept.astype(float_type))
         off = gaps > np.minimum(_NOISE_OF_STEP / 10**decimals, _NOISE_OF_VALUE * np.abs(kept))
-        off &= clean[at][small] != kept.round(decimals)
+        if clean is not None:
+            off &= clean[at][small] != kept.round(decimals)
         return bool(rows[at][small][off].sum() <= odd)
 
     if len(values) and np.abs(values).max() > 1e100:

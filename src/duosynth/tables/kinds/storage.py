@@ -78,12 +78,13 @@ class Storage(Record):
 
     def noting_widening(self, cells: pd.Series) -> Self:
         """Whole numbers and halves are singles too, so only long ones are evidence."""
-        if self.categorical or self.inside or cells.dtype.kind != "f":
+        doubles = cells.dtype.kind == "f" and self.float_type is np.float64
+        if self.categorical or self.inside or not doubles:
             return self
         values = self.numbers(cells)
         values = values[np.isfinite(values)]
         singles = through_singles(values)
-        if self.float_type is not np.float64 or not np.allclose(singles, values, _MISREAD, 0):
+        if not np.allclose(singles, values, _MISREAD, 0):
             return self
         long = np.count_nonzero(singles * 2**MAX_DECIMALS % 1)
         return self.model_copy(update={"widened": bool(long >= CROWD)})
