@@ -44,6 +44,20 @@ def test_the_noise_that_arithmetic_leaves_lets_no_copy_through(total):
     assert rows.round(2).merge(real.round(2)).empty
 
 
+def test_a_widened_column_that_comes_back_short_lets_no_copy_through():
+    short = coarse(3000)[["a", "y"]].assign(a=lambda frame: frame["a"] / 100 + 100)
+    real = short.astype({"a": "float32"}).astype({"a": "float64"})
+    with pytest.warns(DuosynthWarning, match="holes"):
+        rows, _ = release_rows(real, filters={"drop_copies": True}, columns={"a": {"min": 0.1}})
+    assert rows.round(2).merge(short.round(2)).empty
+
+
+def test_measurements_that_vary_very_little_are_neither_copies_nor_duplicates():
+    real = coarse(2)[["y"]].assign(a=np.random.default_rng(0).normal(1, 1e-8, 1200))
+    rows, drawn = release_rows(real, filters=BOTH)
+    assert len(rows) == 1200 and sum(drawn.dropped.values()) < 120
+
+
 def test_duplicates_are_found_across_batches():
     rows, drawn = release_rows(coarse(30), rows=20_000, filters={"drop_duplicates": True})
     assert len(rows) == 20_000 and not rows.duplicated().any()

@@ -14,10 +14,9 @@ from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.io.cells.parsing import tidied
 from duosynth.tables.io.cells.words import as_numpy
 from duosynth.tables.kinds.profile import Profile
-from duosynth.tables.kinds.storage import through_singles
 from duosynth.tables.kinds.time_numbers import DAY, HOUR
 from duosynth.tables.kinds.timestamp import as_times
-from duosynth.tables.matrix import Floats, denoised, without_residue
+from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import CROWD
 
 ROLES = ("training table", "holdout", "synthetic table")
@@ -36,8 +35,8 @@ def as_numbers(cells: Sequence[pd.Series], *, moments: bool = False) -> list[Flo
     profile = Profile(cells[0], ColumnOptions())
     storage = (as_times(profile) if moments else profile).storage
     parts = [storage.numbers(column) for column in cells]
-    if storage.holds == "numbers":
-        parts = _without_noise(parts, widened=storage.widened)
+    if storage.holds == "numbers":  # stray digits neither hide a copy nor tell a row from real
+        parts = list(map(storage.cleaner(parts[0]), parts))
     readable = [
         (~np.isnan(v)).sum() / c.count() if c.count() else 1
         for v, c in zip(parts, cells, strict=True)
@@ -53,14 +52,6 @@ def as_numbers(cells: Sequence[pd.Series], *, moments: bool = False) -> list[Flo
     reach = max(np.abs(values[np.isfinite(values)]).max(initial=1) for values in parts)
     reach = 2 * min(reach, _LARGEST)
     return [values.clip(-reach, reach) for values in parts]
-
-
-def _without_noise(parts: list[Floats], *, widened: bool) -> list[Floats]:
-    """Digits that only storage or arithmetic left neither hide a copy nor tell a row from real."""
-    if widened:
-        return list(map(through_singles, parts))
-    train = denoised(parts[0])
-    return parts if train is None else [train, *map(without_residue, parts[1:])]
 
 
 def as_codes(cells: Sequence[pd.Series]) -> tuple[list[Array], pd.Index]:

@@ -1,6 +1,6 @@
 """Draw the rows of a release, dropping and redrawing those that the recipe's filters refuse."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,7 +15,8 @@ from duosynth.synthesizer.model import Description, Model
 from duosynth.synthesizer.quotas import Quotas, Strata, class_counts, spread
 from duosynth.synthesizer.sampling import fill_quotas, sample_batches
 from duosynth.tables.io.layout import Table
-from duosynth.tables.matrix import Codes, Mask, without_last_bits, without_residue
+from duosynth.tables.kinds.storage import Storage
+from duosynth.tables.matrix import Codes, Mask, without_last_bits
 
 Hashes = NDArray[np.uint64]
 _MANY_COPIES = 0.01
@@ -76,12 +77,13 @@ class _Sieve:
         self, table: Description, real: pd.DataFrame, labels: Codes, options: FilterOptions
     ) -> None:
         skipped = {*table.codec.invented(), table.classes.target}
-        self._columns = [name for name in table.columns if name not in skipped]
+        real = table.view(real)
+        self._forms = {name: _form_of(real[name]) for name in table.columns if name not in skipped}
         self._real, self._seen = _HashSet(), _HashSet()
         self.dropped: dict[str, int] = {}
         if options.drop_copies:
             # Held-out rows too: avoiding only the training rows would mark them as members.
-            self._real.add(self._hashes(table.view(real), labels))
+            self._real.add(self._hashes(real, labels))
             self.dropped["copies"] = 0
         if options.drop_duplicates:
             self.dropped["duplicates"] = 0
@@ -99,7 +101,7 @@ class _Sieve:
         return admitted
 
     def _hashes(self, frame: pd.DataFrame, labels: Codes) -> Hashes:
-        cells = [labels, *(_canonical(frame[name]).array for name in self._columns)]
+        cells = [labels, *(form(frame[name]).array for name, form in self._forms.items())]
         return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(cells))), index=False).values
 
 
@@ -122,13 +124,18 @@ class _HashSet:
         return found
 
 
-def _canonical(cells: pd.Series) -> pd.Series:
-    """Equal floats with equal bits, as they need to hash alike: one zero, one NaN and no noise."""
-    if cells.dtype.kind != "f":
-        return cells
-    values = without_residue(cells.to_numpy(np.float64, na_value=np.nan))
-    numbers = pd.Series(without_last_bits(values))
-    return numbers.mask(numbers.isna())
+def _form_of(real: pd.Series) -> Callable[[pd.Series], pd.Series]:
+    """Gives equal floats the equal bits that a hash needs: one zero, one NaN and no noise."""
+    if real.dtype.kind != "f":
+        return pd.Series
+    storage = Storage.of(real).noting_widening(real)
+    clean = storage.cleaner(storage.numbers(real))
+
+    def form(cells: pd.Series) -> pd.Series:
+        numbers = pd.Series(without_last_bits(clean(storage.numbers(cells))))
+        return numbers.mask(numbers.isna())
+
+    return form
 
 
 def _warn_of_holes(

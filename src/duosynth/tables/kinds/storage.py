@@ -1,6 +1,7 @@
 """How a frame holds a column, so that plain values can be read from it and cast back to it."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal, Self
 
@@ -20,7 +21,7 @@ from duosynth.tables.kinds.time_numbers import (
     from_seconds,
     to_seconds,
 )
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Floats, denoised, without_residue
 from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT
 
 Holds = Literal["numbers", "timestamps", "durations", "labels"]
@@ -132,6 +133,12 @@ class Storage(Record):
         if cells.dtype.kind not in "iufb":
             cells = pd.to_numeric(cells.astype(object), errors="coerce")
         return cells.to_numpy(np.float64, na_value=np.nan)
+
+    def cleaner(self, real: Floats) -> Callable[[Floats], Floats]:
+        """Takes from any numbers the digits that storage or arithmetic left in these real ones."""
+        if self.widened:
+            return through_singles
+        return np.asarray if denoised(real) is None else without_residue
 
     def from_numbers(self, values: Floats, decimals: int | None = None) -> pd.Series:
         """The reverse of `numbers`."""
