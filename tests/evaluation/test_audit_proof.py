@@ -192,6 +192,15 @@ def test_real_identifiers_fail_however_they_are_spelled(respell):
     assert ("identifiers", "all") in having(found, "fail")
 
 
+def test_real_identifiers_fail_without_their_leading_zeros():
+    numbers = iter(np.random.default_rng(0).choice(10**8, 3000, replace=False))
+    train, holdout, fresh = (
+        t.assign(ref=[f"{next(numbers):010}" for _ in t.index]) for t in split()
+    )
+    found = privacy(fresh.assign(ref=train["ref"].str.lstrip("0")), train, holdout, **FEW)
+    assert ("identifiers", "all") in having(found, "fail")
+
+
 def test_codes_that_differ_only_in_case_by_chance_bar_no_pass():
     rng = np.random.default_rng(0)
     codes = iter(pd.unique(pd.Series(map("".join, rng.choice(list("abcdeABCDE"), (4000, 7))))))
@@ -310,6 +319,18 @@ def test_a_long_tail_of_categories_is_no_drift_but_a_shift_between_them_is():
 
     assert "not a random part" not in reasons(0)
     assert "it differs in column 'job'" in reasons(450)
+
+
+def test_customers_own_categories_are_no_drift_where_only_the_training_rows_are_sampled():
+    train, holdout, fresh = (mixed_table(rows, rows, 0.04) for rows in (16_000, 4_000, 1_600))
+    customers = train.index // 16, holdout.index // 16 + 1000
+    train, holdout = (
+        rows.assign(customer_id=who, home="at " + who.astype(str))
+        for rows, who in zip((train, holdout), customers, strict=True)
+    )
+    fresh = fresh.assign(customer_id=fresh.index + 5000, home="unknown")
+    found = privacy(fresh, train, holdout, columns={"home": {"kind": "category"}}, **FEW)
+    assert "not a random part" not in " ".join(found.reasons)
 
 
 def test_drift_is_named_early_unless_rows_are_copied():

@@ -79,7 +79,7 @@ def as_codes(cells: Sequence[pd.Series]) -> tuple[list[Array], pd.Index]:
 
 
 def as_identifiers(cells: Sequence[pd.Series]) -> list[Array]:
-    """Two codes for each cell: as it is spelled, and without its case, spaces and punctuation."""
+    """Two codes for each cell: as it is spelled, and without case, marks and leading zeros."""
     both = zip(as_codes(cells)[0], as_codes(list(map(_plain, cells)))[0], strict=True)
     return list(map(np.column_stack, both))
 
@@ -92,7 +92,7 @@ def is_unguessable(identifiers: pd.Series) -> bool:
 def _plain(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind in "iuf":
         return cells.abs()  # as text, it would lose its minus sign
-    return cells.astype("str").str.casefold().str.replace(_MARKS, "", regex=True)
+    return cells.astype("str").str.casefold().str.replace(_MARKS, "", regex=True).str.lstrip("0")
 
 
 def as_category(cells: Sequence[pd.Series]) -> Coded:

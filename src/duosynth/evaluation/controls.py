@@ -10,7 +10,7 @@ from duosynth.core.seeds import stream
 from duosynth.evaluation.attacks.copies import Twins, fingerprints
 from duosynth.evaluation.attacks.reappearing import occurrences
 from duosynth.evaluation.cells import unseen_excess
-from duosynth.evaluation.features import Feature, Rows, Tables
+from duosynth.evaluation.features import Rows, Tables
 from duosynth.evaluation.intervals import Rate, clearly_over
 from duosynth.evaluation.metrics import ks_distance
 from duosynth.tables.matrix import Floats
@@ -98,25 +98,34 @@ def _held_out_yet_found(tables: Tables) -> str | None:
 def _drifted(tables: Tables, seed: int) -> list[str]:
     """Columns whose KS distance is too large for chance, within the largest class."""
     rng, largest = stream(seed, "drift"), int(np.bincount(tables.train.labels).argmax())
-    parts = [rows.of_class(largest).sample(_ROWS, rng) for rows in (tables.train, tables.holdout)]
+    wholes = [rows.of_class(largest) for rows in (tables.train, tables.holdout)]
+    parts = [rows.sample(_ROWS, rng) for rows in wholes]
     if not len(parts[1]) or not tables.columns:
         return []
     counts = [np.unique(rows.people, return_counts=True)[1] for rows in parts]
     variance = sum((count**2).sum() / count.sum() ** 2 for count in counts)
     bar = _HARMLESS_DRIFT + np.sqrt(variance * np.log(2 * len(tables.columns) / _FALSE_DOUBT) / 2)
-    return [
-        tables.features[position].name
-        for position in tables.columns
-        if ks_distance(*_on_a_scale(tables.features[position], position, parts, rng)) > bar
-    ]
+
+    def distance(position: int) -> float:
+        values = [_filled(rows, position) for rows in parts]
+        if not tables.features[position].ordered:
+            values = _frequencies(values, [_filled(rows, position) for rows in wholes], rng)
+        return ks_distance(*values)
+
+    return [tables.features[at].name for at in tables.columns if distance(at) > bar]
 
 
-def _on_a_scale(
-    feature: Feature, position: int, parts: list[Rows], rng: np.random.Generator
+def _filled(rows: Rows, position: int) -> Floats:
+    return np.nan_to_num(rows.column(position), nan=np.inf)
+
+
+def _frequencies(
+    samples: list[Floats], wholes: list[Floats], rng: np.random.Generator
 ) -> list[Floats]:
-    """Categories go by their frequency in both parts. Their codes follow the training rows'."""
-    values = np.nan_to_num(np.hstack([rows.column(position) for rows in parts]), nan=np.inf)
-    if not feature.ordered:
-        _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-        values = (counts + rng.random(len(counts)))[which]
-    return np.split(values, [len(parts[0])])
+    """An order for categories that favours neither table.
+
+    Their codes follow the training rows, and a sample of the larger table thins its customers.
+    """
+    codes, counts = np.unique(np.hstack(wholes), return_counts=True)
+    ranks = counts + rng.random(len(counts))
+    return [ranks[np.searchsorted(codes, values)] for values in samples]
