@@ -13,6 +13,7 @@ from duosynth.core.seeds import stream
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
 from duosynth.tables.conditions import Condition
+from duosynth.tables.invention.kindred import with_kindred_values
 from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.detect import (
@@ -160,19 +161,14 @@ class Schema(Record):
 
         `sampled` says that `real` is only a sample, so that the gaps among its keys are not free.
         """
-        columns, owners = [], self.owners_in(real)
-        for column in self.columns:
-            if column.name in real and column.invents:
-                shown_in = [column.name, *filter(real.__contains__, self._copiers(column.name))]
-                cells = pd.concat([real[name] for name in shown_in]).rename(column.name)
-                holders = None if owners is None else np.tile(owners, len(shown_in))
-                # The choice of free numbers is repeatable, yet unknown without the table.
-                secret = int(pd.util.hash_pandas_object(cells, index=False).sum())
-                column = column.avoiding(Profile(cells, ColumnOptions(), holders), stream(secret))
-                if sampled and isinstance(column, InventedColumn):
-                    column = column.beyond_the_range()
-            columns.append(column)
-        return self.model_copy(update={"columns": tuple(columns)})
+        columns, profiles = self._by_name(), self._to_avoid(real)
+        for name, profile in profiles.items():
+            # The choice of free numbers is repeatable, yet unknown without the table.
+            secret = int(pd.util.hash_pandas_object(profile.cells, index=False).sum())
+            columns[name] = column = columns[name].avoiding(profile, stream(secret))
+            if sampled and isinstance(column, InventedColumn):
+                columns[name] = column.beyond_the_range()
+        return self.model_copy(update={"columns": tuple(columns.values())})
 
     def grown_to(self, totals: tuple[int, ...]) -> Self:
         """With the keys of a table of these class sizes, of which it learned from a sample."""
@@ -204,6 +200,19 @@ class Schema(Record):
         }
         return [f"{note}: {'; '.join(names)}." for note, names in notes.items() if names]
 
+    def _to_avoid(self, real: pd.DataFrame) -> dict[str, Profile]:
+        """For each column that invents values, the real ones that these must not equal."""
+        profiles, owners = {}, self.owners_in(real)
+        for name in (c.name for c in self.columns if c.name in real and c.invents):
+            shown_in = [name, *filter(real.__contains__, self._copiers(name))]
+            cells = pd.concat([real[each] for each in shown_in]).rename(name)
+            holders = None if owners is None else np.tile(owners, len(shown_in))
+            profiles[name] = Profile(cells, ColumnOptions(), holders)
+        keys = {name: profiles[name].texts for name in self.invented() if name in profiles}
+        for name, texts in with_kindred_values(keys).items():
+            profiles[name].texts = texts
+        return profiles
+
     def _copiers(self, name: str) -> list[str]:
         """The columns that repeat this one's values, invented ones included."""
         matches = (rule for rule in self.rules if isinstance(rule, Match) and rule.copies)
@@ -231,7 +240,7 @@ def learn_schema(
 ) -> Schema:
     """For a `sharp` engine, alike categories share levels, and more flags are looked up."""
     profiles = dict(profiles_of(features, recipe))
-    findings, columns, suspects = {}, {}, []
+    findings, columns, suspects, identifiers = {}, {}, [], {}
     with progress("Studying the columns", 2 * len(profiles)) as advance:
         for name, profile in profiles.items():
             profile.labels = labels
@@ -250,6 +259,8 @@ def learn_schema(
             rng = stream(seed, "column", name)
             profile = profiles.pop(name).owned_by(owners)
             columns[name] = learn_column(profile, finding, labels, rng)
+            if isinstance(columns[name], InventedColumn):
+                identifiers[name] = profile.texts
             advance(1)
     notify_of_owner(owner, findings, recipe)
     ruled, rules = learn_rules(
@@ -265,4 +276,4 @@ def learn_schema(
         {"columns": tuple(ruled.values()), "rules": rules, "owner": owner}
     )
     copied = any(isinstance(rule, Match) and ruled[rule.source].invents for rule in rules)
-    return schema.avoiding(features) if copied else schema
+    return schema.avoiding(features) if copied or with_kindred_values(identifiers) else schema

@@ -8,13 +8,14 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from duosynth.core.records import Record
-from duosynth.tables.invention.pattern import MAX_LENGTH, Check, Pattern, learn_slots
+from duosynth.tables.invention.pattern import MAX_LENGTH, Check, Pattern, learn_slots, without_words
 from duosynth.tables.invention.serials import MAX_SIZE, Serials, shuffled
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD, people_by_value
 
 _MAX_PATTERNS = 24
 _CYCLE = 200
+_SAMPLE = 1_000
 _HUGE = 10**30
 
 
@@ -88,12 +89,13 @@ class Shapes(Record):
         groups = [usable[outlines == outline] for outline in counts.index]
         if not groups:
             return cls.anonymous(real, rng)
+        sample = usable.iloc[:: len(usable) // _SAMPLE + 1]
         shares = (counts / counts.sum()).tolist()
         weights = tuple(max(round(share * _CYCLE), 1) for share in shares)
         for wide, extra in [(False, 0), *((True, extra) for extra in range(12))]:
             patterns = []
             for alike, share in zip(groups, shares, strict=True):
-                slots = learn_slots(alike, wide=wide)
+                slots = without_words(learn_slots(alike, wide=wide), sample)
                 last = slots[-1] if slots[-1].isalpha() and len(slots[-1]) > 9 else string.digits
                 need = round(share * len(real))
                 patterns.append(Pattern.avoiding(slots + (last,) * extra, real, need, rng, check))

@@ -1,6 +1,7 @@
 """Codes of one length, with an alphabet for each position."""
 
 import math
+import re
 import string
 from typing import Annotated, Literal, Self
 
@@ -30,6 +31,8 @@ _ALPHABETS = (
     _UPPER + _LOWER,
     _DIGITS + _UPPER + _LOWER,
 )
+_FEW_LETTERS, _NEARLY_ALL = 8, 0.9
+_SHORTEST_CAPITALS = 4  # shorter ones are countries, currencies and the like
 _CHECK_SLOTS = {None: [], "luhn": [-1], "iban": [2, 3]}
 
 
@@ -102,6 +105,23 @@ def learn_slots(alike: pd.Series, *, wide: bool) -> tuple[str, ...]:
         alphabet = next((a for a in _ALPHABETS if set(seen) <= set(a)), _ALPHABETS[-1])
         slots.append(alphabet if slots or "0" in seen else alphabet.replace("0", ""))
     return tuple(slots)
+
+
+def without_words(slots: tuple[str, ...], column: pd.Series) -> tuple[str, ...]:
+    """With random letters for a word, which may be a name, as in `Dr_Okafor_1234.pdf`.
+
+    The leading word stays, and so does one that nearly all of the `column` has.
+    """
+    marks = "".join("w" if s.isalpha() and len(s) <= _FEW_LETTERS else " " for s in slots)
+    kept = list(slots)
+    for run in re.finditer("ww+", marks):
+        word = "".join(slots[run.start() : run.end()])
+        if run.start() == 0 or (word.isupper() and len(run[0]) < _SHORTEST_CAPITALS):
+            continue
+        if column.str.contains(word, regex=False).mean() < _NEARLY_ALL:
+            for at in range(*run.span()):
+                kept[at] = _UPPER if slots[at].isupper() else _LOWER
+    return tuple(kept)
 
 
 def _letters(codes: pd.Series, length: int) -> NDArray[np.uint32]:

@@ -2,7 +2,13 @@
 
 import re
 
-from duosynth.tables.kinds.key_values import MANY, is_coded, of_one_length, unevenness
+from duosynth.tables.kinds.key_values import (
+    MANY,
+    are_long_codes,
+    is_coded,
+    of_one_length,
+    unevenness,
+)
 from duosynth.tables.kinds.naming import LAST, LAST_TWO, ends_in_code, say_whose, suggests
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.protection import FREQUENT
@@ -50,6 +56,8 @@ def _codes_a_holder(profile: Profile) -> bool:
         return profile.distinct > (FREQUENT if say_whose(profile.words[:-2]) else MANY)
     if profile.named("somebody", before):
         return profile.distinct > FREQUENT
+    if profile.named("registry", before) or profile.named("file", before):
+        return profile.distinct > MANY and are_long_codes(profile)  # short ones are rates or plans
     return profile.named("entity", before) and profile.distinct > 10 * MANY
 
 

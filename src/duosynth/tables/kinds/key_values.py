@@ -6,14 +6,14 @@ import numpy as np
 
 from duosynth.tables.invention.content import count_full_names
 from duosynth.tables.kinds.month_text import MONTH_TEXT
-from duosynth.tables.kinds.naming import suggests
+from duosynth.tables.kinds.naming import ends_in_code, suggests
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.time_numbers import are_unix_times, calendar_unit
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT
 
 MANY = 100
-_MOST_LABELS, _LONG_CODE = 50, 7
+_MOST_LABELS, _LONG_CODE, _LEAST_DIGITS = 50, 7, 4
 _WEEK = r"(?:19|20)\d\d[- ]?W[0-5]?\d"
 _DATE = r"(?:19|20)\d\d-[01]\d-[0-3]\d"
 _SPAN = rf"{_DATE} ?(?:/|-|to) ?{_DATE}"
@@ -30,8 +30,26 @@ def resembles_a_key(profile: Profile) -> bool:
     if not profile.textual:
         return False
     texts = profile.texts[profile.counts.to_numpy() >= least].iloc[:1000]
-    plated = len(texts) > MANY and not profile.named("code") and _in_short_groups(profile)
-    return bool(plated or texts.str.contains(r"\d{8}|@").sum() >= CROWD)
+    numerous = len(texts) > MANY and _may_number_people(profile)
+    return bool(numerous or texts.str.contains(r"\d{8}|@").sum() >= CROWD)
+
+
+def _may_number_people(profile: Profile) -> bool:
+    if not profile.named("code"):
+        return _in_short_groups(profile)
+    vague = ends_in_code(profile.name) and not any(
+        profile.named(hint, slice(-1)) for hint in ("code", "label", "home")
+    )
+    return vague and are_long_codes(profile)
+
+
+def are_long_codes(profile: Profile) -> bool:
+    """Longer than a list of categories needs, and not words."""
+    if not (profile.whole or profile.textual):
+        return False
+    texts = profile.texts.iloc[:1000]
+    numbered = texts.str.count(r"\d") >= _LEAST_DIGITS
+    return bool((numbered & (texts.str.count(r"[A-Za-z\d]") >= _LONG_CODE)).mean() > 0.8)
 
 
 def hides_people(profile: Profile) -> bool:

@@ -28,6 +28,9 @@ _HINTS = {
 _PERSONAL = {
     "somebody": "customer cust client user member patient employee holder cardholder policyholder "
     "borrower applicant claimant subscriber buyer person",
+    "registry": "fiscal tax taxpayer personal national ni nino pan ssn insurance insured citizen "
+    "resident identity identification passport licence license driver staff student tenant "
+    "beneficiary",
     "home": "zip zipcode postcode postal address addr street city town lat latitude lon lng "
     "longitude postcd pstl zipcd",
     "birth": "age dob birth birthdate birthday born yob dateofbirth birthdt brth brthdt",

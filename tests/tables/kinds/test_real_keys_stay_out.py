@@ -1,0 +1,94 @@
+"""No real key or name comes back under a vague header, in a sibling column or inside a code."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from people import person_in
+from schemas import finished, kinds, learned, round_trip
+
+from duosynth import DuosynthWarning
+
+PEOPLE, ROWS = 300, 3600
+RNG = np.random.default_rng(0)
+WHO = np.arange(ROWS) % PEOPLE
+SERIALS = RNG.choice(900_000, ROWS, replace=False) + 100_000
+TAX_CODES = pd.Series([f"RSSMRA{n % 97:02}T{n}" for n in SERIALS[WHO]])
+HOMES = pd.Series([f"5{n / 1e6:.5f}, 9.{n}" for n in SERIALS[WHO]])
+
+
+@pytest.mark.parametrize("name", ["fiscal_code", "tax_code", "NI_CODE", "policy_code", "loan_cd"])
+def test_long_codes_of_people_and_their_files_are_invented(name):
+    assert not round_trip(pd.DataFrame({name: TAX_CODES}))[1][name].isin(TAX_CODES).any()
+
+
+def test_long_codes_of_unknown_things_get_a_notice():
+    with pytest.warns(DuosynthWarning, match="'codice_code' is read as a category"):
+        learned(pd.DataFrame({"codice_code": TAX_CODES}))
+
+
+def test_short_codes_and_those_of_products_and_places_stay_without_a_notice():
+    short = [f"{1000 + n}L" for n in WHO]
+    real = pd.DataFrame({"tax_code": short, "product_code": TAX_CODES, "zip_code": TAX_CODES})
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert set(kinds(learned(real)).values()) == {"category"}
+
+
+def with_keys(coarse, fine):
+    """Four values of the fine key, of three rows each, to each of the coarse."""
+    keys = {fine: [f"R{n}" for n in SERIALS[np.arange(ROWS) % (4 * PEOPLE)]]}
+    keys[coarse] = [f"K{n}" for n in SERIALS[WHO]]
+    return pd.DataFrame({**keys, "Standort": HOMES, "is_fraud": np.arange(ROWS) % 7 == 0})
+
+
+@pytest.mark.parametrize("person", ["Kundennummer", "asiakas"])
+def test_of_two_keys_with_unknown_names_the_one_with_values_of_its_own_is_the_person(person):
+    assert person_in(with_keys(person, "Rechnungsnummer")) == (person,)
+
+
+@pytest.mark.parametrize("place", ["store_id", "merchant_id"])
+def test_a_place_does_not_take_the_place_of_a_key_with_an_unknown_name(place):
+    assert person_in(with_keys(place, "asiakas")) == ("asiakas",)
+
+
+@pytest.mark.parametrize("person", ["subscriber_id", "employee_id", "msisdn"])
+def test_a_person_outranks_their_ip_addresses(person):
+    assert person_in(with_keys(person, "client_ip").drop(columns="Standort")) == (person,)
+
+
+@pytest.mark.parametrize(
+    "form", ["Dr_{}_{}.pdf", "C:\\Users\\{}\\Scans\\{}.pdf", '{{"by":"{}","seq":{}}}']
+)
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_names_inside_codes_are_not_kept(form, case):
+    names = list(map(case, ["Okafor", "Haddad", "Lindqvist", "Papadopoulos", "Şahin"]))
+    real = pd.DataFrame({"file": [form.format(names[n % 5], n) for n in SERIALS]})
+    made = round_trip(real)[1]["file"]
+    assert not made.str.contains("|".join(names)).any()
+    assert made.str.fullmatch(form.replace("\\", r"\\").format("[A-Za-z]+", r"\d{6}")).all()
+
+
+def test_leading_words_and_short_capitals_are_kept():
+    forms = ["refund-EUR-{}", "order-USD-{}"]
+    made = round_trip(pd.DataFrame({"ref": [forms[n % 2].format(n) for n in SERIALS]}))[1]["ref"]
+    assert set(made.str[:-6]) == {"refund-EUR-", "order-USD-"}
+
+
+@pytest.mark.parametrize("spell", [int, "E{}".format, lambda n: f"{'AB'[n % 2]}-{n}"])
+@pytest.mark.parametrize("seen", [ROWS, ROWS // 2])
+def test_no_invented_manager_is_a_real_employee(spell, seen):
+    rng = np.random.default_rng(0)
+    staff = pd.Series(list(map(spell, rng.permutation(ROWS) + 10_000)))
+    real = pd.DataFrame({"employee_id": staff, "manager_id": rng.choice(staff[:150], ROWS)})
+    schema = learned(real[:seen])
+    schema = schema if seen == ROWS else schema.avoiding(real)
+    made = finished(schema, np.zeros((ROWS, 1)))
+    assert not made.isin(set(staff)).any(axis=None)
+
+
+def test_a_key_keeps_its_length_among_longer_numbers_that_it_meets_by_chance():
+    terminals = np.random.default_rng(0).integers(1000, 10_000, 100)
+    real = pd.DataFrame({"txn_id": range(30_000), "terminal_id": np.resize(terminals, 30_000)})
+    assert round_trip(real)[1]["terminal_id"].max() <= 10_000
