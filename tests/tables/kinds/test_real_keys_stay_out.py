@@ -18,7 +18,9 @@ TAX_CODES = pd.Series([f"RSSMRA{n % 97:02}T{n}" for n in SERIALS[WHO]])
 HOMES = pd.Series([f"5{n / 1e6:.5f}, 9.{n}" for n in SERIALS[WHO]])
 
 
-@pytest.mark.parametrize("name", ["fiscal_code", "tax_code", "NI_CODE", "policy_code", "loan_cd"])
+@pytest.mark.parametrize(
+    "name", ["fiscal_code", "tax_code", "taxpayer_code", "policy_code", "loan_cd"]
+)
 def test_long_codes_of_people_and_their_files_are_invented(name):
     assert not round_trip(pd.DataFrame({name: TAX_CODES}))[1][name].isin(TAX_CODES).any()
 

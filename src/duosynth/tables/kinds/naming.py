@@ -28,7 +28,7 @@ _HINTS = {
 _PERSONAL = {
     "somebody": "customer cust client user member patient employee holder cardholder policyholder "
     "borrower applicant claimant subscriber buyer person",
-    "registry": "fiscal tax taxpayer personal national ni nino pan ssn insurance insured citizen "
+    "registry": "fiscal tax payer personal national ni nino pan ssn insurance insured citizen "
     "resident identity identification passport licence license driver staff student tenant "
     "beneficiary",
     "home": "zip zipcode postcode postal address addr street city town lat latitude lon lng "
