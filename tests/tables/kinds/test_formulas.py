@@ -318,6 +318,26 @@ def test_no_rule_stores_the_odd_fee_of_one_customer_with_many_rows(rule):
     assert "17.43" not in schema.model_dump_json()
 
 
+DUES = {
+    "a long sum": lambda rows: rows["net"] + rows["tax"] + rows["fee"],
+    "a curve": lambda rows: rows["net"] * 1.2,
+    "a gap": lambda rows: rows["net"] + np.resize([0, 0, 0, 1, 3, 7], len(rows)),
+}
+
+
+@pytest.mark.parametrize("due", DUES.values(), ids=DUES)
+def test_a_bill_that_a_rule_makes_is_as_often_paid_in_full(due):
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.lognormal([5, 3, 2], 1, (3000, 3)), columns=["net", "tax", "fee"])
+    real = real.round(2).assign(due=due).round(2)
+    real["paid"] = (real["due"] * np.minimum(5 * rng.random(3000), 1)).round(2)
+    found = list(map(str, learned(real).rules))
+    for rules in ({}, {"add": found, "discover": False}):
+        made = Synthesizer(seed=0, recipe={"rules": rules}).fit(real).sample(seed=0)
+        assert (made["paid"] == made["due"]).mean() == pytest.approx(0.8, abs=0.04)
+        assert (made["paid"] <= made["due"]).all()
+
+
 SETTLED = ["settled ~ amount", "settled <= amount"]
 
 

@@ -103,9 +103,7 @@ def _computes(
 ) -> bool:
     if statement.operators == ("~",) and frame is not None:
         low, high = statement.names
-        return isinstance(columns[high], Numeric) and is_copy(
-            low, high, frame, columns, plan.owners
-        )
+        return isinstance(columns[high], Numeric) and is_copy(low, high, frame, columns, plan)
     return not _COMPUTING.isdisjoint(statement.operators)
 
 

@@ -29,6 +29,7 @@ _TIGHT, _SELDOM = 0.2, 0.01
 _MOST_UNPAIRED = 0.25
 """Rows whose target has nothing to be measured from, for each that has."""
 _CHANCES_FOR_A_STRAY = 100
+_LEAST_COPIED = 0.05
 _FEW_TERMS, _MOST_ROWS = 12, 0.8
 
 
@@ -88,21 +89,30 @@ def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, pl
 
 
 def add_copy(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
-    """A gap would draw declined amounts on their own."""
-    copies = is_copy(low, high, frame, columns, plan.owners)
+    copies = is_copy(low, high, frame, columns, plan)
     return copies and plan.add(Formula(target=low, workings=(Copy(a=high, b=high),)))
 
 
-def is_copy(
-    low: str, high: str, frame: pd.DataFrame, columns: Columns, owners: Codes | None
-) -> bool:
-    """Whether `low` is nearly always all of `high`, or else nothing."""
-    order = Order(target=high, other=low)
-    if not (can_be_worked_out(columns[low]) and _suits_a_gap(order, frame, columns, owners)):
+def is_copy(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
+    """Whether `low` is often all of `high`, and neither a gap nor an engine would keep that.
+
+    A gap would draw declined amounts on their own, and no engine sees a column that a rule makes.
+    """
+    if not can_be_worked_out(columns[low]):
         return False
     start, end = (quantity(columns, name).read(frame[name]) for name in (low, high))
+    if plan.makes(high):
+        return _are_often_equal(start, end, plan.owners)
     nothing = (start == 0) & (end > 0)
-    return people_in(nothing, owners) >= FREQUENT and np.sum(start < end) < 2 * nothing.sum()
+    if people_in(nothing, plan.owners) < FREQUENT or np.sum(start < end) >= 2 * nothing.sum():
+        return False
+    return _suits_a_gap(Order(target=high, other=low), frame, columns, plan.owners)
+
+
+def _are_often_equal(start: Floats, end: Floats, owners: Codes | None) -> bool:
+    equal, by_chance = ((start == np.roll(end, by)) & (start != 0) for by in (0, len(end) // 2))
+    often = equal.mean() > max(_LEAST_COPIED, 3 * by_chance.mean())
+    return bool(often) and people_in(equal, owners) >= FREQUENT
 
 
 def _add_gap(
