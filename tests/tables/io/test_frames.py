@@ -121,3 +121,20 @@ def test_spellings_pass_from_read_table_through_a_model_to_write_table(saved, wr
 def test_a_bad_frame_is_refused(frame, message):
     with pytest.raises(DuosynthError, match=message):
         Synthesizer().fit(frame)
+
+
+@pytest.mark.parametrize("form", ["${:.2f}", "{:7.2f}%", "{:,.2f}"])
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+def test_amounts_that_a_frame_holds_as_text_get_a_notice(form, library):
+    real = library({"cost": [form.format(n % 100 * 17.3) for n in range(1000)]})
+    with pytest.warns(DuosynthWarning, match="percentages in column 'cost' are stored as text"):
+        Synthesizer(seed=0).fit(real)
+
+
+@pytest.mark.parametrize(
+    ("form", "values", "text"), [("{}%", 100, ["cost"]), ("{}%", 5, []), ("{:03}", 100, [])]
+)
+def test_labels_and_declared_text_get_none(form, values, text, recwarn):
+    real = pd.DataFrame({"cost": [form.format(n % values) for n in range(1000)]})
+    Synthesizer(seed=0, recipe={"read": {"text": text}}).fit(real)
+    assert not any("stored as text" in str(each.message) for each in recwarn)

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from duosynth.core.errors import TableError, notify
+from duosynth.core.errors import TableError, listed, notify
 from duosynth.core.executor import run_tasks
 from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.arrow import from_arrow
@@ -46,6 +46,7 @@ class _Settled:
     assumes: str | None = None
     """The decimal mark or the date order that it shows the table to have."""
     strays: Strays | None = None
+    hides_amounts: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ class ColumnTyper:
             for name, each in found.items()
         }
         _report_strays({n: each.strays for n, each in settled.items() if each.strays}, source_rows)
+        _report_amounts([name for name, each in settled.items() if each.hides_amounts])
         return {name: without_marks(*each, self._by_value(name)) for name, each in typed.items()}
 
     def _by_value(self, name: str) -> list[str]:
@@ -118,7 +120,8 @@ class ColumnTyper:
         if readings:
             return name, _Settled(_as_read(text, readings[0], stored), readings[0].assumes)
         strays = None if expected == "text" else text.strays()
-        return name, _Settled(self._as_text(name, text, stored), strays=strays)
+        amounts = expected is None and text.hides_amounts()
+        return name, _Settled(self._as_text(name, text, stored), None, strays, amounts)
 
     def _expected(self, name: str) -> Family | None:
         if name in self._verbatim:
@@ -182,6 +185,15 @@ def _check_cell_sizes(name: str, column: pa.ChunkedArray) -> None:
         raise TableError(
             f"Column {name!r} has a cell of more than {MAX_CELL_BYTES:,} bytes, which is the "
             "limit. Shorten it or drop the column."
+        )
+
+
+def _report_amounts(names: list[str]) -> None:
+    if names:
+        notify(
+            f"The amounts or percentages in {listed(names)} are stored as text, and so would be "
+            "modelled as labels, without their sizes. Convert them to numbers, or give the CSV "
+            "file itself, which keeps their spelling. If they are labels, name them with --text."
         )
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from duosynth.tables.io.cells.moments import MOMENT, read_moments
 from duosynth.tables.io.cells.numbers import NUMBER, read_numbers
-from duosynth.tables.io.cells.spellings import BooleanSpelling
+from duosynth.tables.io.cells.spellings import SYMBOL, BooleanSpelling
 from duosynth.tables.io.cells.words import (
     MISSING_MARKS,
     Reading,
@@ -26,6 +26,7 @@ from duosynth.tables.io.cells.words import (
 )
 from duosynth.tables.io.layout import Family
 from duosynth.tables.matrix import Mask
+from duosynth.tables.protection import FEW_VALUES
 
 Typing = Literal["none", "loose", "strict"]
 """How far a source's own types go. With none, as in CSV, text may be anything. With loose ones,
@@ -35,6 +36,7 @@ MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
 """Unlike `NA` or `None`, these are never a country or an answer."""
 _STRAYS_AMONG = (("dates", MOMENT), ("numbers", NUMBER))
 _AMOUNT = r"\D*(?:[\d,' ]*\.|[\d.' ]*,)\d\d?\D*|\D*\d+(?:,\d+)*,\d{3}\D*"
+_ADORNED = rf".*(?:{SYMBOL}|\d,\d).*"
 _NEARLY_ALL, _ALL_BUT_A_FEW = 0.9, 0.98
 _MANY_WORDS = 10
 _FLOAT_DIGITS = 15
@@ -108,6 +110,13 @@ class TextColumn:
             if self.words.share(fitting) >= enough and (len(odd) or _no_codes(self.words, among)):
                 return Strays(among, np.flatnonzero(np.isin(self._codes, odd)))
         return None
+
+    def hides_amounts(self) -> bool:
+        """Whether text that is trusted to be text has many values such as `$1,250.00` or `7.5%`."""
+        some = pc.utf8_trim_whitespace(self.words.text[:_PROBED_ROWS])
+        if self._typing != "strict" or len(some) <= FEW_VALUES:
+            return False
+        return all_match(some, NUMBER) and bool(matches(some, _ADORNED).any())
 
     def _spread(self, values: pd.Series, missing: Mask) -> tuple[pd.Series, str | None]:
         """One value for each word that is not missing becomes one for each row."""
