@@ -107,3 +107,36 @@ def test_a_placeholder_among_dates_stays_and_the_dates_stay_possible(spelling, n
     assert (drawn == never).mean() == pytest.approx(0.6, abs=0.01)
     assert valid(drawn[drawn != never], spelling, 7).all()
     assert drawn[drawn != never].min() > closed[closed != never].min() - 10
+
+
+def seconds(days, busy_by_day):
+    """For each row, a second of its day."""
+    rng = np.random.default_rng(0)
+    within = rng.beta(*(3, 2) if busy_by_day else (1, 1), len(days))
+    return ((np.floor(days) + within) * 86_400).astype(int)
+
+
+DAYS = np.random.default_rng(1).random(4000)
+
+
+def test_seconds_since_a_secret_start_keep_their_quiet_nights():
+    real = pd.DataFrame({"TransactionDT": seconds(1 + 180 * DAYS, True)})
+    model = Synthesizer(seed=0).fit(real)
+    made = model.sample(seed=0)
+    nights = [(rows["TransactionDT"] % 86_400 < 6 * 3600).mean() for rows in (real, made)]
+    assert nights[1] == pytest.approx(nights[0], abs=0.015) and made.dtypes.equals(real.dtypes)
+    assert model.sample(50, where="TransactionDT>8000000")["TransactionDT"].min() > 8_000_000
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("time", seconds(180 * DAYS, False)),
+        ("time", seconds(2 * DAYS, True)),
+        ("time", seconds(180 * DAYS, True) // 86_400 * 86_400),
+        ("lead_time", seconds(-30 * np.log(DAYS), True)),
+        ("population", seconds(180 * DAYS, True)),
+    ],
+)
+def test_other_counts_of_seconds_stay_numbers(name, values):
+    assert kinds(learned(pd.DataFrame({name: values}))) == {name: "number"}

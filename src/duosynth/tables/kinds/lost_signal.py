@@ -9,14 +9,18 @@ from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import FREQUENT
 
-_MOST_VALUES = 1_000
+_MOST_VALUES, _SHORT = 1_000, 10_000
 _APART = 0.2  # of the rare class's rows
 
 
 def notify_of_lost_signal(profile: Profile, labels: Codes) -> None:
     """Any other key may be a person's, and nobody expects a `merchant_id` to come back."""
     business = profile.words[-1:] in (["merchant"], ["terminal"]) and not profile.named("id")
-    if not business or profile.options.kind or profile.distinct > _MOST_VALUES:
+    if (
+        not (business or _may_code_a_make(profile))
+        or profile.options.kind
+        or profile.distinct > _MOST_VALUES
+    ):
         return
     known = profile.cells.notna().to_numpy()
     keys, labels = pd.factorize(profile.cells[known])[0], labels[known]
@@ -30,6 +34,12 @@ def notify_of_lost_signal(profile: Profile, labels: Codes) -> None:
             "learns nothing from invented values. Only if its values name no person and are no "
             f'secret, set kind = "category" in the recipe\'s {section_of(profile.name)}.'
         )
+
+
+def _may_code_a_make(profile: Profile) -> bool:
+    """A short number under `card2` or `device` is as likely to stand for an issuer or a model."""
+    named = profile.words in (["card"], ["device"])
+    return named and profile.whole and bool((profile.spread[0] < _SHORT).all())
 
 
 def _distance(keys: Codes, rare: Mask) -> float:

@@ -24,6 +24,7 @@ from duosynth.tables.kinds.time_numbers import (
     are_ordinal_dates,
     are_unix_times,
     calendar_unit,
+    have_a_daily_cycle,
     month_number,
     month_start,
     unit_of,
@@ -81,6 +82,8 @@ class TimestampColumn(Quantity):
             return Verdict(True, "its name suggests a date, and its numbers are such as 2025031")
         if _is_whole(profile) and profile.named("time") and are_unix_times(profile.spread[0]):
             return Verdict(True, "its name suggests a time, and its numbers are Unix times")
+        if _counts_seconds(profile):
+            return Verdict(True, "its name suggests a time, and its seconds have a daily cycle")
         if profile.storage.holds != "timestamps":
             return Verdict(False, "its values are not dates")
         if profile.storage.categorical and profile.distinct <= FEW_VALUES:
@@ -281,6 +284,14 @@ def _holds_ordinal_dates(profile: Profile) -> bool:
     keyed = any(profile.named(hint, LAST) for hint in ("id", "count", "serial"))
     named = names_dates(profile.name) and not keyed and not profile.used_as_category
     return named and _is_whole(profile) and are_ordinal_dates(profile.spread[0])
+
+
+def _counts_seconds(profile: Profile) -> bool:
+    """From some start that is kept secret, as a `TransactionDT` does."""
+    named = names_dates(profile.name) or profile.words[-1:] in (["time"], ["timestamp"], ["ts"])
+    if not named or profile.used_as_category or not _is_whole(profile):
+        return False
+    return profile.spread[0][-1] < LAST_SECOND and have_a_daily_cycle(profile.spread[0])
 
 
 def _month_spelling(profile: Profile) -> MonthSpelling | None:
