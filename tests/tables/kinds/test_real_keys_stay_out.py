@@ -90,6 +90,13 @@ def test_no_invented_manager_is_a_real_employee(spell, seen):
     assert not made.isin(set(staff)).any(axis=None)
 
 
+def test_words_stay_words_though_a_few_are_another_keys_numbers():
+    titles = [*("Ab" + "c" * (n % 9) + chr(97 + n % 26) for n in range(200)), "21", "300"]
+    real = pd.DataFrame({"user_id": WHO + 1, "title": np.resize(titles, ROWS)})
+    made = round_trip(real, columns={"title": {"kind": "key"}})[1]
+    assert made["title"].str.isalpha().all()
+
+
 def test_a_key_keeps_its_length_among_longer_numbers_that_it_meets_by_chance():
     terminals = np.random.default_rng(0).integers(1000, 10_000, 100)
     real = pd.DataFrame({"txn_id": range(30_000), "terminal_id": np.resize(terminals, 30_000)})
