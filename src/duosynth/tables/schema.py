@@ -208,10 +208,7 @@ class Schema(Record):
             cells = pd.concat([real[each] for each in shown_in]).rename(name)
             holders = None if owners is None else np.tile(owners, len(shown_in))
             profiles[name] = Profile(cells, ColumnOptions(), holders)
-        keys = {name: profiles[name].texts for name in self.invented() if name in profiles}
-        for name, texts in with_kindred_values(keys).items():
-            profiles[name].texts = texts
-        return profiles
+        return profiles | _with_kin({n: profiles[n] for n in self.invented() if n in profiles})
 
     def _copiers(self, name: str) -> list[str]:
         """The columns that repeat this one's values, invented ones included."""
@@ -233,6 +230,14 @@ class Schema(Record):
             for name, column in columns.items()
             if isinstance(column, ModelledColumn) or column.draws_blanks
         ]
+
+
+def _with_kin(identifiers: dict[str, Profile]) -> dict[str, Profile]:
+    """Those that have kin, with the kin's values among the texts that a form is learned from."""
+    found = with_kindred_values({name: profile.texts for name, profile in identifiers.items()})
+    for name, texts in found.items():
+        identifiers[name].texts = texts
+    return {name: identifiers[name] for name in found}
 
 
 def learn_schema(
@@ -260,8 +265,10 @@ def learn_schema(
             profile = profiles.pop(name).owned_by(owners)
             columns[name] = learn_column(profile, finding, labels, rng)
             if isinstance(columns[name], InventedColumn):
-                identifiers[name] = profile.texts
+                identifiers[name] = profile
             advance(1)
+    for name, profile in _with_kin(identifiers).items():
+        columns[name] = columns[name].avoiding(profile, stream(seed, "kin", name))
     notify_of_owner(owner, findings, recipe)
     ruled, rules = learn_rules(
         features, labels, owners, columns, recipe, stream(seed, "rules"), sharp=sharp
@@ -276,4 +283,4 @@ def learn_schema(
         {"columns": tuple(ruled.values()), "rules": rules, "owner": owner}
     )
     copied = any(isinstance(rule, Match) and ruled[rule.source].invents for rule in rules)
-    return schema.avoiding(features) if copied or with_kindred_values(identifiers) else schema
+    return schema.avoiding(features) if copied else schema

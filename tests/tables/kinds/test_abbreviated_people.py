@@ -18,9 +18,7 @@ BORN = (pd.Timestamp("1940-01-01") + pd.to_timedelta(RNG.integers(0, 22_000, PEO
 SEX, DIAGNOSIS = (RNG.choice(list(each), PEOPLE)[WHO] for each in ("MF", "ABCDE"))
 
 
-@pytest.mark.parametrize(
-    "name", ["POLICY_NBR", "MBR_SK", "MBR_NUM", "cif_no", "PATID", "POLNO", "cc_num"]
-)
+@pytest.mark.parametrize("name", ["POLICY_NBR", "MBR_SK", "MBR_NUM", "cif_no", "PATID", "POLNO"])
 def test_an_abbreviated_key_is_invented(name):
     assert not round_trip(pd.DataFrame({name: NUMBERS}))[1][name].isin(NUMBERS).any()
 

@@ -140,3 +140,9 @@ def test_seconds_since_a_secret_start_keep_their_quiet_nights():
 )
 def test_other_counts_of_seconds_stay_numbers(name, values):
     assert kinds(learned(pd.DataFrame({name: values}))) == {name: "number"}
+
+
+def test_seconds_stay_a_number_beside_another_on_the_same_clock():
+    created = seconds(180 * DAYS, True)
+    real = pd.DataFrame({"created_time": created, "closed": created + 1 + created % 3599})
+    assert scrambled_trip(real)[1].eval("created_time < closed").all()

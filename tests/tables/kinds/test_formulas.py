@@ -338,6 +338,17 @@ def test_a_bill_that_a_rule_makes_is_as_often_paid_in_full(due):
         assert (made["paid"] <= made["due"]).all()
 
 
+@pytest.mark.parametrize("rules", [{}, {"add": ["amount = net + fee", "settled ~ amount"]}])
+def test_a_computed_amount_with_one_usual_price_is_as_often_settled(rules):
+    rng = np.random.default_rng(0)
+    usual = rng.random(4000) < 0.62
+    net, fee = np.where(usual, [[9], [1]], rng.lognormal([[3], [1]], 1, (2, 4000))).round(2)
+    real = pd.DataFrame({"net": net, "fee": fee, "amount": (net + fee).round(2)})
+    real["settled"] = real["amount"] * (rng.random(4000) < 0.93)
+    made = Synthesizer(seed=0, recipe={"rules": rules}).fit(real).sample(seed=0)
+    assert (made["settled"] == made["amount"]).mean() == pytest.approx(0.93, abs=0.03)
+
+
 SETTLED = ["settled ~ amount", "settled <= amount"]
 
 

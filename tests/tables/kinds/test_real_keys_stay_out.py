@@ -55,6 +55,15 @@ def test_a_place_does_not_take_the_place_of_a_key_with_an_unknown_name(place):
     assert person_in(with_keys(place, "asiakas")) == ("asiakas",)
 
 
+@pytest.mark.parametrize(
+    ("coarse", "fine", "person"),
+    [("team_id", "employee_id", "employee_id"), ("network_id", "client_ip", "network_id")],
+)
+def test_no_third_key_gains_where_one_lies_within_another(coarse, fine, person):
+    shops = np.random.default_rng(1).integers(1000, 1200, ROWS)
+    assert person_in(with_keys(coarse, fine).assign(merchant_id=shops)) == (person,)
+
+
 @pytest.mark.parametrize("person", ["subscriber_id", "employee_id", "msisdn"])
 def test_a_person_outranks_their_ip_addresses(person):
     assert person_in(with_keys(person, "client_ip").drop(columns="Standort")) == (person,)
@@ -72,10 +81,10 @@ def test_names_inside_codes_are_not_kept(form, case):
     assert made.str.fullmatch(form.replace("\\", r"\\").format("[A-Za-z]+", r"\d{6}")).all()
 
 
-def test_leading_words_and_short_capitals_are_kept():
-    forms = ["refund-EUR-{}", "order-USD-{}"]
+def test_leading_words_extensions_and_short_capitals_are_kept():
+    forms = ["/refund/EUR-{}.pdf", "/order/USD-{}.jpeg"]
     made = round_trip(pd.DataFrame({"ref": [forms[n % 2].format(n) for n in SERIALS]}))[1]["ref"]
-    assert set(made.str[:-6]) == {"refund-EUR-", "order-USD-"}
+    assert set(made.str.replace(r"\d{6}", "{}", regex=True)) == set(forms)
 
 
 @pytest.mark.parametrize("spell", [int, "E{}".format, lambda n: f"{'AB'[n % 2]}-{n}"])

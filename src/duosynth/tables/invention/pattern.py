@@ -110,13 +110,15 @@ def learn_slots(alike: pd.Series, *, wide: bool) -> tuple[str, ...]:
 def without_words(slots: tuple[str, ...], column: pd.Series) -> tuple[str, ...]:
     """With random letters for a word, which may be a name, as in `Dr_Okafor_1234.pdf`.
 
-    The leading word stays, and so does one that nearly all of the `column` has.
+    The leading word stays, as do a file's extension and one that nearly all of the `column` has.
     """
     marks = "".join("w" if s.isalpha() and len(s) <= _FEW_LETTERS else " " for s in slots)
-    kept = list(slots)
+    kept, firsts = list(slots), "".join(slot[0] for slot in slots)
     for run in re.finditer("ww+", marks):
         word = "".join(slots[run.start() : run.end()])
-        if run.start() == 0 or (word.isupper() and len(run[0]) < _SHORTEST_CAPITALS):
+        leads = not any(map(str.isalnum, firsts[: run.start()]))
+        extension = re.fullmatch(r"\d\d\.[a-z]{3,4}", firsts[max(run.start() - 3, 0) :])
+        if leads or extension or (word.isupper() and len(run[0]) < _SHORTEST_CAPITALS):
             continue
         if column.str.contains(word, regex=False).mean() < _NEARLY_ALL:
             for at in range(*run.span()):

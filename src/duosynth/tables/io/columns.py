@@ -192,8 +192,8 @@ def _report_amounts(names: list[str]) -> None:
     if names:
         notify(
             f"The amounts or percentages in {listed(names)} are stored as text, and so would be "
-            "modelled as labels, without their sizes. Convert them to numbers, or give the CSV "
-            "file itself, which keeps their spelling. If they are labels, name them with --text."
+            "taken for labels or keys. Convert them to numbers, or give the CSV file itself, which "
+            "keeps their spelling. If they are labels, list them under the recipe's read.text."
         )
 
 

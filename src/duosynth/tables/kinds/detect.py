@@ -59,7 +59,7 @@ def profiles_of(frame: pd.DataFrame, recipe: Recipe) -> Iterator[tuple[str, Prof
     used = set(map(folded, asked))
     for name, cells in frame.items():
         options = declared.get(name, ColumnOptions())
-        yield name, Profile(cells, options, used_as_category=folded(name) in used)
+        yield name, Profile(cells, options, used_as_category=folded(name) in used, table=frame)
 
 
 def declared_columns(recipe: Recipe, names: Iterable[str]) -> dict[str, ColumnOptions]:

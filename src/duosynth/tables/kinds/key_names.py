@@ -68,7 +68,7 @@ def key_by_name(profile: Profile) -> str | None:
         return None
     if _codes_a_holder(profile) or _reaches_somebody(profile):
         return "its name suggests a key"
-    entity = profile.named("entity", LAST_TWO) or profile.words[-2:-1] == ["cc"]
+    entity = profile.named("entity", LAST_TWO)
     keyed = profile.named("id", LAST) or profile.words[:1] == ["id"]
     filed = profile.named("serial", LAST) and profile.named("file", LAST_TWO)
     numbered = profile.named("count", LAST) or filed

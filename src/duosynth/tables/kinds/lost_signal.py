@@ -17,7 +17,7 @@ def notify_of_lost_signal(profile: Profile, labels: Codes) -> None:
     """Any other key may be a person's, and nobody expects a `merchant_id` to come back."""
     business = profile.words[-1:] in (["merchant"], ["terminal"]) and not profile.named("id")
     if (
-        not (business or _may_code_a_make(profile))
+        not (business or _has_short_codes(profile))
         or profile.options.kind
         or profile.distinct > _MOST_VALUES
     ):
@@ -36,7 +36,7 @@ def notify_of_lost_signal(profile: Profile, labels: Codes) -> None:
         )
 
 
-def _may_code_a_make(profile: Profile) -> bool:
+def _has_short_codes(profile: Profile) -> bool:
     """A short number under `card2` or `device` is as likely to stand for an issuer or a model."""
     named = profile.words in (["card"], ["device"])
     return named and profile.whole and bool((profile.spread[0] < _SHORT).all())

@@ -29,6 +29,8 @@ class Profile:
     """Whether the recipe asks something of it that a key cannot do."""
     labels: Codes | None = None
     """Each cell's class."""
+    table: pd.DataFrame | None = None
+    """The whole of which this is a column."""
 
     @property
     def name(self) -> str:

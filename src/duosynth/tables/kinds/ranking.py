@@ -19,17 +19,14 @@ from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by, is_det
 FEWEST_PEOPLE = 100
 """A key with fewer values stands for places or things, and counting by it would hide too much."""
 
-_PERSON = re.compile(
-    "cust|client|user|member|person|patient|holder|borrower|applicant|ssn|subscriber|claimant|"
-    "insured|kunde|klant|usuario"
-)
+_PERSON = re.compile("cust|client|user|member|person|patient|holder|borrower|applicant|ssn", re.I)
 _HOLDING = re.compile("account|acct|card|^cc_?n", re.I)
 """What one person may have several of."""
 _PART_OF_A_NAME = "(first|last|given|sur).?name"
 _SHARED = re.compile(rf"(agent|browser|branch|segment|{_PART_OF_A_NAME})(.?id)?$")
 """What many people have in common."""
 _ASIDES = ("middleman", "other key")
-_NOBODIES = (*_ASIDES, "other party", "impersonal", "place", "home", "label")
+_NOT_THE_PERSON = (*_ASIDES, "other party", "impersonal", "place", "home", "label")
 _BUSIEST_GUEST = 5  # times the rows of the busiest known person
 
 Person = tuple[str, ...]
@@ -85,7 +82,9 @@ class _Ties:
             for name in (*keys, *self._anchor)
         }
         self.claims = {key: self._claim(key) for key in keys}
-        self.ranked = sorted(keys, key=self._rank)
+        self.ranked = ranked = sorted(keys, key=self._rank)
+        if owner := next((key for key in ranked if self._owns(key, ranked[0])), None):
+            self.ranked = [owner, *(key for key in ranked if key != owner)]
 
     def stand_ins(self, key: str) -> Iterator[str]:
         """Where a customer's key is blank, their card or their birth date still tells who it is."""
@@ -104,7 +103,7 @@ class _Ties:
         return bool(rows[shared].sum() < rows.sum() / 2)
 
     def _claim(self, key: str) -> _Claim:
-        if suggests("other party", words_of(key)) or self._is_one_of_somebodys_addresses(key):
+        if suggests("other party", words_of(key)):
             return _Claim.NONE
         if self._is_doubtful_code(key) or (_entered_the_row(key) and not self._fixes_traits(key)):
             return _Claim.DOUBTFUL
@@ -118,11 +117,6 @@ class _Ties:
         # An employer's key fixes the employer's name, and nobody's details.
         telling = not is_detail(key) and any(map(is_detail, self._fixed[key]))
         return _Claim.FIXES_A_DETAIL if telling and self._has_many(key) else _Claim.NONE
-
-    def _is_one_of_somebodys_addresses(self, key: str) -> bool:
-        """A `client_ip` names a person, unless another key has several of them."""
-        owners = filter(self._has_many, self._fixed)
-        return "ip" in words_of(key) and any(self._is_finer(key, owner) for owner in owners)
 
     def _is_doubtful_code(self, key: str) -> bool:
         """A user's code is often a clerk's, and a few customer codes are often segments."""
@@ -148,15 +142,21 @@ class _Ties:
             peers = list(filter(_names_a_person, peers))
             if key not in peers:
                 return not self._fixed[key].isdisjoint(peers)
-        if self.claims[key] >= _Claim.NONE:
-            peers = list(filter(self._may_be_somebody, peers))
-        return any(self._is_finer(key, owner) for owner in filter(self._has_many, peers))
+        owners = filter(self._has_many, peers) if self.claims[key] < _Claim.NONE else ()
+        return any(self._is_finer(key, owner) for owner in owners)
 
-    def _may_be_somebody(self, key: str) -> bool:
-        """Its name says nothing, and it has values of its own that a finer key would release."""
-        own = self._fixed[key] - set(self._fixed)
-        nobody = any(suggests(hint, words_of(key)) for hint in _NOBODIES)
-        return not nobody and any(map(self._has_many, own))
+    def _owns(self, owner: str, key: str) -> bool:
+        """As a subscriber does a `client_ip`, or a customer an invoice, under any names.
+
+        Counted by the finer key, the owner's own values would pass for many people's.
+        """
+        unlikely = any(suggests(hint, words_of(owner)) for hint in _NOT_THE_PERSON)
+        if unlikely or not (self._has_many(owner) and self._is_finer(key, owner)):
+            return False
+        if "ip" in words_of(key):
+            return True
+        nameless = self.claims[key] == _Claim.NONE and not suggests("somebody", words_of(key))
+        return nameless and any(map(self._has_many, self._fixed[owner] - set(self._fixed)))
 
     def _has_many(self, key: str) -> bool:
         return bool(self._codes[key].max() + 1 >= FEWEST_PEOPLE)

@@ -20,7 +20,7 @@ _OUR_AGE = (3e8, 2.5e9)  # 1979 to 2049
 CLOCK_UNITS: dict[TimeUnit, int] = {"hhmm": 100, "hhmmss": 1}
 """Times of day, and what each is multiplied by to show its seconds."""
 _FEWEST_DATES, _FEWEST_TIMES, _FEWEST_DAYS = 10, 60, 7
-_CYCLES = (1, 0.81, 1.29)  # in days; the others show what the numbers' shape gives by itself
+_OTHER_CYCLES = (0.81 * DAY, 1.29 * DAY)  # they show what the numbers' shape gives by itself
 _FAINTEST_CYCLE, _LOPSIDED = 0.05, 0.15
 _NO_DATE = (-1, 0, 999_999, 9_999_999, 99_999_999, 99_999_999_999_999)
 
@@ -38,7 +38,7 @@ def have_a_daily_cycle(rising: Floats) -> bool:
     low, middle, high = np.quantile(rising, [0.05, 0.5, 0.95])
     if high - low < _FEWEST_DAYS * DAY or abs((middle - low) / (high - low) - 0.5) > _LOPSIDED:
         return False
-    daily, *others = (abs(np.exp(2j * np.pi * rising / (days * DAY)).mean()) for days in _CYCLES)
+    daily, *others = (abs(np.exp(2j * np.pi * rising / c).mean()) for c in (DAY, *_OTHER_CYCLES))
     clear = daily > max(_FAINTEST_CYCLE, 4 / np.sqrt(len(rising)), 3 * max(others))
     return bool(clear and len(np.unique(rising % DAY)) >= _FEWEST_TIMES)
 

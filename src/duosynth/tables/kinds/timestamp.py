@@ -43,6 +43,7 @@ SECONDS: dict[Resolution, float] = {
 _MONTHS = {"year": 12, "month": 1}
 _THURSDAY = 3  # 1 January 1970
 _FAR = 25 * 365 * DAY
+_SCREEN_ROWS, _CLOSELY = 5_000, 0.9
 
 
 class TimestampColumn(Quantity):
@@ -291,7 +292,18 @@ def _counts_seconds(profile: Profile) -> bool:
     named = names_dates(profile.name) or profile.words[-1:] in (["time"], ["timestamp"], ["ts"])
     if not named or profile.used_as_category or not _is_whole(profile):
         return False
-    return profile.spread[0][-1] < LAST_SECOND and have_a_daily_cycle(profile.spread[0])
+    daily = profile.spread[0][-1] < LAST_SECOND and have_a_daily_cycle(profile.spread[0])
+    return daily and not _moves_with_a_number(profile)
+
+
+def _moves_with_a_number(profile: Profile) -> bool:
+    """As a start does with its end. No rule would tie a timestamp to that number."""
+    if profile.table is None:
+        return False
+    some = profile.table.iloc[:: len(profile.table) // _SCREEN_ROWS + 1]
+    numbers = some.select_dtypes("number", exclude="timedelta").astype(float)
+    with np.errstate(all="ignore"):
+        return bool((numbers.corr()[profile.name].abs() > _CLOSELY).sum() > 1)
 
 
 def _month_spelling(profile: Profile) -> MonthSpelling | None:

@@ -101,8 +101,8 @@ def is_copy(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Pl
     if not can_be_worked_out(columns[low]):
         return False
     start, end = (quantity(columns, name).read(frame[name]) for name in (low, high))
-    if plan.makes(high):
-        return _are_often_equal(start, end, plan.owners)
+    if plan.makes(high) and _are_often_equal(start, end, plan.owners):
+        return True
     nothing = (start == 0) & (end > 0)
     if people_in(nothing, plan.owners) < FREQUENT or np.sum(start < end) >= 2 * nothing.sum():
         return False
@@ -110,9 +110,10 @@ def is_copy(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Pl
 
 
 def _are_often_equal(start: Floats, end: Floats, owners: Codes | None) -> bool:
-    equal, by_chance = ((start == np.roll(end, by)) & (start != 0) for by in (0, len(end) // 2))
-    often = equal.mean() > max(_LEAST_COPIED, 3 * by_chance.mean())
-    return bool(often) and people_in(equal, owners) >= FREQUENT
+    """On uncommon values: an engine matches the common ones, such as small counts, by itself."""
+    _, which, counts = np.unique(end, return_inverse=True, return_counts=True)
+    equal = (start == end) & (counts[which] < _SELDOM * len(end))
+    return bool(equal.mean() > _LEAST_COPIED) and people_in(equal, owners) >= FREQUENT
 
 
 def _add_gap(
