@@ -20,12 +20,21 @@ def share_lost(real: Floats, made: Floats, step: float, others: Floats | None = 
         lines = [real, made] if others is None else [real, made, others]
         steps = [np.rint(line / step) for line in lines]
         heaped |= _heaped(width, *(line % 100 if ending else line for line in steps))
+    return _share(heaped)
+
+
+def share_of_ratios_lost(real: Floats, made: Floats, others: Floats | None = None) -> float:
+    """As `share_lost`, for ratios of two columns: frauds may spend nearly all that is available."""
+    return _share(_heaped(_WIDTH, real, made, others) & (real != 0))
+
+
+def _share(heaped: Mask) -> float:
     return float(heaped.mean()) if heaped.sum() >= FREQUENT else 0.0
 
 
 def _heaped(width: float, real: Floats, made: Floats, others: Floats | None = None) -> Mask:
     def share_near(line: Floats) -> Floats:
-        line, reach = np.sort(line), width * np.abs(real)
+        line, reach = np.sort(line), width * np.abs(np.nan_to_num(real, posinf=0, neginf=0))
         ends = np.searchsorted(line, real - reach), np.searchsorted(line, real + reach, "right")
         return (ends[1] - ends[0]) / max(len(line), 1)
 

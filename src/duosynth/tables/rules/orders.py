@@ -89,8 +89,11 @@ def add_closeness(low: str, high: str, frame: pd.DataFrame, columns: Columns, pl
 
 
 def add_copy(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
-    copies = is_copy(low, high, frame, columns, plan)
-    return copies and plan.add(Formula(target=low, workings=(Copy(a=high, b=high),)))
+    return is_copy(low, high, frame, columns, plan) and plan.add(_copy(low, high))
+
+
+def _copy(low: str, high: str) -> Formula:
+    return Formula(target=low, workings=(Copy(a=high, b=high),))
 
 
 def is_copy(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
@@ -191,7 +194,8 @@ def _consider(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: 
     start, end = (_instants(columns, frame, name) for name in (low, high))
     gaps, by_chance = end - start, (np.roll(start, len(start) // 2) > end).sum()
     if (gaps < 0).sum() <= min(strays_in(len(frame)), by_chance // _CHANCES_FOR_A_STRAY):
-        add_copy(low, high, frame, columns, plan)
+        if is_copy(low, high, frame, columns, plan):
+            plan.add_tentatively(_copy(low, high))
         return add_order(low, high, not (gaps == 0).any(), frame, columns, plan)
     if isinstance(columns[high], TimestampColumn):
         add_closeness(low, high, frame, columns, plan)

@@ -8,22 +8,16 @@ import pandas as pd
 
 from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.protection import FREQUENT
-from duosynth.tables.rules.base import (
-    Cells,
-    Columns,
-    is_numeric,
-    numbers,
-    quantity,
-    some_rows,
-)
-from duosynth.tables.rules.heaps import share_lost
-from duosynth.tables.rules.leads import MOST_COLUMNS, screened, tried
+from duosynth.tables.rules.base import Cells, Columns, numbers, some_rows
+from duosynth.tables.rules.heaps import share_lost, share_of_ratios_lost
+from duosynth.tables.rules.ratios import has_a_rate, has_a_share, is_a_product, numbers_outside
 from duosynth.tables.rules.sum import Sum
+from duosynth.tables.rules.working import worked_out
 
 _CENT, _ROUNDER = 0.01, 0.1
 _CLASS_ROWS = 2_000
 _FAR_MORE = 0.1  # of the rows, or of a class's
-_LEAST_PRODUCTS = 0.5
+_MUCH_OF_A_CLASS = 0.25
 MOST_SCATTER = 3
 
 
@@ -52,7 +46,7 @@ def rounder_columns(values: dict[str, Floats], columns: Columns) -> set[str]:
 
 
 def sparing_shapes(ways: list[Sum], frame: pd.DataFrame, columns: Columns) -> list[Sum]:
-    """If the first would compute a column of many zeros, or a product, others are put before it.
+    """If the first would compute a column of many zeros, or one with a ratio, others go before it.
 
     A credit would be zero too seldom, and a line's total no longer its price times its units.
     """
@@ -62,24 +56,15 @@ def sparing_shapes(ways: list[Sum], frame: pd.DataFrame, columns: Columns) -> li
     zeros = {name: np.mean(numbers(columns[name], rows[name]) == 0) for name in ways[0].names()}
 
     def is_spared(rule: Sum) -> bool:
-        return zeros[rule.target] > min(zeros.values()) + _FAR_MORE or _is_a_product(
-            rule, rows, columns
+        return zeros[rule.target] > min(zeros.values()) + _FAR_MORE or any(
+            has_a_ratio(rule, rows, columns)
+            for has_a_ratio in (has_a_rate, has_a_share, is_a_product)
         )
 
     if not is_spared(ways[0]):
         return ways
     steady = (rule for rule in ways[1:] if _scatter(rule, rows, columns) <= MOST_SCATTER)
     return [rule for rule in steady if not is_spared(rule)] + ways
-
-
-def _is_a_product(rule: Sum, rows: pd.DataFrame, columns: Columns) -> bool:
-    """Whether its target is mostly that of two columns outside the sum."""
-    outside = [n for n, column in columns.items() if is_numeric(column) and n not in rule.names()]
-    values = {n: numbers(columns[n], rows[n]) for n in (rule.target, *outside[:MOST_COLUMNS])}
-    return any(
-        working.form == "a * b" and tried(target, working, values, _LEAST_PRODUCTS * len(rows))
-        for target, working in screened([quantity(columns, rule.target)], values)
-    )
 
 
 def sparing_heaps(
@@ -89,36 +74,59 @@ def sparing_heaps(
     if len(ways) < 2:
         return ways
     rng = np.random.default_rng(0)  # its own, so that it sways no later search
-    rows = frame[list(ways[0].names())]
+    outside = numbers_outside(ways[0], columns)
 
     def some(among: Mask) -> pd.DataFrame:
         at = np.flatnonzero(among)
-        return rows.take(rng.choice(at, min(len(at), _CLASS_ROWS), replace=False))
+        return frame.take(rng.choice(at, min(len(at), _CLASS_ROWS), replace=False))
 
     present = np.flatnonzero(np.bincount(labels) >= FREQUENT)
     if len(present) < 2:
         return ways
     classes = [(some(labels == label), some(labels != label)) for label in present]
-    most = max(_lost(ways[0], own, columns, others) for own, others in classes) - _FAR_MORE
-    if most <= 0:
+    losses = {
+        beside: max(_lost(ways[0], beside, own, columns, others) for own, others in classes)
+        for beside in (None, *outside)
+    }
+    if (most := max(losses.values()) - _FAR_MORE) <= 0:
         return ways
+    heaped = [beside for beside, lost in losses.items() if beside is None or lost > _FAR_MORE]
+    widest = MOST_SCATTER * (2 if most > _MUCH_OF_A_CLASS else 1)
     better = [
         rule
         for rule in ways[1:]
-        if all(_lost(rule, own, columns) < most for own, _ in classes)
-        and _scatter(rule, some(labels >= 0), columns) <= MOST_SCATTER
+        if all(_lost(rule, beside, own, columns) < most for beside in heaped for own, _ in classes)
+        and _scatter(rule, some(labels >= 0), columns) <= widest
     ]
     return better + ways
 
 
 def _lost(
-    rule: Sum, rows: pd.DataFrame, columns: Columns, others: pd.DataFrame | None = None
+    rule: Sum,
+    beside: str | None,
+    rows: pd.DataFrame,
+    columns: Columns,
+    others: pd.DataFrame | None = None,
 ) -> float:
-    """The share of these rows that computing takes off a heap; with `others`, one they lack."""
+    """The share of these rows that computing takes off a heap; with `others`, one they lack.
+
+    The heap is of the target itself, or of its ratio to the column `beside` it.
+    """
     column = columns[rule.target]
-    theirs = None if others is None else numbers(column, others[rule.target])
-    real, step = numbers(column, rows[rule.target]), getattr(column, "spacing", None) or _CENT
-    return share_lost(real, _loose_total(rule, rows, columns), step, theirs)
+
+    def scaled(line: Floats, frame: pd.DataFrame) -> Floats:
+        return (
+            line
+            if beside is None
+            else worked_out("a / b", line, numbers(columns[beside], frame[beside]))
+        )
+
+    theirs = None if others is None else scaled(numbers(column, others[rule.target]), others)
+    real = scaled(numbers(column, rows[rule.target]), rows)
+    made = scaled(_loose_total(rule, rows, columns), rows)
+    if beside is not None:
+        return share_of_ratios_lost(real, made, theirs)
+    return share_lost(real, made, getattr(column, "spacing", None) or _CENT, theirs)
 
 
 def _scatter(rule: Sum, rows: pd.DataFrame, columns: Columns) -> float:

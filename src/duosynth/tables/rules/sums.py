@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from duosynth.tables.matrix import Floats
+from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import (
     Columns,
@@ -26,6 +26,7 @@ from duosynth.tables.rules.solving import (
 from duosynth.tables.rules.sum import MAX_TERMS, last_place
 
 _SPARE_ROWS = 500
+_MOST_ODD = 50
 _LEAST_ROUNDED = 4  # columns; three are left to formulas, which also keep the near misses
 _STEPS_OF_ROUNDING = 1.5  # the usual error of a sum of the most terms, each rounded apart
 _MOST_BLUR = 0.02  # of a column's spread: small counts would nearly add up by chance
@@ -95,9 +96,24 @@ def _relations(values: Floats, steps: Floats) -> Iterator[dict[int, int]]:
         return
     weights = np.linalg.lstsq(values[:, ~derived], values[:, derived])[0]
     weights = weights * size[derived] / size[~derived, None]
-    for total, column in zip(usable[derived].tolist(), weights.T, strict=True):
-        signs = np.rint(column)
-        if np.abs(column - signs).max() < 0.1 and np.abs(signs).max() == 1:
-            used = np.flatnonzero(signs)
-            if len(used) <= MAX_TERMS:
-                yield {int(usable[~derived][at]): int(signs[at]) for at in used} | {total: -1}
+    yield from _with_unit_weights(
+        usable[~derived], dict(zip(usable[derived].tolist(), weights.T, strict=True))
+    )
+
+
+def _with_unit_weights(basis: Codes, derived: dict[int, Floats]) -> Iterator[dict[int, int]]:
+    """A flat tax among the basis stands in for a term. Two such columns then differ by a sum."""
+
+    def terms(weights: Floats) -> dict[int, int]:
+        signs = np.rint(weights)
+        plain = np.abs(weights - signs).max() < 0.1 and np.abs(signs).max() == 1
+        return {int(basis[at]): int(signs[at]) for at in np.flatnonzero(signs)} if plain else {}
+
+    odd: list[int] = []
+    for total, weights in derived.items():
+        if not (found := terms(weights)):
+            pairs = ((terms(weights - derived[other]), other) for other in odd[-_MOST_ODD:])
+            found = next((rest | {other: 1} for rest, other in pairs if rest), {})
+            odd.append(total)
+        if 0 < len(found) <= MAX_TERMS:
+            yield found | {total: -1}
