@@ -133,6 +133,15 @@ def test_stored_families_keep_frauds_in_their_two_states():
     assert (model.sample(1000, seed=0).query("is_fraud == 1")["state"] < "s2").mean() > 0.8
 
 
+def test_a_stored_product_heaps_under_its_limit_and_a_stored_sign_follows_its_symbol(tmp_path):
+    model = Synthesizer.load(HERE / "v16" / "trees.duosynth")
+    rows = model.sample(1000, seed=0)
+    assert rows.query("is_fraud == 1")["total"].between(940, 1000).mean() > 0.6
+    assert (rows.eval("abs(units * price - total)") < 0.001).mean() > 0.99
+    model.sample_to(tmp_path / "rows.csv", seed=0)
+    assert ",$-" in (tmp_path / "rows.csv").read_text(encoding="utf-8")
+
+
 def test_a_stored_widened_amount_is_in_cents_in_the_long_form():
     made = Synthesizer.load(HERE / "v15" / "trees.duosynth").sample(500, seed=0)["amount"]
     assert made.equals(made.round(2).astype("float32").astype("float64"))

@@ -1,4 +1,4 @@
-"""A sum or a formula computes the column that costs other relations, and the rare class, least."""
+"""A rule computes the column that costs other relations, and the rare class, least."""
 
 import numpy as np
 import pandas as pd
@@ -52,16 +52,89 @@ def padded_expenses():
     return real.assign(total=real.sum(axis=1)).round(2), "940 < total < 1000"
 
 
-@pytest.mark.parametrize("table", [drained, split_purchases, padded_expenses])
-def test_a_mark_of_frauds_in_a_total_is_kept(table):
+def round_payments():
+    paid = amounts(8)[0]
+    paid = np.where(MARKED, paid.round(-2), paid)
+    real = pd.DataFrame({"billed": (paid * between(0.85, 1)).round(2), "paid": paid})
+    return real, "paid % 100 == 0"
+
+
+def days_before(later, *spans):
+    """Timestamps that precede these, each by up to its span of days."""
+    shares = np.random.default_rng(4).random((len(spans), ROWS))
+    return [
+        (later - pd.to_timedelta(s * share, "D")).dt.floor("s")
+        for s, share in zip(spans, shares, strict=True)
+    ]
+
+
+def last_times(days):
+    return pd.Series(pd.Timestamp("2021") + pd.to_timedelta(between(0, days), "D")).dt.floor("s")
+
+
+def december_claims():
+    claim = last_times(1826)
+    claim = claim.mask(
+        MARKED,
+        claim
+        + pd.to_timedelta(350 - claim.dt.day_of_year, "D")
+        + pd.to_timedelta(np.arange(ROWS) % 25 - 12, "D"),
+    )
+    return pd.DataFrame(
+        {"start": days_before(claim, 365)[0], "claim": claim}
+    ), "claim.dt.month == 12"
+
+
+def night_payments():
+    paid = last_times(365)
+    paid = paid.mask(MARKED, paid - pd.to_timedelta(paid.dt.hour, "h"))
+    return pd.DataFrame({"login": days_before(paid, 1)[0], "paid": paid}), "paid.dt.hour < 1"
+
+
+def recent_movers():
+    applied = last_times(1095)
+    hired, moved = days_before(applied, 400, np.where(MARKED, 7, 700))
+    real = pd.DataFrame({"hired": hired, "moved": moved, "applied": applied})
+    return real, "(applied - moved).dt.days < 7"
+
+
+def takeovers():
+    paid, age = last_times(365), np.random.default_rng(5).exponential(700, ROWS) + 3
+    reset, payee = days_before(paid, np.where(MARKED, 2, age), age / 2)
+    opened = paid - pd.to_timedelta(np.ceil(age), "D")
+    real = pd.DataFrame({"opened": opened, "reset": reset, "payee": payee, "paid": paid})
+    return real, "(paid - reset).dt.days < 2"
+
+
+def synthesized(real):
+    return Synthesizer(target="y", seed=0).fit(real.assign(y=FRAUD)).sample(seed=0)
+
+
+@pytest.mark.parametrize(
+    ("table", "relation"),
+    [
+        (drained, "abs(limit - balance - available) < 0.001"),
+        (split_purchases, "abs(units * price - total) < 0.001"),
+        (padded_expenses, "abs(hotel + meals + travel - total) < 0.001"),
+        (round_payments, "billed <= paid"),
+        (december_claims, "start <= claim"),
+        (night_payments, "login <= paid"),
+        (recent_movers, "hired <= applied >= moved"),
+        (takeovers, "opened <= reset <= paid and opened <= payee <= paid"),
+    ],
+)
+def test_a_mark_of_frauds_survives_the_rule_that_its_column_is_in(table, relation):
     real, mark = table()
-    made = Synthesizer(target="y", seed=0).fit(real.assign(y=FRAUD)).sample(seed=0)
+    made = synthesized(real)
+    assert made.eval(relation).mean() > 0.998
     assert made[made["y"]].eval(mark).mean() > 0.75 * real[FRAUD].eval(mark).mean() > 0.3
 
 
 @pytest.mark.parametrize("size", [8, 11])
-def test_pay_keeps_both_its_flat_tax_and_its_sum(size):
+@pytest.mark.parametrize("members", [1, 0.3])
+def test_pay_keeps_both_its_flat_tax_and_its_sum(size, members):
     gross, dues = amounts(size, 4.5, spread=0.4)
+    dues *= between(0, 1) < members
     real = pd.DataFrame({"gross": gross, "tax": (gross * 0.2).round(2), "dues": dues})
     made = scrambled_trip(real.eval("net = gross - tax - dues").round(2))[1]
     assert (made.eval("abs(tax - 0.2 * gross)") < 0.011).all()

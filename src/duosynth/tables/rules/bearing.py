@@ -7,17 +7,13 @@ import pandas as pd
 
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Columns, numbers, quantity
-from duosynth.tables.rules.heaps import share_lost
 from duosynth.tables.rules.leads import Lead, Values, telling
 from duosynth.tables.rules.working import worked_out
 
 _MOST_SCATTER = 3
 _MOST_ROWS_LOST = 0.1
 _MOST_HABITS_LOST = 0.02
-_MOST_HEAPS_LOST, _CENT = 0.25, 0.01
-_HEAP_ROWS = 500
 _NEAR_ENOUGH = 1e-3
 _JOSTLE = 0.02
 _SURE = 4  # standard errors
@@ -52,22 +48,6 @@ class Trial:
             and all(self._keeps_habits(lead, rows) for rows in self.classes)
         )
 
-    def costs_a_heap(self, lead: Lead) -> bool:
-        """Whether a class would lose much of a heap that others lack, as totals under a limit."""
-        some = (rows[:_HEAP_ROWS] for rows in self.classes if len(rows) >= FREQUENT)
-        classes = [self._values_in(lead, rows) for rows in some]
-        step = quantity(self.columns, lead.target).spacing or _CENT
-        for own in classes if len(classes) > 1 else ():
-            real, a, b = (own[name] for name in lead.names)
-            others = np.concatenate([each[lead.target] for each in classes if each is not own])
-            loose = worked_out(lead.working.form, a, np.roll(b, 1))
-            if share_lost(real, loose, step, others) > _MOST_HEAPS_LOST:
-                return True
-        return False
-
-    def _values_in(self, lead: Lead, rows: Codes) -> Values:
-        return {n: numbers(self.columns[n], self.frame[n].take(rows)) for n in lead.names}
-
     def _keeps_leads(self, lead: Lead, trio: list[Lead]) -> bool:
         """A limit computed from a share, then rounded to 500, no longer gives that share."""
         real = {name: self.values[name][lead.rows] for name in lead.names}
@@ -83,7 +63,7 @@ class Trial:
     def _keeps_habits(self, lead: Lead, rows: Codes) -> bool:
         """Whether the target's price points and round endings come back."""
         column = quantity(self.columns, lead.target)
-        values = self._values_in(lead, rows)
+        values = {n: numbers(self.columns[n], self.frame[n].take(rows)) for n in lead.names}
         followed = telling(column, lead.working, values)
         values = {name: line[followed] for name, line in values.items()}
         real, made = values[lead.target], self._computed(lead, values)[lead.target]

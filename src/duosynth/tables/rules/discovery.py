@@ -75,7 +75,7 @@ def learn_rules(
     sharp: bool,
 ) -> tuple[Columns, tuple[Rule, ...]]:
     """The columns come back too, since rules move some bounds, and give categories families."""
-    plan, bounds = Plan(columns, owners, labels), DeclaredBounds(columns, recipe)
+    plan, bounds = Plan(columns, owners, labels, sharp=sharp), DeclaredBounds(columns, recipe)
     add_declared(recipe, frame, columns, plan)
     declared = plan.rules()
     dropped = {frozenset(parse_rule(text, columns).names): text for text in recipe.rules.drop}

@@ -55,7 +55,8 @@ def find_formulas(
                 chosen[rule.target] += rival
                 break
     for rule in filter(None, (_formula(leads, least) for leads in chosen.values())):
-        plan.add_tentatively(rule.with_slips(frame, columns, plan.owners, plan.labels))
+        rule = rule.with_slips(frame, columns, plan.owners, plan.labels)
+        plan.add_tentatively(rule.sparing_heaps(frame, columns, plan.labels))
     _offer([leads for names, leads in trios.items() if not plan.settles(names)], trial, plan)
 
 
@@ -121,14 +122,14 @@ def _rivals(leads: list[Lead], trial: Trial) -> list[list[Lead]]:
     enough = _NEARLY_AS_MANY * max(map(_explained, by_target.values()))
     full = [own for own in by_target.values() if _explained(own) >= enough]
 
-    def risk(own: list[Lead]) -> tuple[bool, bool, bool, float]:
+    def risk(own: list[Lead]) -> tuple[bool, bool, float]:
         blurred = any(lead.working.blur for lead in own)
         # A difference tends to lie between two orders, and a quotient to have wild tails.
         taking = any(lead.working.form in _TAKING for lead in own)
-        return any(map(trial.costs_a_heap, own)), blurred, taking, max(map(trial.scatter, own))
+        return blurred, taking, max(map(trial.scatter, own))
 
-    bearing = [own for own in full if all(trial.bears(lead, leads) for lead in own)]
-    return sorted(bearing, key=risk) if len(bearing) > 1 else bearing
+    bearing = (own for own in full if all(trial.bears(lead, leads) for lead in own))
+    return sorted(bearing, key=risk)
 
 
 def _explained(leads: list[Lead]) -> int:

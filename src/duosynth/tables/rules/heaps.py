@@ -1,12 +1,16 @@
 """The heaps that set a class apart, which a column loses if it is computed from drawn ones."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from duosynth.tables.matrix import Floats, Mask
 from duosynth.tables.protection import FREQUENT
 
+CENT = 0.01
+"""The step that is taken for a column that has none."""
 _WIDTH = 0.02  # of a number, either way
-_LEAST_ROWS, _LEAST_SHARE = 10, 0.03
+_LEAST_ROWS, _LEAST_SHARE, _MANY = 10, 0.03, 0.1
 _OVER_COMPUTED, _OVER_OTHERS = 2, 3
 
 
@@ -21,6 +25,31 @@ def share_lost(real: Floats, made: Floats, step: float, others: Floats | None = 
         steps = [np.rint(line / step) for line in lines]
         heaped |= _heaped(width, *(line % 100 if ending else line for line in steps))
     return _share(heaped)
+
+
+def most_lost_by_a_class(classes: list[tuple[Floats, Floats]], step: float | None) -> float:
+    """Of heaps that the others lack. Each class comes as its real numbers and its computed ones."""
+    losses = (share_lost(real, made, step or CENT, rest) for real, made, rest in _beside(classes))
+    return max(losses, default=0.0)
+
+
+def range_lost_by_a_class(classes: list[tuple[Floats, Floats]]) -> tuple[float, float] | None:
+    """Round numbers about the positive heaps in which a class would lose many rows, if any."""
+    for real, made, others in _beside(classes):
+        if _share(heaped := _heaped(_WIDTH, real, made, others) & (real > 0)) > _MANY:
+            ends = np.quantile(real[heaped], [0.05, 0.95]) * [1 - _WIDTH, 1 + _WIDTH]
+            units = 10 ** (np.floor(np.log10(ends)) - 1)
+            low, high = (
+                np.array([np.floor(ends[0] / units[0]), np.ceil(ends[1] / units[1])]) * units
+            )
+            return float(low), float(high)
+    return None
+
+
+def _beside(classes: list[tuple[Floats, Floats]]) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """Each, with the other classes' real numbers."""
+    for own in classes if len(classes) > 1 else ():
+        yield *own, np.concatenate([each[0] for each in classes if each is not own])
 
 
 def share_of_ratios_lost(real: Floats, made: Floats, others: Floats | None = None) -> float:

@@ -61,7 +61,7 @@ def _add(
         return
     rounder = rounder_columns(values, columns)
     ways.sort(key=lambda rule: rule.target in rounder)
-    for rule in sparing_heaps(ways, frame, columns, plan.labels):
+    for rule in sparing_heaps(ways, frame, columns, plan):
         if _bears(rule, off, values, rows, columns):
             kept = with_slips(rule, frame, columns, plan)
             if plan.add_tentatively(kept):

@@ -1,6 +1,8 @@
 """Find the pairs of columns that keep an order, and choose how to keep it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,8 +19,10 @@ from duosynth.tables.rules.bearing import jostled
 from duosynth.tables.rules.direction import is_measured_back
 from duosynth.tables.rules.formula import Formula
 from duosynth.tables.rules.formulas import can_be_worked_out
+from duosynth.tables.rules.heaps import most_lost_by_a_class
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.plan import Plan
+from duosynth.tables.rules.precedence import Pair, telling_pairs
 from duosynth.tables.rules.unpaired import UnpairedGap, with_starts
 from duosynth.tables.rules.working import Copy
 
@@ -29,7 +33,7 @@ _TIGHT, _SELDOM = 0.2, 0.01
 _MOST_UNPAIRED = 0.25
 """Rows whose target has nothing to be measured from, for each that has."""
 _CHANCES_FOR_A_STRAY = 100
-_LEAST_COPIED = 0.05
+_LEAST_COPIED, _MOST_HEAPS_LOST = 0.05, 0.1
 _FEW_TERMS, _MOST_ROWS = 12, 0.8
 
 
@@ -53,14 +57,30 @@ def find_orders(
             continue
         values = np.column_stack([_instants(columns, sample, name) for name in names])
         dated = scale[0] == "timestamps"
-        implied: dict[str, set[str]] = {name: set() for name in names}
-        for low, high in _candidates(values, len(frame), dated):
-            low_name, high_name = names[low], names[high]
-            if low_name in implied[high_name]:
-                continue
-            if _consider(low_name, high_name, frame, columns, plan):
-                through = set() if quantity(columns, low_name).nullable else implied[low_name]
-                implied[high_name] |= through | {low_name}
+        pairs = [(names[low], names[high]) for low, high in _candidates(values, len(frame), dated)]
+        read = partial(_instants, columns, frame)
+        first = telling_pairs(pairs, read, plan.labels) if dated else []
+        # No order is given up for a better gap.
+        if first and _keep(pairs, first, frame, columns, plan.trial()) - _keep(
+            pairs, [], frame, columns, plan.trial()
+        ):
+            first = []
+        _keep(pairs, first, frame, columns, plan)
+
+
+def _keep(
+    pairs: list[Pair], first: list[Pair], frame: pd.DataFrame, columns: Columns, plan: Plan
+) -> set[Pair]:
+    """Add each order that no others imply, and give the pairs that are left in none."""
+    kept = {pair: _consider(*pair, frame, columns, plan) for pair in first}
+    implied: dict[str, set[str]] = defaultdict(set)
+    for low, high in pairs:
+        if low in implied[high]:
+            continue
+        if kept[low, high] if (low, high) in kept else _consider(low, high, frame, columns, plan):
+            through = set() if quantity(columns, low).nullable else implied[low]
+            implied[high] |= through | {low}
+    return {(low, high) for low, high in pairs if low not in implied[high]}
 
 
 def add_order(
@@ -122,6 +142,8 @@ def _are_often_equal(start: Floats, end: Floats, owners: Codes | None) -> bool:
 def _add_gap(
     forth: Order, back: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, *, ordered: bool
 ) -> bool:
+    if ordered and _gap_costs_a_heap(forth, frame, columns, plan.labels):
+        return False
     # There is no gap forwards to a few listed dates, or from a login that is often blank.
     leaning = not _suits_a_gap(forth, frame, columns, plan.owners)
     ways = (back, forth) if is_measured_back(forth, frame, columns, plan, leaning) else (forth,)
@@ -130,6 +152,22 @@ def _add_gap(
         and plan.add(_gap(way, frame, columns, plan, ordered))
         for way in ways
     )
+
+
+def _gap_costs_a_heap(order: Order, frame: pd.DataFrame, columns: Columns, labels: Codes) -> bool:
+    """Frauds' round payments would be a drawn bill plus a drawn gap, and so no longer round."""
+    column = columns[order.target]
+    if not (isinstance(column, Numeric) and _suits_a_gap(order, frame, columns, None)):
+        return False
+    start, end = (
+        quantity(columns, order.other).read(frame[order.other]),
+        column.read(frame[column.name]),
+    )
+    rng, known = np.random.default_rng(0), ~np.isnan(end - start)
+    each = (np.flatnonzero(known & (labels == label)) for label in np.unique(labels))
+    some = (rng.permutation(rows)[: _SCREEN_ROWS[-1]] for rows in each if len(rows) >= FREQUENT)
+    classes = [(end[at], start[at] + np.roll(end[at] - start[at], 1)) for at in some]
+    return most_lost_by_a_class(classes, column.spacing) > _MOST_HEAPS_LOST
 
 
 def _gap(order: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, ordered: bool) -> Gap:

@@ -12,8 +12,12 @@ from duosynth.tables.rules.order import Gap, Order
 
 
 class Plan:
-    def __init__(self, columns: Columns, owners: Codes | None, labels: Codes) -> None:
+    def __init__(
+        self, columns: Columns, owners: Codes | None, labels: Codes, *, sharp: bool = False
+    ) -> None:
         self._columns = columns
+        self.sharp = sharp
+        """Whether the engine holds columns close together, so that their difference is lifelike."""
         self.owners = owners
         """Each row's person, by whom the numbers that a rule stores are protected."""
         self.labels = labels
@@ -34,9 +38,16 @@ class Plan:
 
     def emptied(self) -> "Plan":
         """A plan with no rule yet, which refuses what the recipe makes this one refuse."""
-        plan = Plan(self._columns, self.owners, self.labels)
+        plan = Plan(self._columns, self.owners, self.labels, sharp=self.sharp)
         plan.forbid(self._dropped, self._bounded)
         return plan
+
+    def trial(self) -> "Plan":
+        """A copy, whose rules this plan does not get."""
+        twin = copy(self)
+        twin._by_target = defaultdict(list, {n: [*own] for n, own in self._by_target.items()})
+        twin._tentative, twin._read_early = [*self._tentative], {*self._read_early}
+        return twin
 
     def among(self, rows: Mask, admits: Callable[[Rule], bool]) -> "Plan":
         """A view for a search of these rows alone. What it admits is added to this plan."""

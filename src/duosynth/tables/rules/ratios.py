@@ -11,7 +11,7 @@ from duosynth.tables.rules.leads import MOST_COLUMNS, screened, tried
 from duosynth.tables.rules.sum import Sum
 from duosynth.tables.rules.working import leeway, worked_out
 
-_MOSTLY = 0.5
+_MOSTLY, _NEARLY_ALWAYS = 0.5, 0.99
 _BLUR_OF_A_RATE = 1e-4
 
 
@@ -31,7 +31,7 @@ def is_a_product(rule: Sum, rows: pd.DataFrame, columns: Columns) -> bool:
 
 
 def has_a_rate(rule: Sum, rows: pd.DataFrame, columns: Columns) -> bool:
-    """Whether its target is mostly one multiple of a term, as pay is of a flat tax."""
+    """Whether its target is nearly always one multiple of a term, as pay is of a flat tax."""
     own, own_leeway = _with_leeway(rule.target, rows, columns)
     for name in _varied(rule.sources(), rows, columns):
         term, allowed = _with_leeway(name, rows, columns)
@@ -39,7 +39,7 @@ def has_a_rate(rule: Sum, rows: pd.DataFrame, columns: Columns) -> bool:
         if len(rates := rates[np.isfinite(rates) & (rates != 0)]):
             rate = np.median(rates)
             allowed = own_leeway + abs(rate) * allowed + _BLUR_OF_A_RATE * np.abs(own)
-            if abs(rate) != 1 and _mostly(own, rate * term, allowed):
+            if abs(rate) != 1 and _agree(own, rate * term, allowed, _NEARLY_ALWAYS):
                 return True
     return False
 
@@ -50,7 +50,7 @@ def has_a_share(rule: Sum, rows: pd.DataFrame, columns: Columns) -> bool:
     shares = [worked_out("a / b", own, numbers(columns[n], rows[n])) for n in rule.sources()]
     outside = _varied(tuple(numbers_outside(rule, columns)), rows, columns)
     return any(
-        _mostly(line, whole * share, allowed)
+        _agree(line, whole * share, allowed, _MOSTLY)
         for line, allowed in (_with_leeway(name, rows, columns) for name in outside)
         for share in shares
         for whole in (1, 100)
@@ -68,7 +68,7 @@ def _with_leeway(name: str, rows: pd.DataFrame, columns: Columns) -> tuple[Float
     return line, leeway(column, line)
 
 
-def _mostly(wanted: Floats, made: Floats, allowed: Floats) -> bool:
-    """Beyond chance, in rows that are in a random order."""
+def _agree(wanted: Floats, made: Floats, allowed: Floats, share: float) -> bool:
+    """In over this share of the rows, which are in a random order, and mostly not by chance."""
     hits, by_chance = (np.abs(wanted - line) <= allowed for line in (made, np.roll(made, 1)))
-    return bool(hits.mean() - by_chance.mean() > _MOSTLY)
+    return bool(hits.mean() > max(share, by_chance.mean() + _MOSTLY))

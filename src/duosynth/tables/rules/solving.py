@@ -2,22 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
-from duosynth.tables.matrix import Codes, Floats, Mask
+from duosynth.tables.matrix import Floats, Mask
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Cells, Columns, numbers, some_rows
-from duosynth.tables.rules.heaps import share_lost, share_of_ratios_lost
+from duosynth.tables.rules.heaps import CENT, share_lost, share_of_ratios_lost
+from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.ratios import has_a_rate, has_a_share, is_a_product, numbers_outside
 from duosynth.tables.rules.sum import Sum
 from duosynth.tables.rules.working import worked_out
 
-_CENT, _ROUNDER = 0.01, 0.1
+_ROUNDER = 0.1
 _CLASS_ROWS = 2_000
 _FAR_MORE = 0.1  # of the rows, or of a class's
-_MUCH_OF_A_CLASS = 0.25
+_MUCH_OF_A_CLASS = 1 / 3
 MOST_SCATTER = 3
 
 
@@ -36,7 +38,7 @@ def ways_to_solve(terms: dict[str, int]) -> Iterator[Sum]:
 
 def rounder_columns(values: dict[str, Floats], columns: Columns) -> set[str]:
     """The columns that favour an ending, as loans do. Computed from the others, they would not."""
-    step = min(getattr(columns[name], "spacing", 1) or 0 for name in values) or _CENT
+    step = min(getattr(columns[name], "spacing", 1) or 0 for name in values) or CENT
     shares = {}
     for name, line in values.items():
         endings = np.rint(line[np.isfinite(line) & (line != 0)] / step) % 100
@@ -55,78 +57,101 @@ def sparing_shapes(ways: list[Sum], frame: pd.DataFrame, columns: Columns) -> li
     rows = frame.take(some_rows(frame, _CLASS_ROWS, np.random.default_rng(0)))
     zeros = {name: np.mean(numbers(columns[name], rows[name]) == 0) for name in ways[0].names()}
 
-    def is_spared(rule: Sum) -> bool:
-        return zeros[rule.target] > min(zeros.values()) + _FAR_MORE or any(
-            has_a_ratio(rule, rows, columns)
-            for has_a_ratio in (has_a_rate, has_a_share, is_a_product)
+    @cache
+    def harm(rule: Sum) -> int:
+        often_zero = zeros[rule.target] > min(zeros.values()) + _FAR_MORE
+        return (
+            2
+            if often_zero or is_a_product(rule, rows, columns)
+            else _has_a_ratio(rule, rows, columns)
         )
 
-    if not is_spared(ways[0]):
+    if not harm(ways[0]):
         return ways
     steady = (rule for rule in ways[1:] if _scatter(rule, rows, columns) <= MOST_SCATTER)
-    return [rule for rule in steady if not is_spared(rule)] + ways
+    return sorted((rule for rule in steady if harm(rule) < harm(ways[0])), key=harm) + ways
 
 
-def sparing_heaps(
-    ways: list[Sum], frame: pd.DataFrame, columns: Columns, labels: Codes
-) -> list[Sum]:
+def _has_a_ratio(rule: Sum, rows: pd.DataFrame, columns: Columns) -> bool:
+    return has_a_rate(rule, rows, columns) or has_a_share(rule, rows, columns)
+
+
+def sparing_heaps(ways: list[Sum], frame: pd.DataFrame, columns: Columns, plan: Plan) -> list[Sum]:
     """If the first would cost a class its heaps, those that lose far less are put before it."""
     if len(ways) < 2:
         return ways
     rng = np.random.default_rng(0)  # its own, so that it sways no later search
-    outside = numbers_outside(ways[0], columns)
-
-    def some(among: Mask) -> pd.DataFrame:
-        at = np.flatnonzero(among)
-        return frame.take(rng.choice(at, min(len(at), _CLASS_ROWS), replace=False))
-
+    some, labels = partial(_some, frame[list(ways[0].names())], rng), plan.labels
     present = np.flatnonzero(np.bincount(labels) >= FREQUENT)
     if len(present) < 2:
         return ways
     classes = [(some(labels == label), some(labels != label)) for label in present]
-    losses = {
-        beside: max(_lost(ways[0], beside, own, columns, others) for own, others in classes)
-        for beside in (None, *outside)
-    }
-    if (most := max(losses.values()) - _FAR_MORE) <= 0:
-        return ways
-    heaped = [beside for beside, lost in losses.items() if beside is None or lost > _FAR_MORE]
-    widest = MOST_SCATTER * (2 if most > _MUCH_OF_A_CLASS else 1)
+    most = max(_lost(ways[0], own, columns, others) for own, others in classes) - _FAR_MORE
+    if most <= 0:
+        return _sparing_ratios(ways, frame, columns, plan) if plan.sharp else ways
+    widest = _widest(most + _FAR_MORE) if plan.sharp else MOST_SCATTER
     better = [
         rule
         for rule in ways[1:]
-        if all(_lost(rule, beside, own, columns) < most for beside in heaped for own, _ in classes)
+        if all(_lost(rule, own, columns) < most for own, _ in classes)
         and _scatter(rule, some(labels >= 0), columns) <= widest
     ]
     return better + ways
 
 
+def _sparing_ratios(
+    ways: list[Sum], frame: pd.DataFrame, columns: Columns, plan: Plan
+) -> list[Sum]:
+    """As `sparing_heaps`, for the rare class's heaps in a ratio to a column outside the sum."""
+    some, sizes = partial(_some, frame, np.random.default_rng(0)), np.bincount(plan.labels)
+    rare = plan.labels == np.where(sizes >= FREQUENT, sizes, np.inf).argmin()
+    own, others = some(rare), some(~rare)
+
+    def lost(rule: Sum, names: list[str]) -> dict[str, float]:
+        real, theirs = (numbers(columns[rule.target], rows[rule.target]) for rows in (own, others))
+        lines = (real, own), (_loose_total(rule, own, columns), own), (theirs, others)
+        return {
+            name: share_of_ratios_lost(
+                *(
+                    worked_out("a / b", line, numbers(columns[name], rows[name]))
+                    for line, rows in lines
+                )
+            )
+            for name in names
+        }
+
+    losses = lost(ways[0], numbers_outside(ways[0], columns))
+    if not (heaped := [name for name, share in losses.items() if share > _FAR_MORE]):
+        return ways
+    most = max(losses.values())
+    better = [
+        rule
+        for rule in ways[1:]
+        if max(lost(rule, heaped).values()) < most - _FAR_MORE
+        and _scatter(rule, others, columns) <= _widest(most)
+        and not _has_a_ratio(rule, others, columns)
+    ]
+    return better + ways
+
+
+def _widest(lost: float) -> float:
+    """The scatter that is worth bearing, so that a class does not lose this share of its rows."""
+    return MOST_SCATTER * (2 if lost > _MUCH_OF_A_CLASS else 1)
+
+
+def _some(rows: pd.DataFrame, rng: np.random.Generator, among: Mask) -> pd.DataFrame:
+    at = np.flatnonzero(among)
+    return rows.take(rng.choice(at, min(len(at), _CLASS_ROWS), replace=False))
+
+
 def _lost(
-    rule: Sum,
-    beside: str | None,
-    rows: pd.DataFrame,
-    columns: Columns,
-    others: pd.DataFrame | None = None,
+    rule: Sum, rows: pd.DataFrame, columns: Columns, others: pd.DataFrame | None = None
 ) -> float:
-    """The share of these rows that computing takes off a heap; with `others`, one they lack.
-
-    The heap is of the target itself, or of its ratio to the column `beside` it.
-    """
+    """The share of these rows that computing takes off a heap; with `others`, one they lack."""
     column = columns[rule.target]
-
-    def scaled(line: Floats, frame: pd.DataFrame) -> Floats:
-        return (
-            line
-            if beside is None
-            else worked_out("a / b", line, numbers(columns[beside], frame[beside]))
-        )
-
-    theirs = None if others is None else scaled(numbers(column, others[rule.target]), others)
-    real = scaled(numbers(column, rows[rule.target]), rows)
-    made = scaled(_loose_total(rule, rows, columns), rows)
-    if beside is not None:
-        return share_of_ratios_lost(real, made, theirs)
-    return share_lost(real, made, getattr(column, "spacing", None) or _CENT, theirs)
+    theirs = None if others is None else numbers(column, others[rule.target])
+    real, step = numbers(column, rows[rule.target]), getattr(column, "spacing", None) or CENT
+    return share_lost(real, _loose_total(rule, rows, columns), step, theirs)
 
 
 def _scatter(rule: Sum, rows: pd.DataFrame, columns: Columns) -> float:

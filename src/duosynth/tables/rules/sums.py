@@ -66,7 +66,7 @@ def _add_sum(
     ways = [rule for rule in ways_to_solve(terms) if is_plain_number(columns[rule.target])]
     # A column with fewer decimals than its terms would keep the sum only roughly.
     ways.sort(key=lambda rule: (rule.rounding(columns) > 0, rule.target in rounder))
-    in_turn = sparing_heaps(sparing_shapes(ways, frame, columns), frame, columns, plan.labels)
+    in_turn = sparing_heaps(sparing_shapes(ways, frame, columns), frame, columns, plan)
     put_first = [rule for rule in in_turn[: -len(ways)] if not rule.rounding(columns)]
     for at, rule in enumerate([*put_first, *ways]):
         made, real, noise = rule.compared(frame, columns)

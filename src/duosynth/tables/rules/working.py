@@ -36,6 +36,10 @@ class Working(Record):
         names = {"a": self.a, "b": self.b}
         return " ".join(names.get(word, word) for word in self.form.split())
 
+    @property
+    def is_a_product(self) -> bool:
+        return self.form in ("a * b", "a * b / 100") and not self.blur
+
     def names(self) -> tuple[str, ...]:
         return self.a, self.b
 

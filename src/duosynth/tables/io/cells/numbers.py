@@ -95,10 +95,11 @@ def _ornaments_agree(words: Words, parts: dict[str, pa.Array], expected: bool) -
 
 def _ornaments(parts: dict[str, pa.Array]) -> dict[str, Any]:
     brackets, trailing = (lengths(parts[part]).any() for part in ("close", "trail"))
+    inside = lengths(parts["sign"]).any() and not lengths(parts["lead"]).any()
     return {
         "prefix": parts["prefix"][0].as_py(),
         "suffix": parts["suffix"][0].as_py(),
-        "negative": "(x)" if brackets else "x-" if trailing else "-x",
+        "negative": "(x)" if brackets else "x-" if trailing else "$-x" if inside else "-x",
     }
 
 

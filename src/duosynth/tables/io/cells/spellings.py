@@ -32,7 +32,8 @@ class NumberSpelling(Record):
     thousands: str = Field(default="", pattern=f"^[{GROUP_MARKS}]?$")
     prefix: str = Field(default="", pattern=f"^{PREFIX}$")
     suffix: str = Field(default="", pattern=f"^{SUFFIX}$")
-    negative: Literal["-x", "(x)", "x-"] = "-x"
+    negative: Literal["-x", "(x)", "x-", "$-x"] = "-x"
+    """The last has its sign after the prefix."""
     exponent: Literal["", "e", "E"] = ""
     infinity: str = Field(default="inf", pattern="^(?i:inf|infinity)$")
 

@@ -82,6 +82,8 @@ def _numbers(cells: pd.Series, spelling: NumberSpelling) -> pa.Array:
         rest = pc.replace_substring(parts.field("rest"), ".", spelling.decimal)
         digits = join(_grouped(parts.field("whole"), spelling.thousands), rest)
     text = join(spelling.prefix, digits, spelling.suffix)
+    if spelling.negative == "$-x":
+        return pc.if_else(values < 0, join(spelling.prefix, "-", digits, spelling.suffix), text)
     before, _, after = spelling.negative.partition("x")
     if after == "-":
         return pc.if_else(values < 0, join(spelling.prefix, digits, "-", spelling.suffix), text)
