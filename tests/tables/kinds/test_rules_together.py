@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from schemas import scrambled_trip
+from schemas import learned, scrambled_trip
 
 from duosynth import Synthesizer
 
@@ -106,8 +106,8 @@ def takeovers():
     return real, "(paid - reset).dt.days < 2"
 
 
-def synthesized(real):
-    return Synthesizer(target="y", seed=0).fit(real.assign(y=FRAUD)).sample(seed=0)
+def synthesized(real, **recipe):
+    return Synthesizer(target="y", seed=0, recipe=recipe).fit(real.assign(y=FRAUD)).sample(seed=0)
 
 
 @pytest.mark.parametrize(
@@ -128,6 +128,23 @@ def test_a_mark_of_frauds_survives_the_rule_that_its_column_is_in(table, relatio
     made = synthesized(real)
     assert made.eval(relation).mean() > 0.998
     assert made[made["y"]].eval(mark).mean() > 0.75 * real[FRAUD].eval(mark).mean() > 0.3
+
+
+@pytest.mark.parametrize("rules", [{}, {"add": ["total ~ units, price"]}])
+def test_a_scaled_price_keeps_its_ending(rules):
+    real = split_purchases()[0].eval("price = price // 1 + 0.99").eval("total = units * price")
+    frauds = synthesized(real.round(2), rules=rules).query("y")
+    assert frauds["total"].between(930, 1020).mean() > 0.6
+    assert (frauds["price"] % 1 > 0.98).mean() > 0.95
+
+
+def test_one_busy_customers_totals_are_no_heap():
+    real, _ = split_purchases()
+    many, one = (
+        learned(real.assign(customer_id=np.where(MARKED & busy, 0, real.index // 2)), FRAUD)
+        for busy in (False, True)
+    )
+    assert many.makers()["total"].scaling and not one.makers()["total"].scaling
 
 
 @pytest.mark.parametrize("size", [8, 11])

@@ -203,7 +203,7 @@ def _add_formula(statement: Statement, frame: pd.DataFrame, columns: Columns, pl
     target, *sources = statement.names
     for loan in instalments_among(statement.names, frame, columns):
         if loan.target == target and loan.names() == {*statement.names}:
-            _take(loan.with_slips(frame, columns, plan.owners, plan.labels), statement, plan)
+            _take(loan.refined(frame, columns, plan.owners, plan.labels), statement, plan)
             return False
     if not all(is_numeric(columns[name]) for name in statement.names) or len(sources) > MAX_SOURCES:
         raise statement.refused(f"a formula takes up to {MAX_SOURCES} columns, all of numbers")
@@ -212,7 +212,7 @@ def _add_formula(statement: Statement, frame: pd.DataFrame, columns: Columns, pl
     rule = learn_formula(quantity(columns, target), sources, frame, columns)
     if rule is None:
         raise statement.refused(f"too few rows get {target!r} by arithmetic on two of the others")
-    _take(rule.with_slips(frame, columns, plan.owners, plan.labels), statement, plan)
+    _take(rule.refined(frame, columns, plan.owners, plan.labels), statement, plan)
     return False
 
 

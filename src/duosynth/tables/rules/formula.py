@@ -27,13 +27,13 @@ from duosynth.tables.rules.base import (
     numeric,
     quantity,
 )
-from duosynth.tables.rules.heaps import range_lost_by_a_class
+from duosynth.tables.rules.scaling import Scaling
 from duosynth.tables.rules.syntax import quoted
 from duosynth.tables.rules.working import Copy, Working
 
 MAX_WORKINGS = 4
 _NEAR = 0.5
-_HEAP_SHARE, _HEAP_ROWS = 0.02, 1_000
+_HEAP_SHARE = 0.02
 
 
 class Formula(Rule):
@@ -43,10 +43,7 @@ class Formula(Rule):
     )
     slip: NumberColumn | None = None
     """How far a row is from its working. Missing where it follows one exactly, or none at all."""
-    heap: tuple[float, float] | None = None
-    """A range that a class's targets heap in, which a product of drawn numbers would miss."""
-    scales: str | None = None
-    """The source that gives way in the rows whose target is drawn in that range."""
+    scaling: Scaling | None = None
     has_exceptions: ClassVar[bool] = True
 
     def sources(self) -> tuple[str, ...]:
@@ -59,7 +56,17 @@ class Formula(Rule):
         workings = ", or ".join(map(str, self.workings))
         return f"{self.target} is computed as {workings}, about as often as in real rows"
 
-    def with_slips(
+    def refined(
+        self, frame: pd.DataFrame, columns: Columns, owners: Codes | None, labels: Codes
+    ) -> Self:
+        """This formula with its slips or, if it is one plain product, with a class's heap."""
+        rule, (working, *others) = self._with_slips(frame, columns, owners, labels), self.workings
+        if others or rule.slip or not (isinstance(working, Working) and working.is_a_product):
+            return rule
+        scaling = Scaling.learn(self.target, working, frame, columns, owners, labels)
+        return rule.model_copy(update={"scaling": scaling})
+
+    def _with_slips(
         self, frame: pd.DataFrame, columns: Columns, owners: Codes | None, labels: Codes
     ) -> Self:
         """This formula, modelling its misses if they are clearly nearer than another row's."""
@@ -77,27 +84,6 @@ class Formula(Rule):
             self.target, "slip", slips, ColumnOptions(missing=True), owners, labels
         )
         return self.model_copy(update={"slip": slip})
-
-    def sparing_heaps(self, frame: pd.DataFrame, columns: Columns, labels: Codes) -> Self:
-        """This formula, scaling a price to fit if frauds' totals lie just under some limit."""
-        working, *others = self.workings
-        if others or self.slip or not isinstance(working, Working) or not working.is_a_product:
-            return self
-        rng = np.random.default_rng(0)
-        each = (rng.permutation(np.flatnonzero(labels == label)) for label in np.unique(labels))
-        some = (
-            self._values(frame[list(self.names())].take(at[:_HEAP_ROWS]), columns) for at in each
-        )
-        classes = [
-            (own[self.target], working.result(own | {working.a: np.roll(own[working.a], 1)}))
-            for own in some
-        ]
-        if (heap := range_lost_by_a_class(classes)) is None:
-            return self
-        finest = max(self.sources(), key=lambda name: frame[name].nunique())
-        column = columns[finest]
-        fine = isinstance(column, Numeric) and not (column.values or column.specials)
-        return self.model_copy(update={"heap": heap, "scales": finest}) if fine else self
 
     def fields(self, columns: Columns) -> tuple[Field, ...]:
         working = Field(name=f"{self.target} (working)", levels=len(self.workings) + 1)
@@ -124,26 +110,12 @@ class Formula(Rule):
         if self.slip:
             results += np.nan_to_num(self.slip.protect(own[:, -2]))
         drawn = column.read(column.decode(own[:, : len(column.fields())], rng))
-        results *= self._scaled(cells, columns, results, drawn)
+        if self.scaling:
+            results = self.scaling.apply(cells, columns, results, drawn, rng)
         if column.low == 0:  # an account is emptied; any other bound would gather a false heap
             results = results.clip(0)
         worked = (results >= column.low) & (results <= column.high) & ~np.isnan(drawn)
         cells[self.target] = column.write(column.protect(np.where(worked, results, drawn)))
-
-    def _scaled(
-        self, cells: Cells, columns: Columns, results: Floats, drawn: Floats
-    ) -> Floats | float:
-        """Move the source that `scales` so that results are about as drawn; give the factors."""
-        if self.heap is None or self.scales is None:
-            return 1.0
-        source = numeric(columns, self.scales)
-        rows = (drawn >= self.heap[0]) & (drawn <= self.heap[1]) & (results > 0)
-        before, factors = source.read(cells[self.scales]), np.ones(len(rows))
-        after = before.copy()
-        after[rows] = source.protect(before[rows] * drawn[rows] / results[rows])
-        cells[self.scales] = source.write(after)
-        factors[rows] = after[rows] / before[rows]
-        return factors
 
     def _values(self, frame: pd.DataFrame, columns: Columns) -> dict[str, Floats]:
         wanted = numbers(columns[self.target], frame[self.target])

@@ -55,8 +55,7 @@ def find_formulas(
                 chosen[rule.target] += rival
                 break
     for rule in filter(None, (_formula(leads, least) for leads in chosen.values())):
-        rule = rule.with_slips(frame, columns, plan.owners, plan.labels)
-        plan.add_tentatively(rule.sparing_heaps(frame, columns, plan.labels))
+        plan.add_tentatively(rule.refined(frame, columns, plan.owners, plan.labels))
     _offer([leads for names, leads in trios.items() if not plan.settles(names)], trial, plan)
 
 

@@ -9,7 +9,7 @@ from duosynth.tables.protection import FREQUENT
 
 CENT = 0.01
 """The step that is taken for a column that has none."""
-_WIDTH = 0.02  # of a number, either way
+_WIDTH, _NARROW = 0.02, 0.15  # of a number, either way
 _LEAST_ROWS, _LEAST_SHARE, _MANY = 10, 0.03, 0.1
 _OVER_COMPUTED, _OVER_OTHERS = 2, 3
 
@@ -33,17 +33,16 @@ def most_lost_by_a_class(classes: list[tuple[Floats, Floats]], step: float | Non
     return max(losses, default=0.0)
 
 
-def range_lost_by_a_class(classes: list[tuple[Floats, Floats]]) -> tuple[float, float] | None:
-    """Round numbers about the positive heaps in which a class would lose many rows, if any."""
+def heap_lost_by_a_class(classes: list[tuple[Floats, Floats]]) -> Floats:
+    """The numbers in one narrow, positive heap of which a class would lose many rows, if any."""
     for real, made, others in _beside(classes):
-        if _share(heaped := _heaped(_WIDTH, real, made, others) & (real > 0)) > _MANY:
-            ends = np.quantile(real[heaped], [0.05, 0.95]) * [1 - _WIDTH, 1 + _WIDTH]
-            units = 10 ** (np.floor(np.log10(ends)) - 1)
-            low, high = (
-                np.array([np.floor(ends[0] / units[0]), np.ceil(ends[1] / units[1])]) * units
-            )
-            return float(low), float(high)
-    return None
+        heaped = _heaped(_WIDTH, real, made, others) & (real > 0)
+        if heaped.any():
+            middle = np.quantile(real[heaped], 0.5, method="lower")
+            heaped &= np.abs(real - middle) <= _NARROW * middle
+        if _share(heaped) > _MANY:
+            return real[heaped]
+    return np.empty(0)
 
 
 def _beside(classes: list[tuple[Floats, Floats]]) -> Iterator[tuple[Floats, Floats, Floats]]:

@@ -31,7 +31,7 @@ def find_instalments(
 ) -> None:
     for rule in instalments_among(list(columns), frame, columns):
         if not plan.sets(rule.target):
-            plan.add_tentatively(rule.with_slips(frame, columns, plan.owners, plan.labels))
+            plan.add_tentatively(rule.refined(frame, columns, plan.owners, plan.labels))
 
 
 def instalments_among(

@@ -60,11 +60,9 @@ def find_orders(
         pairs = [(names[low], names[high]) for low, high in _candidates(values, len(frame), dated)]
         read = partial(_instants, columns, frame)
         first = telling_pairs(pairs, read, plan.labels) if dated else []
-        # No order is given up for a better gap.
-        if first and _keep(pairs, first, frame, columns, plan.trial()) - _keep(
-            pairs, [], frame, columns, plan.trial()
-        ):
-            first = []
+        if first:  # no order is given up for a better gap
+            lost, anyway = (_keep(pairs, way, frame, columns, plan.trial()) for way in (first, []))
+            first = first if lost <= anyway else []
         _keep(pairs, first, frame, columns, plan)
 
 
@@ -142,7 +140,7 @@ def _are_often_equal(start: Floats, end: Floats, owners: Codes | None) -> bool:
 def _add_gap(
     forth: Order, back: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, *, ordered: bool
 ) -> bool:
-    if ordered and _gap_costs_a_heap(forth, frame, columns, plan.labels):
+    if ordered and plan.sharp and _gap_costs_a_heap(forth, frame, columns, plan.labels):
         return False
     # There is no gap forwards to a few listed dates, or from a login that is often blank.
     leaning = not _suits_a_gap(forth, frame, columns, plan.owners)

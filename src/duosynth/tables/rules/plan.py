@@ -47,6 +47,7 @@ class Plan:
         twin = copy(self)
         twin._by_target = defaultdict(list, {n: [*own] for n, own in self._by_target.items()})
         twin._tentative, twin._read_early = [*self._tentative], {*self._read_early}
+        twin.met = set()
         return twin
 
     def among(self, rows: Mask, admits: Callable[[Rule], bool]) -> "Plan":

@@ -14,7 +14,7 @@ _APART = 0.25  # of a class's rows, beyond chance
 
 
 def telling_pairs(pairs: list[Pair], read: Callable[[str], Floats], labels: Codes) -> list[Pair]:
-    """The steps that lead straight to one time, if one's length sets a class apart. That is first.
+    """Steps whose length sets a class apart, then the others that end at the same time.
 
     A payment follows both a new payee and a new password, but frauds follow only one closely.
     """

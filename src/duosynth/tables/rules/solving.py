@@ -60,20 +60,14 @@ def sparing_shapes(ways: list[Sum], frame: pd.DataFrame, columns: Columns) -> li
     @cache
     def harm(rule: Sum) -> int:
         often_zero = zeros[rule.target] > min(zeros.values()) + _FAR_MORE
-        return (
-            2
-            if often_zero or is_a_product(rule, rows, columns)
-            else _has_a_ratio(rule, rows, columns)
-        )
+        if often_zero or is_a_product(rule, rows, columns):
+            return 2
+        return int(has_a_rate(rule, rows, columns) or has_a_share(rule, rows, columns))
 
     if not harm(ways[0]):
         return ways
     steady = (rule for rule in ways[1:] if _scatter(rule, rows, columns) <= MOST_SCATTER)
     return sorted((rule for rule in steady if harm(rule) < harm(ways[0])), key=harm) + ways
-
-
-def _has_a_ratio(rule: Sum, rows: pd.DataFrame, columns: Columns) -> bool:
-    return has_a_rate(rule, rows, columns) or has_a_share(rule, rows, columns)
 
 
 def sparing_heaps(ways: list[Sum], frame: pd.DataFrame, columns: Columns, plan: Plan) -> list[Sum]:
@@ -86,14 +80,14 @@ def sparing_heaps(ways: list[Sum], frame: pd.DataFrame, columns: Columns, plan: 
     if len(present) < 2:
         return ways
     classes = [(some(labels == label), some(labels != label)) for label in present]
-    most = max(_lost(ways[0], own, columns, others) for own, others in classes) - _FAR_MORE
-    if most <= 0:
+    most = max(_lost(ways[0], own, columns, others) for own, others in classes)
+    if most <= _FAR_MORE:
         return _sparing_ratios(ways, frame, columns, plan) if plan.sharp else ways
-    widest = _widest(most + _FAR_MORE) if plan.sharp else MOST_SCATTER
+    widest = _widest(most) if plan.sharp else MOST_SCATTER
     better = [
         rule
         for rule in ways[1:]
-        if all(_lost(rule, own, columns) < most for own, _ in classes)
+        if all(_lost(rule, own, columns) < most - _FAR_MORE for own, _ in classes)
         and _scatter(rule, some(labels >= 0), columns) <= widest
     ]
     return better + ways
@@ -129,7 +123,7 @@ def _sparing_ratios(
         for rule in ways[1:]
         if max(lost(rule, heaped).values()) < most - _FAR_MORE
         and _scatter(rule, others, columns) <= _widest(most)
-        and not _has_a_ratio(rule, others, columns)
+        and not has_a_rate(rule, others, columns)
     ]
     return better + ways
 

@@ -42,8 +42,9 @@ def with_yielding_sources(
             moves = _free_side(rule, finished, columns)
             if moves or rule in declared or (sharp and _shows_its_side(rule, finished, columns)):
                 finished.append(rule.model_copy(update={"moves": moves}))
-        elif isinstance(rule, Formula) and any(rule.scales in each.names() for each in finished):
-            finished.append(rule.model_copy(update={"heap": None, "scales": None}))
+        elif isinstance(rule, Formula) and rule.scaling:
+            used = any(rule.scaling.source in each.names() for each in finished)
+            finished.append(rule.model_copy(update={"scaling": None}) if used else rule)
         elif isinstance(rule, Patchy) and _counts_across_no_gap(rule.inner, finished):
             continue  # the drawn count is truer than that between two times drawn apart
         elif not isinstance(rule, Clock) or not rule.is_age or _has_a_gap(rule, finished):
@@ -64,7 +65,7 @@ def _movers_first(rules: tuple[Rule, ...], columns: Columns) -> list[Rule]:
         if aged or (isinstance(rule, Sum) and _may_go_negative(rule, columns)):
             early += _leading_to(rule, rules[:at])
     for at, rule in enumerate(rules):
-        if isinstance(rule, Comparison) or (isinstance(rule, Formula) and rule.scales):
+        if isinstance(rule, Comparison) or (isinstance(rule, Formula) and rule.scaling):
             early += _leading_to(rule, rules[:at])
     return list(dict.fromkeys([*early, *rules]))
 
