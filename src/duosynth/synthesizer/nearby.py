@@ -15,6 +15,9 @@ from duosynth.synthesizer.screening import draw
 from duosynth.synthesizer.steering import Nearby
 from duosynth.tables.conditions import Condition
 from duosynth.tables.kinds.number import Numeric
+from duosynth.tables.kinds.quantity import Quantity
+from duosynth.tables.kinds.time_numbers import TICKS
+from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes, Floats
 
 _SHARE_EACH_SIDE = 0.005
@@ -41,11 +44,10 @@ def _reachable(
     """The condition itself, unless it asks for a rare number that lies among many others."""
     name, number, table = condition.column, condition.number, model.description
     column = table.codec.column(name)
-    if condition.operator != "=" or number is None or not isinstance(column, Numeric):
+    if condition.operator != "=" or number is None or not isinstance(column, Quantity):
         return condition
     coded = table.preparation is not None and name in table.preparation.keys
-    in_digits = column.storage.holds == "numbers" or column.storage.time_unit
-    if coded or column.values or not in_digits or not column.allows(number):
+    if coded or not _has_many_numbers(column) or not column.allows(number):
         return condition
     cell = column.cell_of(number)
     trials = [
@@ -63,6 +65,15 @@ def _reachable(
         return nearby
     needed = bool(pinned) or _is_seldom_hit(nearby, drawn)
     return nearby if needed and _steers_each_class(model, nearby, mix, seed) else condition
+
+
+def _has_many_numbers(column: Quantity) -> bool:
+    """Whether it is written in digits, and keeps to no list."""
+    storage = column.storage
+    if isinstance(column, TimestampColumn):
+        return storage.time_unit in TICKS and not column.numbered
+    in_digits = storage.holds == "numbers" or bool(storage.time_unit)
+    return in_digits and isinstance(column, Numeric) and not column.values
 
 
 def _is_seldom_hit(goal: Nearby, drawn: Floats) -> bool:

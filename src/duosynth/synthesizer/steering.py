@@ -14,7 +14,7 @@ from duosynth.core.seeds import stream
 from duosynth.synthesizer.levers import Lever
 from duosynth.synthesizer.ties import fields_of, part_of, tied_to
 from duosynth.tables.conditions import Condition
-from duosynth.tables.kinds.number import Numeric
+from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Floats, Mask
 from duosynth.tables.schema import Schema
 
@@ -31,7 +31,7 @@ class Nearby(Condition):
     high: float
     common: Floats
     """Numbers with a mass of their own, such as zero or a round price, whose rows differ."""
-    kind: Numeric
+    kind: Quantity
     levers: tuple[Lever, ...]
 
     @property

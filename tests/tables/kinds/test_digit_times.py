@@ -120,7 +120,8 @@ DAYS = np.random.default_rng(1).random(4000)
 
 
 def test_seconds_since_a_secret_start_keep_their_quiet_nights():
-    real = pd.DataFrame({"TransactionDT": seconds(1 + 180 * DAYS, True)})
+    times = np.sort(seconds(1 + 180 * DAYS, True))
+    real = pd.DataFrame({"TransactionID": 5_000_000 + np.arange(4000), "TransactionDT": times})
     model = Synthesizer(seed=0).fit(real)
     made = model.sample(seed=0)
     nights = [(rows["TransactionDT"] % 86_400 < 6 * 3600).mean() for rows in (real, made)]
@@ -142,7 +143,18 @@ def test_other_counts_of_seconds_stay_numbers(name, values):
     assert kinds(learned(pd.DataFrame({name: values}))) == {name: "number"}
 
 
-def test_seconds_stay_a_number_beside_another_on_the_same_clock():
+@pytest.mark.parametrize("start", [0, 1_700_006_400])
+def test_one_second_of_a_count_can_be_asked_for(start):
+    times = start + seconds(1 + 180 * DAYS, True)
+    model = Synthesizer(seed=0).fit(pd.DataFrame({"time": times, "hour": times // 3600 % 24}))
+    wanted = start + 90 * 86_400 + 14 * 3600 + 1
+    rows = model.sample(50, where=f"time={wanted}", seed=0)
+    assert rows.to_numpy().tolist() == [[wanted, 14]] * 50
+
+
+@pytest.mark.parametrize("longest", [3599, 200 * 86_400])
+def test_seconds_stay_a_number_beside_another_on_the_same_clock(longest):
     created = seconds(180 * DAYS, True)
-    real = pd.DataFrame({"created_time": created, "closed": created + 1 + created % 3599})
+    waits = np.random.default_rng(2).integers(1, longest, len(created))
+    real = pd.DataFrame({"created_time": created, "closed": created + waits})
     assert scrambled_trip(real)[1].eval("created_time < closed").all()

@@ -73,6 +73,10 @@ def ends_in_code(name: str) -> bool:
     return words_of(name)[-1:] in (["code"], ["cd"])
 
 
+def names_a_serial(name: str) -> bool:
+    return any(suggests(hint, words_of(name)[LAST]) for hint in ("id", "count", "serial"))
+
+
 def names_dates(name: str) -> bool:
     words = [word for word in words_of(name) if word not in ("candidate", "mandate")]
     return suggests("date", words) or any(word.endswith(("date", "dt")) for word in words)

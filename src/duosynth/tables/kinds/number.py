@@ -89,10 +89,6 @@ class Numeric(Quantity):
     def write(self, values: Floats) -> pd.Series:
         return self.storage.from_numbers(values, self.decimals)
 
-    def cell_of(self, number: float | None) -> pd.Series:
-        """A number as a user types it, in the column's own form."""
-        return self.write(self.storage.numbers(pd.Series([number], dtype=float)))
-
     def _neighbours(self, values: Floats, sign: int) -> list[Floats]:
         if not self.values:
             return super()._neighbours(values, sign)

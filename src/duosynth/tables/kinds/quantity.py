@@ -48,6 +48,10 @@ class Quantity(ModelledColumn):
         values = self.storage.numbers(cells)
         return np.where(np.isfinite(values) & (self._special_codes(cells) == 0), values, np.nan)
 
+    def cell_of(self, number: float | None) -> pd.Series:
+        """A number as a user types it, in the column's own form."""
+        return self.write(self.storage.numbers(pd.Series([number], dtype=float)))
+
     def protect(self, values: Floats) -> Floats:
         values = self.snap(values.clip(self.low, self.high)).clip(self.low, self.high)
         return values if self.nullable else np.where(np.isnan(values), self.low, values)

@@ -12,7 +12,7 @@ from duosynth.tables.kinds.base import Verdict, cannot_be
 from duosynth.tables.kinds.cells import stored
 from duosynth.tables.kinds.grid import MAX_VALUES, at_place, nearest_place, value_set
 from duosynth.tables.kinds.month_text import MonthSpelling
-from duosynth.tables.kinds.naming import LAST, names_dates
+from duosynth.tables.kinds.naming import names_a_serial, names_dates
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, declared_bounds, within_declared
 from duosynth.tables.kinds.time_marks import Marks, are_days, find_marks, mark_codes, on_marks
@@ -43,7 +43,7 @@ SECONDS: dict[Resolution, float] = {
 _MONTHS = {"year": 12, "month": 1}
 _THURSDAY = 3  # 1 January 1970
 _FAR = 25 * 365 * DAY
-_SCREEN_ROWS, _CLOSELY = 5_000, 0.9
+_SCREEN_ROWS, _CLOSELY, _SELDOM = 5_000, 0.9, 0.01
 
 
 class TimestampColumn(Quantity):
@@ -282,9 +282,9 @@ def _judge_months(profile: Profile) -> Verdict:
 
 def _holds_ordinal_dates(profile: Profile) -> bool:
     """2025001, 2025002 and so on may as well number a year's files."""
-    keyed = any(profile.named(hint, LAST) for hint in ("id", "count", "serial"))
-    named = names_dates(profile.name) and not keyed and not profile.used_as_category
-    return named and _is_whole(profile) and are_ordinal_dates(profile.spread[0])
+    if not names_dates(profile.name) or names_a_serial(profile.name) or profile.used_as_category:
+        return False
+    return _is_whole(profile) and are_ordinal_dates(profile.spread[0])
 
 
 def _counts_seconds(profile: Profile) -> bool:
@@ -293,17 +293,29 @@ def _counts_seconds(profile: Profile) -> bool:
     if not named or profile.used_as_category or not _is_whole(profile):
         return False
     daily = profile.spread[0][-1] < LAST_SECOND and have_a_daily_cycle(profile.spread[0])
-    return daily and not _moves_with_a_number(profile)
+    return daily and not _is_tied_to_a_number(profile)
 
 
-def _moves_with_a_number(profile: Profile) -> bool:
-    """As a start does with its end. No rule would tie a timestamp to that number."""
+def _is_tied_to_a_number(profile: Profile) -> bool:
+    """As a start is to its end, by closeness or order. No rule would do that for a timestamp."""
     if profile.table is None:
         return False
     some = profile.table.iloc[:: len(profile.table) // _SCREEN_ROWS + 1]
     numbers = some.select_dtypes("number", exclude="timedelta").astype(float)
+    own = numbers.pop(profile.name)
+    # A row's own number rises with the clock too, but is invented.
+    serials = [name for name in numbers if names_a_serial(str(name)) and numbers[name].is_unique]
+    numbers = numbers.drop(columns=serials)
     with np.errstate(all="ignore"):
-        return bool((numbers.corr()[profile.name].abs() > _CLOSELY).sum() > 1)
+        close = numbers.corrwith(own).abs() > _CLOSELY
+    crossed, by_chance = (_crossing(numbers, s) for s in (own, own.sample(frac=1, random_state=0)))
+    return bool(close.any() or ((by_chance > _SELDOM) & (crossed < by_chance / 2)).any())
+
+
+def _crossing(numbers: pd.DataFrame, line: pd.Series) -> pd.Series:
+    """For each column, the share of its rows that lie on the less usual side of the line."""
+    gaps = numbers.sub(line.to_numpy(), axis=0)
+    return (gaps > 0).sum().clip(upper=(gaps < 0).sum()) / gaps.count()
 
 
 def _month_spelling(profile: Profile) -> MonthSpelling | None:
