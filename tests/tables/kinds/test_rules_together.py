@@ -59,6 +59,11 @@ def round_payments():
     return real, "paid % 100 == 0"
 
 
+def round_payments_less_a_fee():
+    real, mark = round_payments()
+    return real.assign(billed=(real["paid"] - between(1, 10)).round(2)), mark
+
+
 def days_before(later, *spans):
     """Timestamps that precede these, each by up to its span of days."""
     shares = np.random.default_rng(4).random((len(spans), ROWS))
@@ -117,6 +122,7 @@ def synthesized(real, **recipe):
         (split_purchases, "abs(units * price - total) < 0.001"),
         (padded_expenses, "abs(hotel + meals + travel - total) < 0.001"),
         (round_payments, "billed <= paid"),
+        (round_payments_less_a_fee, "0.99 < paid - billed < 10.01"),
         (december_claims, "start <= claim"),
         (night_payments, "login <= paid"),
         (recent_movers, "hired <= applied >= moved"),
@@ -136,6 +142,28 @@ def test_a_scaled_price_keeps_its_ending(rules):
     frauds = synthesized(real.round(2), rules=rules).query("y")
     assert frauds["total"].between(930, 1020).mean() > 0.6
     assert (frauds["price"] % 1 > 0.98).mean() > 0.95
+
+
+def test_a_small_fee_outranks_a_mark_if_both_cannot_stay():
+    real = round_payments_less_a_fee()[0]
+    real["goods"] = (real["billed"] - between(1, 10)[::-1]).round(2)
+    made = synthesized(real)
+    assert made.eval("0.99 < paid - billed < 10.01 and 0.99 < billed - goods < 10.01").mean() > 0.99
+
+
+def test_a_flag_on_a_price_outranks_its_scaling():
+    real = split_purchases()[0].assign(tier=np.random.default_rng(3).choice([*"abcd"], ROWS))
+    real["cap"] = real["tier"].map({"a": 50, "b": 100, "c": 200, "d": 500})
+    made = synthesized(real.eval("over = price > cap"))
+    assert made.eval("over == (price > cap)").all()
+
+
+def test_a_subtotal_stays_a_product_when_frauds_buy_in_bulk():
+    price, shipping = amounts(4, 3.3)
+    units = np.where(MARKED, 20, np.random.default_rng(2).integers(1, 15, ROWS))
+    real = pd.DataFrame({"units": units, "price": price, "shipping": shipping})
+    made = synthesized(real.eval("net = units * price").eval("total = net + shipping").round(2))
+    assert made.eval("abs(units * price - net) < 0.001").mean() > 0.99
 
 
 def test_one_busy_customers_totals_are_no_heap():

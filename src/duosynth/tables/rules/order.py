@@ -67,7 +67,7 @@ class Order(Rule):
 
 
 class Gap(Order):
-    """Models the target as its distance from the other column. Only a time may lie below it."""
+    """Models the target as its distance from the other column."""
 
     rule: Literal["gap"] = "gap"  # type: ignore[assignment]
     gap: NumberColumn
@@ -180,7 +180,7 @@ class Gap(Order):
         column = quantity(columns, self.target)
         start = _start_of(self, cells, columns, self.on_grid)
         gaps = self.gap.protect(own[:, 0])
-        end = start + gaps
+        end = start + self._sign * gaps
         if isinstance(column, TimestampColumn):
             end = self._on_calendar(column, start, gaps, own[:, 1:], rng)
         if len(self.gap.values) != 1:  # a constant gap outranks the bounds
@@ -190,7 +190,7 @@ class Gap(Order):
             end = np.where((due >= column.low) & (due <= column.high), due, end)
         if self.own_decimals:
             rounded = column.read(column.decode(np.column_stack([end, own[:, 1]]), rng))
-            end = np.where(rounded > start, rounded, end)
+            end = np.where(self._sign * (rounded - start) > 0, rounded, end)
         end = column.snap(end)
         if not column.nullable:
             end = np.where(np.isnan(end), column.low, end)

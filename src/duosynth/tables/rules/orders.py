@@ -29,7 +29,7 @@ from duosynth.tables.rules.working import Copy
 _SCREEN_ROWS = (64, 1024)
 _NEAREST = 4
 """The most columns below it that one column is checked against, nearest first."""
-_TIGHT, _SELDOM = 0.2, 0.01
+_TIGHT, _FINE, _SELDOM = 0.2, 0.02, 0.01
 _MOST_UNPAIRED = 0.25
 """Rows whose target has nothing to be measured from, for each that has."""
 _CHANCES_FOR_A_STRAY = 100
@@ -141,10 +141,12 @@ def _add_gap(
     forth: Order, back: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, *, ordered: bool
 ) -> bool:
     if ordered and plan.sharp and _gap_costs_a_heap(forth, frame, columns, plan.labels):
-        return False
-    # There is no gap forwards to a few listed dates, or from a login that is often blank.
-    leaning = not _suits_a_gap(forth, frame, columns, plan.owners)
-    ways = (back, forth) if is_measured_back(forth, frame, columns, plan, leaning) else (forth,)
+        ways = [] if _gap_costs_a_heap(back, frame, columns, plan.labels) else [back]
+        ways += [forth] if _is_too_fine_to_draw(forth, frame, columns) else []
+    else:
+        # There is no gap forwards to a few listed dates, or from a login that is often blank.
+        leaning = not _suits_a_gap(forth, frame, columns, plan.owners)
+        ways = [back, forth] if is_measured_back(forth, frame, columns, plan, leaning) else [forth]
     return any(
         _suits_a_gap(way, frame, columns, plan.owners)
         and plan.add(_gap(way, frame, columns, plan, ordered))
@@ -166,6 +168,13 @@ def _gap_costs_a_heap(order: Order, frame: pd.DataFrame, columns: Columns, label
     some = (rng.permutation(rows)[: _SCREEN_ROWS[-1]] for rows in each if len(rows) >= FREQUENT)
     classes = [(end[at], start[at] + np.roll(end[at] - start[at], 1)) for at in some]
     return most_lost_by_a_class(classes, column.spacing) > _MOST_HEAPS_LOST
+
+
+def _is_too_fine_to_draw(order: Order, frame: pd.DataFrame, columns: Columns) -> bool:
+    """As a small fee is: between two drawn amounts, it would be mostly the engine's error."""
+    start, end = (quantity(columns, n).read(frame[n]) for n in (order.other, order.target))
+    known = ~np.isnan(end - start)
+    return _spread((end - start)[known]) < _FINE * _spread(end[known])
 
 
 def _gap(order: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, ordered: bool) -> Gap:

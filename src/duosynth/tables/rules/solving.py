@@ -55,12 +55,10 @@ def sparing_shapes(ways: list[Sum], frame: pd.DataFrame, columns: Columns) -> li
     if len(ways) < 2:
         return ways
     rows = frame.take(some_rows(frame, _CLASS_ROWS, np.random.default_rng(0)))
-    zeros = {name: np.mean(numbers(columns[name], rows[name]) == 0) for name in ways[0].names()}
 
     @cache
     def harm(rule: Sum) -> int:
-        often_zero = zeros[rule.target] > min(zeros.values()) + _FAR_MORE
-        if often_zero or is_a_product(rule, rows, columns):
+        if _has_its_own_shape(rule, rows, columns):
             return 2
         return int(has_a_rate(rule, rows, columns) or has_a_share(rule, rows, columns))
 
@@ -68,6 +66,13 @@ def sparing_shapes(ways: list[Sum], frame: pd.DataFrame, columns: Columns) -> li
         return ways
     steady = (rule for rule in ways[1:] if _scatter(rule, rows, columns) <= MOST_SCATTER)
     return sorted((rule for rule in steady if harm(rule) < harm(ways[0])), key=harm) + ways
+
+
+def _has_its_own_shape(rule: Sum, rows: pd.DataFrame, columns: Columns) -> bool:
+    """Whether its target is zero far more often than its other columns, or is a product."""
+    zeros = {name: np.mean(numbers(columns[name], rows[name]) == 0) for name in rule.names()}
+    often_zero = zeros[rule.target] > min(zeros.values()) + _FAR_MORE
+    return bool(often_zero) or is_a_product(rule, rows, columns)
 
 
 def sparing_heaps(ways: list[Sum], frame: pd.DataFrame, columns: Columns, plan: Plan) -> list[Sum]:
@@ -123,7 +128,7 @@ def _sparing_ratios(
         for rule in ways[1:]
         if max(lost(rule, heaped).values()) < most - _FAR_MORE
         and _scatter(rule, others, columns) <= _widest(most)
-        and not has_a_rate(rule, others, columns)
+        and not (has_a_rate(rule, others, columns) or _has_its_own_shape(rule, others, columns))
     ]
     return better + ways
 

@@ -65,7 +65,10 @@ def _movers_first(rules: tuple[Rule, ...], columns: Columns) -> list[Rule]:
         if aged or (isinstance(rule, Sum) and _may_go_negative(rule, columns)):
             early += _leading_to(rule, rules[:at])
     for at, rule in enumerate(rules):
-        if isinstance(rule, Comparison) or (isinstance(rule, Formula) and rule.scaling):
+        if isinstance(rule, Comparison):
+            early += _leading_to(rule, rules[:at])
+    for at, rule in enumerate(rules):  # last, since a scaling can be given up and its rule kept
+        if isinstance(rule, Formula) and rule.scaling:
             early += _leading_to(rule, rules[:at])
     return list(dict.fromkeys([*early, *rules]))
 
