@@ -1,5 +1,6 @@
 """The whole audit of a synthetic table, from any tool."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,13 +27,15 @@ def audit(
     seed: int,
     known: Provenance | None = None,
     weights: tuple[Floats, Floats] | None = None,
+    unread: Sequence[str] = (),
 ) -> Evaluation:
     """`train` is what the generator saw, and `holdout` a random part that it did not.
 
     Where large classes were sampled, `weights` say how many rows each one of `synthetic` and of
-    `train` stands for.
+    `train` stands for. `unread` names what the synthetic file holds beside its table.
     """
     tables = encode_tables(synthetic, train, holdout, recipe, known)
+    tables = replace(tables, unread=(*unread, *tables.unread))
     tables = tables if weights is None else _weighted(tables, *weights)
     return Evaluation(
         target=tables.target,

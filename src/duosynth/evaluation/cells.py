@@ -89,6 +89,16 @@ def is_unguessable(identifiers: pd.Series) -> bool:
     return Profile(sample, ColumnOptions()).content in ("email", "phone", "card", "iban")
 
 
+def lists_protected(made: pd.Series, train: pd.Series, identifiers: bool) -> bool:
+    """Whether a categorical dtype names real identifiers or rare values that no cell holds."""
+    if not isinstance(made.dtype, pd.CategoricalDtype):
+        return False
+    unused = made.cat.categories[made.value_counts(sort=False).to_numpy() == 0]
+    rows = train.value_counts()
+    protected = rows.index[(rows > 0) & (identifiers | (rows < CROWD))]
+    return bool(unused.isin(protected).any())
+
+
 def _plain(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind in "iuf":
         return cells.abs()  # as text, it would lose its minus sign

@@ -1,9 +1,10 @@
 """Reasons to distrust the audit's own inputs. Any one of them rules out a pass."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from duosynth.core.errors import listed
 from duosynth.core.seeds import stream
@@ -36,6 +37,11 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
             "table was not audited.",
             "Remove such columns from the synthetic table, or add them to both real tables.",
         )
+    for part in tables.unread:
+        yield Doubt(
+            f"The synthetic table comes with {part}. No check reads that.",
+            "Save the synthetic table's cells alone in a new file, such as a CSV, and audit that.",
+        )
     if recoded := [tables.features[i].name for i in tables.columns if _recoded(tables, i)]:
         yield Doubt(
             f"The synthetic table has few or none of the real values of {listed(recoded)}. "
@@ -61,6 +67,13 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
             f"The synthetic table has more of the holdout than of the training table: {seen}. "
             "The checks take held-out rows to be unknown, so they miss this.",
             "Make the synthetic table without the holdout, and check which real table is which.",
+        )
+    elif known := [name for name in tables.unguessable if _beyond_luck(tables, name)]:
+        yield Doubt(
+            f"The synthetic table has real values of {listed(known)} that only the holdout has. "
+            "The checks take those for lucky guesses, and so excuse the training table's too.",
+            "Replace the identifiers with invented ones, and make the synthetic table without "
+            "the holdout.",
         )
     if drifted := _drifted(tables, seed):
         yield Doubt(
@@ -93,6 +106,18 @@ def _held_out_yet_found(tables: Tables) -> str | None:
         if clearly_over(held, trained):
             return f"{held.share:.1%} of its {what}, against {trained.share:.1%}"
     return None
+
+
+def _beyond_luck(tables: Tables, name: str) -> bool:
+    """Whether it has more of the holdout's own values than as many real rows would."""
+    position = tables.identifiers.index(name)
+    sides = tables.holdout, tables.train, tables.synthetic
+    held, trained, made = (
+        pd.Series(rows.at(rows.identifiers[position])[:, 1]).dropna().unique() for rows in sides
+    )
+    shared = occurrences(held, trained) > 0
+    luck = replace(Rate.of(shared), scale=max(len(made) / max(len(trained), 1), 1))
+    return clearly_over(Rate.of(occurrences(held[~shared], made) > 0), luck)
 
 
 def _drifted(tables: Tables, seed: int) -> list[str]:

@@ -10,7 +10,7 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.io.api import find_column
 from duosynth.tables.kinds.owners import owner_codes
 from duosynth.tables.kinds.ranking import Person, chosen_person, ranked_people
-from duosynth.tables.kinds.traits import find_traits
+from duosynth.tables.kinds.traits import codes_of, find_traits, own_details
 from duosynth.tables.matrix import Codes
 
 _COINCIDENCES = 0.1
@@ -24,7 +24,7 @@ class Customers:
     owners: tuple[Codes | None, ...] = (None, None)
     """Of the training rows, and of the held-out ones."""
     unparted: Person = ()
-    """Traits of people who have rows in both real tables."""
+    """The key or the traits of people whose details are in both real tables."""
 
 
 def find_customers(
@@ -45,7 +45,18 @@ def find_customers(
             return Customers(unparted=traits)
         if person is traits or not _known_share(cells.iloc[:, :1], len(train)):
             return Customers(", ".join(person), _owners(cells, len(train)))
+        likeliest = person is people[0] and named is not False
+        if likeliest and _details_on_both_sides(cells.iloc[:, :1], features):
+            return Customers(unparted=person[:1])
     return Customers()
+
+
+def _details_on_both_sides(key: pd.DataFrame, train: pd.DataFrame) -> bool:
+    """Held-out rows then know those details as well as a generator that copied them would."""
+    if _known_share(key, len(train)) <= _COINCIDENCES:
+        return False
+    people = pd.factorize(key.iloc[: len(train), 0])[0]
+    return bool(own_details(people, codes_of(train.drop(columns=key.columns, errors="ignore"))))
 
 
 def _in_one_coding(train: pd.DataFrame, holdout: pd.DataFrame, person: Person) -> pd.DataFrame:

@@ -15,12 +15,14 @@ from duosynth.evaluation.cells import (
     as_identifiers,
     as_numbers,
     is_unguessable,
+    lists_protected,
     time_features,
     unseen_excess,
 )
 from duosynth.evaluation.customers import find_customers
 from duosynth.evaluation.features import Array, Feature, Provenance, Rows, Tables
 from duosynth.evaluation.labels import Labels, read_labels
+from duosynth.evaluation.traces import find_traces
 from duosynth.recipe.model import Recipe
 from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
@@ -93,6 +95,7 @@ def encode_tables(
         features=tuple(feature for feature, _ in columns.features),
         identifiers=tuple(columns.identifiers),
         unguessable=tuple(name for name in columns.identifiers if is_unguessable(frames[0][name])),
+        traces=find_traces({name: [f[name] for f in frames] for name in columns.identifiers}),
         target=labels.target,
         labels=labels.names,
         rare=labels.rare,
@@ -103,6 +106,12 @@ def encode_tables(
         invented=known.invented,
         unparted=customers.unparted,
         unmatched=tuple(name for name in frames[2] if name not in frames[0]),
+        unread=tuple(
+            f"real values of {name!r} among its unused categories"
+            for name in kinds
+            if name not in absent
+            and lists_protected(frames[2][name], frames[0][name], kinds[name] in _INVENTED)
+        ),
         notes=(*labels.notes, *notes),
         recipe=_respelled(recipe, columns, labels),
     )

@@ -98,6 +98,16 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class Trace:
+    """The rows of the whole real tables with such a part of an identifier in the synthetic one."""
+
+    column: str
+    part: str
+    train: Mask
+    holdout: Mask
+
+
+@dataclass(frozen=True)
 class Provenance:
     """What is known of a synthetic table that duosynth has just made."""
 
@@ -116,6 +126,7 @@ class Tables:
     identifiers: tuple[str, ...]
     unguessable: tuple[str, ...]
     """Those of them, such as card numbers, that no generator would hit by chance."""
+    traces: tuple[Trace, ...]
     target: str | None
     labels: tuple[str, ...]
     rare: int | None
@@ -127,9 +138,11 @@ class Tables:
     invented: tuple[str, ...]
     """Columns whose strange categories are known to be made up, not real ones renamed."""
     unparted: tuple[str, ...]
-    """Columns of personal details, if the same people are in both real tables."""
+    """What tells people apart, if their details are in both real tables."""
     unmatched: tuple[str, ...]
     """Synthetic columns that the training table lacks, and that so cannot be audited."""
+    unread: tuple[str, ...]
+    """In words, what comes with the synthetic table but is in none of its cells."""
     notes: tuple[str, ...]
     recipe: Recipe
     """With the columns that it names under `audit` spelled as the tables spell them."""
@@ -144,11 +157,12 @@ class Tables:
         return [i for i, feature in enumerate(self.features) if not feature.derived]
 
     def within(self, scope: Scope) -> Self:
-        if scope == "all" or self.rare is None:
-            return self
+        return self if scope == "all" or self.rare is None else self.of_class(self.rare)
+
+    def of_class(self, label: int) -> Self:
         parts = {"synthetic": self.synthetic, "train": self.train, "holdout": self.holdout}
-        rare: dict[str, Any] = {name: rows.of_class(self.rare) for name, rows in parts.items()}
-        return replace(self, **rare)
+        own: dict[str, Any] = {name: rows.of_class(label) for name, rows in parts.items()}
+        return replace(self, **own)
 
     def common_codes(self, position: int) -> Codes:
         """A category's codes that enough people hold to be released, commonest first."""

@@ -16,6 +16,7 @@ from duosynth.evaluation.attacks.linkability import link
 from duosynth.evaluation.attacks.membership import infer_membership
 from duosynth.evaluation.attacks.reappearing import find_identifiers, find_rare_values
 from duosynth.evaluation.attacks.singling_out import single_out
+from duosynth.evaluation.attacks.small_classes import also_in_small_classes
 from duosynth.evaluation.attacks.trial import Findings, Trial
 from duosynth.evaluation.controls import Doubt, doubts
 from duosynth.evaluation.divergence import measure_divergence
@@ -79,7 +80,7 @@ RISKS = (
         "Copies",
         "Do synthetic rows equal training rows more often than other real rows do?",
         "real rows are in the synthetic table",
-        find_copies,
+        also_in_small_classes(find_copies),
         _NO_COPIES,
         _NO_ROWS,
         percent=True,
@@ -89,7 +90,7 @@ RISKS = (
         "Near copies",
         "Do synthetic rows lie right beside one training row more often than other real rows do?",
         "thinly disguised real rows are in the synthetic table",
-        find_near_copies,
+        also_in_small_classes(find_near_copies),
         _NO_COPIES,
         _NO_ROWS,
         percent=True,
@@ -99,7 +100,7 @@ RISKS = (
         "Real identifiers",
         "Do real keys, names or other identifiers appear in the synthetic table?",
         "real identifiers are in the synthetic table",
-        find_identifiers,
+        also_in_small_classes(find_identifiers),
         "Replace the identifiers with invented ones, or remove their columns.",
         "the synthetic table has no identifier column",
         percent=True,
@@ -153,7 +154,7 @@ def _attack_space(tables: Tables, seed: int) -> Space:
 
 def _run(case: tuple[Risk, Trial]) -> Findings:
     risk, trial = case
-    has_material = trial.space.positions or risk.measure is find_identifiers
+    has_material = trial.space.positions or risk.name == "identifiers"
     return risk.measure(trial) if can_run(trial) and has_material else Findings()
 
 

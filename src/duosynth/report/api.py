@@ -19,7 +19,7 @@ from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.report import wording
 from duosynth.report.page import render, write_json, write_text
 from duosynth.report.subject import Origin, Subject, subject_of
-from duosynth.tables.io.api import TableSource, load_table
+from duosynth.tables.io.api import TableSource, load_table, source_file, unread_parts
 
 FORMAT_VERSION = 1
 FILES = ("report.html", "report.json")
@@ -124,7 +124,8 @@ def evaluate(
     # Read whole: a copy of a training row that a sample had left out would go unseen.
     seen = load_table(train, asked)
     made, unseen = (load_table(source, asked, like=seen) for source in (synthetic, holdout))
-    found = audit(made.frame, seen.frame, unseen.frame, asked, derive(seed, "audit"))
+    unread = unread_parts(path) if (path := source_file(synthetic)) else []
+    found = audit(made.frame, seen.frame, unseen.frame, asked, derive(seed, "audit"), unread=unread)
     return Report(found, subject_of(synthetic, made), asked.updated(seed=seed))
 
 

@@ -189,11 +189,12 @@ class Schema(Record):
         """What the recipient of a sample should know about its columns. No note holds a value."""
         keys = [column.name for column in self.columns if column.kind == "key"]
         categories = [c for c in self.columns if isinstance(c, CategoryColumn) and c.replaced]
-        rare = f"Categories that fewer than {CROWD} real people have were replaced by"
+        holders = "people" if self.owner else "rows"
+        rare = f"Categories that fewer than {CROWD} real {holders} have were replaced by"
         notes = {
             "These columns are invented, and cannot be joined to real data": self.invented(),
-            "These keys repeat about as often as real ones in each class, but are dealt out at "
-            "random, so a customer's behaviour over time is not modelled": keys,
+            "These keys repeat, but are dealt out at random, so a customer's behaviour over time "
+            "is not modelled": keys,
             f"{rare} common ones in": [c.name for c in categories if c.stand_in is None],
             f"{rare} invented ones in": [c.name for c in categories if c.stand_in is not None],
             "These rules hold in every row": [str(r) for r in self.rules if r.always],

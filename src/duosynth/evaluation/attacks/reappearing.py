@@ -1,5 +1,7 @@
 """Real identifiers, and values that few rows hold, found again in the synthetic table."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -34,6 +36,7 @@ def find_identifiers(trial: Trial) -> Findings:
             # Short codes in mixed case then meet by chance, which must not bar a pass.
             test = f"column {name!r}, whatever its case and punctuation"
             evidence.append(Contest(test, *plain, must_clear=False, census=True))
+        evidence += _traced(trial, position, found_plain[0])
         exhibits.append(_described(trial, name, "identifier", *found_plain))
     return Findings(tuple(evidence), tuple(exhibits))
 
@@ -50,6 +53,21 @@ def _reappeared(trial: Trial, position: int, spelling: int) -> tuple[tuple[Rate,
         trained = trial.whole.train.at(trial.whole.train.identifiers[position])[:, spelling]
         excused = excused & (occurrences(sides[1], trained) == 0)
     return (Rate.of(found[0], sides[0]), Rate.of(excused, sides[1])), found
+
+
+def _traced(trial: Trial, position: int, found_whole: Mask) -> Iterator[Contest]:
+    """Parts meet by chance too, so a pass does not need these."""
+    name, sides = trial.tables.identifiers[position], (trial.tables.train, trial.tables.holdout)
+    values = [rows.at(rows.identifiers[position])[:, 1] for rows in sides]
+    for trace in (trace for trace in trial.tables.traces if trace.column == name):
+        found = [
+            (rows.at(hits)[~np.isnan(codes)], codes[~np.isnan(codes)])
+            for rows, hits, codes in zip(sides, (trace.train, trace.holdout), values, strict=True)
+        ]
+        if (found[0][0] & ~found_whole).any():
+            attack, control = (Rate.of(*side) for side in found)
+            test = f"{trace.part} from column {name!r}"
+            yield Contest(test, attack, control, must_clear=False, census=True)
 
 
 def find_rare_values(trial: Trial) -> tuple[Reappearance, ...]:

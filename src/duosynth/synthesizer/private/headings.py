@@ -22,7 +22,7 @@ from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.kinds.time_numbers import TimeUnit
 
 PUBLIC = (
-    "the columns' names and order",
+    "the columns' names and order, and an Excel sheet's name",
     "each column's type (number, timestamp and its time zone, duration, true or false, or text), "
     "and any dtype that the source gives it",
     "the file's format, with the decimal mark and the date order that it is read by",

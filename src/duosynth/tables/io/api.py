@@ -16,7 +16,13 @@ from duosynth.recipe.model import Recipe, load_recipe
 from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.capping import cap_frame
 from duosynth.tables.io.columns import Expectation
-from duosynth.tables.io.formats.registry import explaining_faults, extension, read_file, writer_for
+from duosynth.tables.io.formats.registry import (
+    explaining_faults,
+    extension,
+    read_file,
+    unread_parts,
+    writer_for,
+)
 from duosynth.tables.io.formats.urls import is_url, without_secrets
 from duosynth.tables.io.frames import arrow_source, carrying, from_pandas, present
 from duosynth.tables.io.layout import Layout, Table
@@ -36,6 +42,7 @@ __all__ = [
     "read_back",
     "read_table",
     "source_file",
+    "unread_parts",
     "write_batches",
     "write_table",
 ]

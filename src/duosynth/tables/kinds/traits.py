@@ -16,6 +16,7 @@ _LEAST_TRAITS = 2
 _LEAST_REPEATS = 0.25  # of the rows
 _LEAST_PAIRS, _MOST_PAIRS = 100, 2_000
 _NEARLY_ALWAYS = 0.9  # some people move house, and some share a birthday
+_MANY_ALONE = 0.1  # of the people
 
 
 def find_traits(features: pd.DataFrame) -> tuple[str, ...]:
@@ -38,6 +39,13 @@ def find_traits(features: pd.DataFrame) -> tuple[str, ...]:
 def is_detail(name: str) -> bool:
     """Whether a key that fixes this column is a person's. A shop has a home too."""
     return _trait(name, ("birth", "sex", "means", "life")) is not None
+
+
+def own_details(people: Codes, columns: dict[str, Codes]) -> tuple[str, ...]:
+    """The columns that a person fixes, if together they single out many people."""
+    fixed, firsts = fixed_by(people, columns), np.unique(people, return_index=True)[1]
+    details = pd.DataFrame({name: columns[name][firsts] for name in fixed})
+    return fixed if fixed and (~details.duplicated(keep=False)).mean() >= _MANY_ALONE else ()
 
 
 def _is_a_grid(anchor: Codes, lines: list[Codes]) -> bool:

@@ -55,6 +55,13 @@ def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
     return Source(tables, layout, "none")
 
 
+def unread_parts(path: Path) -> list[str]:
+    with CalamineWorkbook.from_path(path) as book:
+        sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
+        filled = sum(sheet.start is not None for sheet in sheets)
+    return ["another sheet, which may be hidden"] if filled > 1 else []
+
+
 def _is_filled(cell: Any) -> bool:
     return not isinstance(cell, str) or bool(cell.strip())
 

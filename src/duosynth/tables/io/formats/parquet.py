@@ -26,6 +26,13 @@ def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
     return Source(batches_of(path, schema.names), layout_of(schema), "strict")
 
 
+def unread_parts(path: Path) -> list[str]:
+    """Row numbers are no such part: pandas saves them with any frame that was shuffled."""
+    with _opened(path) as file:
+        index = [field for field in file.schema_arrow if field.name.startswith(_UNNAMED_INDEX)]
+    return [] if all(pa.types.is_integer(field.type) for field in index) else ["an unnamed index"]
+
+
 def schema_of(path: Path) -> pa.Schema:
     with _opened(path) as file:
         schema = file.schema_arrow

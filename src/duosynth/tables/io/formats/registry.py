@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from itertools import chain
 from json import JSONDecodeError
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from duosynth.core.errors import OutputError, TableError
+from duosynth.core.files import files_in
 from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.formats.source import Source, is_gzip
 from duosynth.tables.io.layout import Layout
@@ -57,6 +59,15 @@ def read_file(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
     if fix := _UNREADABLE.get(extension(path), fix):
         raise TableError(f"{path} is not in a format that can be read. {fix}")
     return import_module(f"{__package__}.{module}").read(path, options, known)
+
+
+def unread_parts(path: Path) -> list[str]:
+    """In words, what a readable file holds beside the table that `read_file` gives."""
+    if path.is_dir():
+        parts = map(import_module(f"{__package__}.parquet").unread_parts, files_in(path))
+        return list(dict.fromkeys(chain.from_iterable(parts)))
+    module = _READERS.get(extension(path))
+    return import_module(f"{__package__}.{module}").unread_parts(path) if module in _PACKED else []
 
 
 @contextmanager
