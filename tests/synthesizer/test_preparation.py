@@ -102,3 +102,46 @@ def test_binning_keeps_the_order(numbers, size):
 def test_a_bad_step_is_refused(table, steps, message):
     with pytest.raises(DuosynthError, match=message):
         fitted(table, **steps)
+
+
+@pytest.fixture(scope="module")
+def ledger():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.integers(1, 20, (1200, 4)) * 50, columns=[*"abcd"])
+    real["d"] += (rng.random(1200) < 0.07) * rng.integers(1, 50, 1200)
+    real["total"], real["round"] = real.sum(axis=1), real["a"] + real["b"]
+    real["limit"] = real["d"] + rng.integers(0, 500, 1200)
+    real["size"] = np.where(real["d"] < 400, "small", "large")
+    return real
+
+
+def sampled(real, bins, *rules):
+    recipe = {"prepare": {"bins": bins}, "rules": {"add": rules}}
+    return Synthesizer(seed=0, recipe=recipe).fit(real).sample()
+
+
+@pytest.mark.parametrize(
+    ("rule", "bins"),
+    [
+        ("d <= limit", {"limit": {"quantiles": 4}}),
+        ("limit >= d", {"limit": {"width": 500}}),
+        ("round = a + b", {"round": {"width": 200}}),
+        ("a = round - b", {"b": {"width": 200}}),
+        ("total ~ a + b + c + d", {"total": {"width": 50}}),
+    ],
+)
+def test_a_rule_that_bins_undo_is_refused(ledger, rule, bins):
+    with pytest.raises(DuosynthError, match=r"\[rules\] add.*\[prepare.bins\]"):
+        sampled(ledger, bins, rule)
+
+
+def test_rules_that_the_bins_follow_are_kept(ledger):
+    bins = {"d": {"width": 100}, "round": {"width": 50}}
+    rows = sampled(ledger, bins, "d <= limit", "round = a + b", "d -> size")
+    assert rows.eval("d <= limit and round == a + b and d % 100 == 0 and round % 50 == 0").all()
+    assert (rows["size"] == "small").equals(rows["d"] < 400)
+
+
+def test_a_sum_that_is_found_does_not_undo_bins(ledger):
+    rows = sampled(ledger[[*"abcd", "total"]], {"total": {"width": 50}})
+    assert (rows["total"] % 50 == 0).all()

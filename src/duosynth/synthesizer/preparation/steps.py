@@ -9,6 +9,7 @@ import pandas as pd
 from duosynth.core.errors import SettingError, holding_notices, notify
 from duosynth.core.seeds import derive, stream
 from duosynth.recipe.model import Recipe
+from duosynth.synthesizer.preparation.binned_rules import check_added_rules, keeping_bins
 from duosynth.synthesizer.preparation.bins import Bins
 from duosynth.synthesizer.preparation.noise import add_noise
 from duosynth.synthesizer.preparation.record import Preparation, Selection, Undersampling
@@ -46,6 +47,7 @@ def prepare(
     spared = (*record.bins, *_time_column(features, recipe))
     declared = without_columns(recipe, [*record.dropped, *record.bins])
     schema = learn_schema(features, labels, declared, derive(seed, "schema"), sharp=sharp)
+    schema = keeping_bins(schema, frame, record.bins)
     matrix = schema.encode(features, stream(seed, "encode"), labels)
     if invented := set(schema.invented()) & {*record.keys, *record.bins}:
         raise SettingError(
@@ -80,6 +82,7 @@ def plan_steps(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int)
     each = (classes.counts / np.bincount(labels, minlength=len(classes.counts)).clip(1))[labels]
     weights = np.where(each < _EVEN * each.min(), 1, each / each.min())
     bins = {name: Bins.learn(features[name], way, owners, weights) for name, way in ways}
+    check_added_rules(recipe.rules.add, features, bins)
     features = Preparation(bins=bins).begin(features)
     kept = [*binned, *coded, *time]
     return Preparation(
