@@ -77,6 +77,19 @@ SPELLED = {
         [T("2024-01-02 03:04:05.000000007")],
     ),
     "times": (["09:30", "", "23:59"], "timedelta64[us]", [D("9h30min"), None, D("23h59min")]),
+    "durations": (
+        ["0 days 00:08:03", "", "-1 days +23:59:00", "400 days 00:00:00"],
+        "timedelta64[us]",
+        [D(seconds=483), None, D(minutes=-1), D(days=400)],
+    ),
+    "fine durations": (["0 days 00:00:01.500000"], "timedelta64[us]", [D(seconds=1.5)]),
+    "ISO durations": (
+        ["P0DT0H8M3S", "P-1DT23H59M0S", "P2DT10H0M10.050S"],
+        "timedelta64[us]",
+        [D(seconds=483), D(minutes=-1), D(days=2, hours=10, milliseconds=10_050)],
+    ),
+    "payment terms": (["30 days", "60 days"], "str", ["30 days", "60 days"]),
+    "tenors": (["P1D", "P7D", "PT1H"], "str", ["P1D", "P7D", "PT1H"]),
 }
 
 

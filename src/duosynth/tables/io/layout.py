@@ -24,6 +24,7 @@ _SPELLED: dict[str, tuple[Family, ...]] = {
     "number": ("integer", "number"),
     "boolean": ("boolean",),
     "moment": ("timestamp", "duration"),
+    "duration": ("duration",),
 }
 _OBJECTS: dict[str, Family] = {
     **{"integer": "integer", "floating": "number", "mixed-integer-float": "number"},

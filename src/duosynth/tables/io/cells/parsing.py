@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from duosynth.tables.io.cells.durations import DURATION, read_durations
 from duosynth.tables.io.cells.moments import MOMENT, read_moments
 from duosynth.tables.io.cells.numbers import NUMBER, read_numbers
 from duosynth.tables.io.cells.spellings import SYMBOL, BooleanSpelling
@@ -30,11 +31,12 @@ from duosynth.tables.protection import FEW_VALUES
 
 Typing = Literal["none", "loose", "strict"]
 """How far a source's own types go. With none, as in CSV, text may be anything. With loose ones,
-as in JSON, it is not a whole number. With strict ones, as in Parquet, it may only be a date."""
+as in JSON, it is not a whole number. With strict ones, as in Parquet, it may only be a date
+or a duration."""
 
 MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
 """Unlike `NA` or `None`, these are never a country or an answer."""
-_STRAYS_AMONG = (("dates", MOMENT), ("numbers", NUMBER))
+_STRAYS_AMONG = (("durations", DURATION), ("dates", MOMENT), ("numbers", NUMBER))
 _AMOUNT = r"\D*(?:[\d,' ]*\.|[\d.' ]*,)\d\d?\D*|\D*\d+(?:,\d+)*,\d{3}\D*"
 _ADORNED = rf".*(?:{SYMBOL}|\d,\d).*"
 _NEARLY_ALL, _ALL_BUT_A_FEW = 0.9, 0.98
@@ -71,9 +73,11 @@ class TextColumn:
         readings, known = [], expected is not None
         if expected not in ("integer", "number"):
             readings = read_moments(self.words, expected=known, year_first=year_first)
-        if expected == "duration" and not readings:
-            return _durations(self.words)
-        if readings or (self._typing == "strict" and expected is None):
+        if expected in (None, "duration") and not readings:
+            # Few values like `30 days` are labels. Many are numbers, where text may be a number.
+            whole_days = self._typing == "strict" and len(self.words) > FEW_VALUES
+            readings = read_durations(self.words, expected=known, whole_days=whole_days)
+        if readings or expected == "duration" or (self._typing == "strict" and not known):
             return readings
         if all_match(self.words.text, "(?i:true|false)"):
             return [_booleans(self.words)]
@@ -144,6 +148,8 @@ def _no_codes(words: Words, among: str) -> bool:
     """Tells dates and amounts in mixed formats from codes and versions of the same shape."""
     if among == "dates":
         return all_match(words.text, r"(?:.*\D)?(?:19|20|00)\d\d(?:\D.*)?")
+    if among == "durations":
+        return True
     return len(words) >= _MANY_WORDS and words.share(matches(words.text, _AMOUNT)) > 0.5
 
 
@@ -166,13 +172,6 @@ def _among(words: pa.Array, choices: Collection[str]) -> Mask:
 def _are_long_integers(words: Words) -> bool:
     """Such as card numbers, whose last digits a float would lose."""
     return lengths(words.text).max() > _FLOAT_DIGITS and all_match(words.text, r"-?\d{1,19}")
-
-
-def _durations(words: Words) -> list[Reading]:
-    """As pandas writes them: `5 days 01:30:00`. A bare number has no unit."""
-    values = pd.to_timedelta(words.text.to_pandas(), errors="coerce")
-    readable = values.notna().all() and not matches(words.text, r"[-\d.]+").any()
-    return [Reading(values, None)] if readable else []
 
 
 def _booleans(words: Words) -> Reading:

@@ -75,4 +75,16 @@ class MomentSpelling(Record):
     clock: Clock | None = None
 
 
-Spelling = Annotated[NumberSpelling | BooleanSpelling | MomentSpelling, Field(discriminator="kind")]
+class DurationSpelling(Record):
+    """A length of time, as `3 days`, `0 days 00:08:03` or ISO's `P0DT0H8M3S`."""
+
+    kind: Literal["duration"] = "duration"
+    style: Literal["days", "clock", "iso"]
+    decimals: int = Field(default=0, ge=0, le=9)
+    """Of the seconds. In ISO's form each cell has as many as it needs, in threes."""
+
+
+Spelling = Annotated[
+    NumberSpelling | BooleanSpelling | MomentSpelling | DurationSpelling,
+    Field(discriminator="kind"),
+]

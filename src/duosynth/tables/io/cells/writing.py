@@ -11,6 +11,7 @@ from duosynth.tables.io.cells.spellings import (
     BooleanSpelling,
     Calendar,
     Clock,
+    DurationSpelling,
     MomentSpelling,
     NumberSpelling,
     Spelling,
@@ -26,15 +27,18 @@ class Speller:
 
     def __init__(self, layout: Layout) -> None:
         self._layout, self._decimal = layout, layout.usual_decimal()
-        self._moments: dict[str, MomentSpelling] = {}
+        self._widest: dict[str, Spelling] = {}
 
     def spell(self, name: str, cells: pd.Series) -> pa.Array:
         if not cells.count():  # such a batch may have lost its type
             return pa.nulls(len(cells), pa.string())
         cells = plain_values(cells)
         spelling = self._layout.form_of(name, cells).spelling or self._usual(cells)
+        spelling = self._widest.get(name, spelling)
         if isinstance(spelling, MomentSpelling):
-            spelling = self._moments[name] = _widened(self._moments.get(name, spelling), cells)
+            spelling = self._widest[name] = _widened(spelling, cells)
+        elif isinstance(spelling, DurationSpelling):
+            spelling = self._widest[name] = _widened_duration(spelling, cells)
         return spell(cells, spelling)
 
     def _usual(self, cells: pd.Series) -> Spelling | None:
@@ -56,6 +60,8 @@ def spell(cells: pd.Series, spelling: Spelling | None) -> pa.Array:
         text = _numbers(present, spelling)
     elif isinstance(spelling, MomentSpelling):
         text = _moments(present, spelling)
+    elif isinstance(spelling, DurationSpelling):
+        text = _durations(present, spelling)
     elif isinstance(spelling, BooleanSpelling):
         case = getattr(str, spelling.case)
         text = pc.if_else(present.to_numpy(bool), case("true"), case("false"))
@@ -143,13 +149,24 @@ def _widened(spelling: MomentSpelling, cells: pd.Series) -> MomentSpelling:
         calendar = calendar.model_copy(update={"short_year": False})
     if clock or zoned or nanoseconds.any():
         clock = clock or Clock()
-        decimals = clock.decimals
-        while (nanoseconds % 10 ** (9 - decimals)).any():
-            decimals += 3 - decimals % 3
+        decimals = _decimals(nanoseconds, clock.decimals)
         seconds = clock.seconds or bool((nanoseconds % (60 * 10**9)).any())
         zone = (clock.zone or "+00:00") if zoned else ""
         clock = clock.model_copy(update={"seconds": seconds, "decimals": decimals, "zone": zone})
     return spelling.model_copy(update={"calendar": calendar, "clock": clock})
+
+
+def _widened_duration(spelling: DurationSpelling, cells: pd.Series) -> DurationSpelling:
+    nanoseconds = _since_midnight(_as_timestamps(cells.dropna()))
+    style = "clock" if spelling.style == "days" and nanoseconds.any() else spelling.style
+    return DurationSpelling(style=style, decimals=_decimals(nanoseconds, spelling.decimals))
+
+
+def _decimals(nanoseconds: np.ndarray, decimals: int) -> int:
+    """At least that many, and enough to show every fraction of a second."""
+    while (nanoseconds % 10 ** (9 - decimals)).any():
+        decimals += 3 - decimals % 3
+    return decimals
 
 
 def _as_timestamps(cells: pd.Series) -> pd.Series:
@@ -166,6 +183,20 @@ def _moments(cells: pd.Series, spelling: MomentSpelling) -> pa.Array:
     pieces = [_dates(moments, spelling.calendar)] if spelling.calendar else []
     pieces += [_times(moments, spelling.clock)] if spelling.clock else []
     return pc.binary_join_element_wise(*pieces, spelling.joint)
+
+
+def _durations(cells: pd.Series, spelling: DurationSpelling) -> pa.Array:
+    """Only the days have a sign, so a minute less than none is `-1 days +23:59:00`."""
+    days, moments = cells.dt.days.to_numpy(), _as_timestamps(cells)
+    if spelling.style == "days":
+        return join(_digits(days, 1), " days")
+    if spelling.style == "clock":
+        clock = _times(moments, Clock(decimals=spelling.decimals))
+        return join(_digits(days, 1), pc.if_else(days < 0, " days +", " days "), clock)
+    clock = _times(moments, Clock(decimals=9))
+    clock = pc.replace_substring_regex(clock, r"\.0+$|(?:000)+$", "")
+    clock = pc.replace_substring_regex(clock, r"^0?(\d+):0?(\d+):0?(\d)", r"\1H\2M\3")
+    return join("P", _digits(days, 1), "DT", clock, "S")
 
 
 def _dates(moments: pd.Series, calendar: Calendar) -> pa.Array:
