@@ -15,6 +15,11 @@ TIMES = {
 }
 
 
+MOMENTS = pd.Series(pd.Timestamp("2024-11-01") + pd.to_timedelta(np.arange(900) ** 2 * 19, "s"))
+SECONDS = (MOMENTS - pd.Timestamp(0)) // pd.Timedelta("1s")
+DIGITS = MOMENTS.dt.strftime("%Y%m%d").astype(int)
+
+
 def timed(cells):
     return mixed_table(900)[["amount", "is_fraud"]].assign(when=cells)
 
@@ -81,3 +86,40 @@ def test_a_declared_resolution_keeps_the_last_day():
     with pytest.warns(DuosynthWarning, match="beyond the bounds"):
         rows = Synthesizer(time="at", recipe=recipe, seed=0).fit(real).sample()
     assert (rows["at"] == "2024-01-05").sum() == (seconds >= 4 * 86_400).sum()
+
+
+@pytest.mark.parametrize(
+    ("cells", "period", "span"),
+    [
+        (SECONDS, None, lambda cells: pd.to_datetime(cells, unit="s").dt.month),
+        (SECONDS * 1000, "week", lambda cells: pd.to_datetime(cells, unit="ms").dt.to_period("W")),
+        (SECONDS - SECONDS[0], "week", lambda cells: (cells // 86_400 + 3) // 7),
+        (DIGITS, "month", lambda cells: cells // 100),
+        (DIGITS.mask(DIGITS.index % 9 == 0, 0), "month", lambda cells: cells // 100),
+        (DIGITS.mask(DIGITS.index % 9 == 0, 99999999), "month", lambda cells: cells // 100),
+    ],
+)
+def test_times_held_as_numbers_keep_calendar_periods(cells, period, span, tmp_path):
+    real = timed(cells)
+    recipe = {"prepare": {"period": period}, "columns": {"when": {"kind": "timestamp"}}}
+    Synthesizer(target="is_fraud", time="when", seed=0, recipe=recipe).fit(real).save(
+        tmp_path / "m"
+    )
+    rows = Synthesizer.load(tmp_path / "m").sample(seed=1)
+    made, wanted = (pd.crosstab(span(each["when"]), each["is_fraud"]) for each in (rows, real))
+    pd.testing.assert_frame_equal(made, wanted)
+
+
+@pytest.mark.parametrize(
+    ("cells", "time", "period"),
+    [
+        (TIMES["number"][0], "when", "week"),
+        (TIMES["name"][0], "when", "week"),
+        (DIGITS.clip(upper=20241231), "when", "year"),
+        (DIGITS, None, "week"),
+    ],
+)
+def test_a_period_that_cannot_apply_gets_a_notice(cells, time, period):
+    model = Synthesizer(time=time, seed=0, recipe={"prepare": {"period": period}})
+    with pytest.warns(DuosynthWarning, match="gnored prepare.period"):
+        model.fit(timed(cells))

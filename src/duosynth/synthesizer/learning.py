@@ -58,15 +58,17 @@ def _periods(
     frame: pd.DataFrame, schema: Schema, classes: Classes, recipe: Recipe
 ) -> Periods | None:
     if recipe.time is None:
+        if recipe.prepare.period:
+            notify("The fit ignored prepare.period: it needs a time column. Pass --time.")
         return None
     name = find_column(recipe.time, frame.columns, "--time")
     if name in schema.invented():
         raise SettingError(f"{name!r} is an identifier. Give --time a column of dates or periods.")
     times, owners = schema.comparable(name, frame[name]), schema.owners_in(frame)
-    inside = _within_bounds(schema.column(name), frame[name])
-    periods = learn_periods(
-        times[inside], recipe.prepare.period, None if owners is None else owners[inside]
-    )
+    column = schema.column(name)
+    inside = _within_bounds(column, frame[name])
+    holders = None if owners is None else owners[inside]
+    periods = learn_periods(times[inside], recipe.prepare.period, holders, column)
     return periods.counted(times, classes.encode(frame), len(classes.counts))
 
 

@@ -7,11 +7,15 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from duosynth.core.errors import SettingError
+from duosynth.core.errors import SettingError, notify
 from duosynth.core.records import Record
 from duosynth.recipe.model import MAX_ROWS
 from duosynth.recipe.prepare import Period
 from duosynth.synthesizer.preparation.bins import crowd_quantiles
+from duosynth.tables.kinds.base import Column
+from duosynth.tables.kinds.storage import Storage
+from duosynth.tables.kinds.time_numbers import first_from
+from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, people_by_value
 from duosynth.tables.time_order import in_time_order
@@ -61,18 +65,15 @@ class Periods(Record):
 
 
 def learn_periods(
-    cells: pd.Series, unit: Period | None = None, owners: Codes | None = None
+    cells: pd.Series,
+    unit: Period | None = None,
+    owners: Codes | None = None,
+    column: Column | None = None,
 ) -> Periods:
-    """The periods of a time column, not yet counted."""
+    """The periods of a time column, not yet counted. `column` tells if its numbers are times."""
     filled = cells.notna().to_numpy()
     known, holders = cells[filled], None if owners is None else owners[filled]
-    cuts: list[float] | None = None
-    if pd.api.types.infer_dtype(known) in _DATES:
-        names, cuts = _calendar(_moments(known), unit, holders)
-    elif pd.api.types.is_numeric_dtype(known) and not pd.api.types.is_bool_dtype(known):
-        names, cuts = _numbered(known, holders)
-    else:
-        names = in_time_order(_crowded(known, holders))
+    names, cuts = _divided(known, unit, holders, column)
     if not 2 <= len(names) <= MAX_PERIODS:
         raise SettingError(
             f"The time column {cells.name!r} has {len(names):,} periods of {CROWD} or more people, "
@@ -86,6 +87,47 @@ def learn_periods(
         cuts=None if cuts is None else tuple(cuts),
         undated=undated,
     )
+
+
+def _divided(
+    known: pd.Series, unit: Period | None, owners: Codes | None, column: Column | None
+) -> tuple[list[str], list[float] | None]:
+    if pd.api.types.infer_dtype(known) in _DATES:
+        return _calendar(_moments(known), unit, owners)
+    if not pd.api.types.is_numeric_dtype(known) or pd.api.types.is_bool_dtype(known):
+        _notify_of_ignored(unit, f"{known.name!r} holds labels, and each is a period")
+        return in_time_order(_crowded(known, owners)), None
+    if not isinstance(column, TimestampColumn):
+        _notify_of_ignored(unit, f"the numbers of {known.name!r} are not read as dates")
+    elif unit or (column.dated and known.nunique() > MAX_PERIODS):
+        names, cuts = _calendar_in_digits(known, unit, owners, column)
+        if 2 <= len(names) <= MAX_PERIODS:
+            return names, cuts
+        _notify_of_ignored(
+            unit, f"{known.name!r} has {len(names):,} such periods, and not 2 to {MAX_PERIODS}"
+        )
+    return _numbered(known, owners)
+
+
+def _notify_of_ignored(unit: Period | None, why: str) -> None:
+    if unit:
+        notify(f"Ignored prepare.period = {unit!r}: {why}.")
+
+
+def _calendar_in_digits(
+    known: pd.Series, unit: Period | None, owners: Codes | None, column: TimestampColumn
+) -> tuple[list[str], list[float]]:
+    """The cuts are in the column's own numbers. A placeholder such as 0 is a period of its own."""
+    seconds = column.read(known)
+    names, cuts = _calendar(Storage(dtype="datetime64[us]").from_numbers(seconds), unit, owners)
+    cuts = first_from(np.array(cuts), column.storage.time_unit or "s").tolist()
+    earliest = known[~np.isnan(seconds)].min()
+    for placeholder in map(int, _crowded(known.where(np.isnan(seconds)), owners)):
+        if placeholder < earliest:
+            names, cuts = [str(placeholder), *names], [placeholder + 1, *cuts]
+        else:
+            names, cuts = [*names, str(placeholder)], [*cuts, placeholder]
+    return names, cuts
 
 
 def _calendar(

@@ -85,6 +85,33 @@ def fits_unit(numbers: Floats, unit: TimeUnit) -> Mask:
     return _spelled_again(dated, unit)
 
 
+def evident_unit(rising: Floats) -> TimeUnit | None:
+    """The unit in which the numbers alone show themselves to be dates or times of day."""
+    if len(rising) and (
+        calendar_unit(rising) or are_ordinal_dates(rising) or are_unix_times(rising)
+    ):
+        return unit_of(rising)
+    return clock_unit(rising)
+
+
+def counts_from_a_secret_start(last_second: float, unit: TimeUnit | None) -> bool:
+    """Read as Unix times, these would end too early to be real dates."""
+    return unit in TICKS and last_second < _OUR_AGE[0]
+
+
+def seconds_spelled(numbers: Floats, unit: TimeUnit) -> Floats:
+    """As `to_seconds`, but NaN for a placeholder that spells no time, such as 99999999."""
+    known = np.where(np.isfinite(numbers), numbers, np.nan)
+    valid = fits_unit(known, unit) if unit in TICKS else _spelled_again(known, unit)
+    return np.where(valid, to_seconds(known, unit), np.nan)
+
+
+def first_from(seconds: Floats, unit: TimeUnit) -> Floats:
+    """A limit that the numbers of these times and of later ones reach, and earlier ones do not."""
+    numbers = from_seconds(seconds, unit)
+    return numbers + (to_seconds(numbers, unit) < seconds)
+
+
 def _spelled_again(numbers: Floats, unit: TimeUnit) -> Mask:
     """A 13th month or a 61st minute comes back as another number."""
     return from_seconds(to_seconds(numbers, unit), unit) == numbers

@@ -24,6 +24,7 @@ from duosynth.tables.kinds.time_numbers import (
     are_ordinal_dates,
     are_unix_times,
     calendar_unit,
+    counts_from_a_secret_start,
     have_a_daily_cycle,
     month_number,
     month_start,
@@ -159,6 +160,11 @@ class TimestampColumn(Quantity):
     @property
     def timed(self) -> bool:
         return self.spacing < DAY
+
+    @property
+    def dated(self) -> bool:
+        """Whether its times are known on the calendar, and not only against each other."""
+        return not counts_from_a_secret_start(self.high, self.storage.time_unit)
 
     def snap(self, values: Floats) -> Floats:
         if self.numbered:
