@@ -135,3 +135,29 @@ def test_a_categorical_with_invented_values_stays_categorical():
     recipe = {"columns": {"shop": {"kind": "category"}}}
     rows = Synthesizer(target="y", seed=0, recipe=recipe).fit(frame).sample(100)
     assert rows["shop"].dtype == "category" and rows["shop"].nunique() > 10
+
+
+@pytest.fixture(scope="module")
+def times_in_digits():
+    seconds = np.random.default_rng(0).integers(1704067200, 1719792000, (3, 900))
+    day, clock = (pd.Series(pd.to_datetime(line, unit="s")).dt.strftime for line in seconds[1:])
+    real = {
+        "created_at": seconds[0],
+        "due_date": day("%Y%m%d").astype(int).mask(np.arange(900) % 9 == 0, 99999999),
+        "login_time": clock("%H%M%S").astype(int),
+    }
+    return Synthesizer(seed=0).fit(pd.DataFrame(real))
+
+
+@pytest.mark.parametrize(
+    ("spelled", "in_digits"),
+    [
+        ("created_at>=2024-04-01", ["created_at>=1711929600"]),
+        ("due_date=2024-04", ["due_date>=20240401", "due_date<=20240430"]),
+        ("due_date>2024-05-31", ["due_date>20240531", "due_date<99999999"]),
+        ("login_time<06:00", ["login_time<60000"]),
+    ],
+)
+def test_times_held_as_numbers_take_dates_and_numbers_alike(times_in_digits, spelled, in_digits):
+    samples = (times_in_digits.sample(50, where=where, seed=1) for where in (spelled, in_digits))
+    pd.testing.assert_frame_equal(*samples)

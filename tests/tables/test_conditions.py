@@ -25,6 +25,9 @@ FRAME = pd.DataFrame(
         "written": MOMENTS,
         "day": [datetime.date(2025, 1, 1), datetime.date(2025, 6, 1), None],
         "wait": pd.to_timedelta(["1h", "2h", None]),
+        "month": pd.PeriodIndex(["2025-02", "2025-04", None], freq="M"),
+        "quarter": pd.Categorical(pd.PeriodIndex(["2025Q1", "2025Q2", None], freq="Q")),
+        "unix": pd.array([1740783600, 1740821400, None], dtype="Int64"),
     }
 )
 
@@ -57,6 +60,14 @@ FRAME = pd.DataFrame(
         ("written<2025-03-01", [0]),
         ("day>2025-02-01", [1]),
         ("wait>90min", [1]),
+        ("wait<1:30", [0]),
+        ("wait=02:00", [1]),
+        ("month>=2025-04", [1]),
+        ("month=2025-02", [0]),
+        ("quarter<2025Q2", [0]),
+        ("unix=2025-03-01", [1]),
+        ("unix>=2025-03-01T00:00+02:00", [0, 1]),
+        ("unix>1740783600", [1]),
         ("income=__import__('os').getcwd()", []),
     ],
 )
@@ -73,6 +84,7 @@ def test_a_condition_picks_its_rows(text, rows):
         ("age>", "no value"),
         ("aeg>5", "Did you mean 'age'"),
         ("age>old", "a number"),
+        ("age>2025-03-01", "a number"),
         ("age=nan", "a number"),
         ("flag=maybe", "true or false"),
         ("at>03/04/2025", "year first"),

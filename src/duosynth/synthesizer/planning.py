@@ -19,6 +19,7 @@ from duosynth.synthesizer.screening import draw
 from duosynth.tables.conditions import Condition, parse_condition
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.storage import through_singles
+from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.schema import Schema
 
@@ -80,9 +81,17 @@ def read_condition(text: str, table: Description) -> Condition:
             "for. Declare it a category in the recipe if it is safe to release, and fit again."
         )
     if name != table.classes.target and not (table.preparation and name in table.preparation.keys):
-        condition = _in_own_form(condition, table.codec)
+        condition = _in_own_form(_with_unit(condition, table.codec), table.codec)
         _check_possible(condition, table.codec)
     return condition
+
+
+def _with_unit(condition: Condition, schema: Schema) -> Condition:
+    """So that times held as numbers can be compared with a date or a time of day too."""
+    column = schema.column(condition.column)
+    if isinstance(column, TimestampColumn) and not column.dated:
+        return condition
+    return replace(condition, unit=column.storage.time_unit)
 
 
 def _in_own_form(condition: Condition, schema: Schema) -> Condition:

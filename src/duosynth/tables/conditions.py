@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,14 @@ import pandas as pd
 
 from duosynth.core.errors import SettingError
 from duosynth.tables.io.api import find_column
+from duosynth.tables.kinds.storage import Storage
+from duosynth.tables.kinds.time_numbers import (
+    CLOCK_UNITS,
+    TICKS,
+    TimeUnit,
+    evident_unit,
+    seconds_spelled,
+)
 from duosynth.tables.matrix import Mask
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -23,6 +31,8 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 _OPERATOR = re.compile(r"==|!=|<=|>=|[=<>]")
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?")
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?")
+_YEAR_OR_QUARTER = re.compile(r"[12]\d{3}(Q[1-4])?")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -33,6 +43,8 @@ class Condition:
     operator: str
     value: str | None
     """None stands for a missing cell, which `COL=` asks for and which meets nothing else."""
+    unit: TimeUnit | None = field(default=None, kw_only=True)
+    """What the column's whole numbers count, if they are times."""
 
     def __str__(self) -> str:
         return self.text
@@ -58,9 +70,13 @@ class Condition:
         return Condition(self.text, column, found.operator, found.value)
 
     def mask(self, frame: pd.DataFrame) -> Mask:
-        """Which rows meet the condition."""
+        """Which rows meet the condition, where no model says which numbers are times."""
         bound = self.on(frame.columns)
-        return bound.test(frame[bound.column])
+        cells = frame[bound.column]
+        text = bound.value or ""
+        if cells.dtype.kind in "iuf" and (_ISO_DATE.match(text) or _CLOCK.match(text)):
+            bound = replace(bound, unit=evident_unit(np.unique(cells.dropna().to_numpy(float))))
+        return bound.test(cells)
 
     def settled(self, cells: pd.Series) -> pd.Series:
         """Freshly drawn cells of the condition's column, before any rule reads them."""
@@ -77,6 +93,8 @@ class Condition:
         return met.to_numpy(bool, na_value=False)
 
     def _comparable(self, cells: pd.Series, text: str) -> tuple[pd.Series, Any]:
+        if self.unit and (_CLOCK if self.unit in CLOCK_UNITS else _ISO_DATE).match(text):
+            cells = _as_times(cells, self.unit)
         if isinstance(cells.dtype, pd.CategoricalDtype):
             names = [str(name) for name in cells.cat.categories]
             if cells.cat.ordered and text in names:
@@ -90,9 +108,16 @@ class Condition:
         if kind in ("datetime64", "datetime", "date"):
             return self._moments(pd.to_datetime(cells), text)
         if kind in ("timedelta64", "timedelta"):
-            span = pd.to_timedelta(text, errors="coerce")
-            return pd.to_timedelta(cells), self._needs(span, "a duration, such as 90min")
+            wanted = "a duration or a time of day, such as 90min or 06:00"
+            return pd.to_timedelta(cells), self._needs(_duration(text), wanted)
+        if kind == "period" and self.orders:
+            return self._ordered_periods(pd.Series(pd.PeriodIndex(cells), cells.index), text)
         return self._ordered_text(cells, text) if self.orders else (cells.astype("string"), text)
+
+    def _ordered_periods(self, cells: pd.Series, text: str) -> tuple[pd.Series, Any]:
+        if _YEAR_OR_QUARTER.fullmatch(text):
+            return cells, pd.Period(text, cells.dt.freq)
+        return self._moments(cells.dt.start_time, text)
 
     def _ordered_text(self, cells: pd.Series, text: str) -> tuple[pd.Series, Any]:
         if _ISO_DATE.match(text):
@@ -141,6 +166,18 @@ def parse_condition(text: str, columns: Collection[str] = ()) -> Condition:
     if found.value is None and found.orders:
         raise SettingError(f"The condition {text!r} has no value after {sign}. Add one.")
     return found
+
+
+def _as_times(cells: pd.Series, unit: TimeUnit) -> pd.Series:
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+    dtype = "timedelta64[us]" if unit in CLOCK_UNITS else "datetime64[us]"
+    times = Storage(dtype=dtype).from_numbers(seconds_spelled(numbers, unit))
+    return times.dt.tz_localize("UTC") if unit in TICKS else times
+
+
+def _duration(text: str) -> Any:
+    clock = _CLOCK.fullmatch(text)
+    return pd.to_timedelta(f"{text}:00" if clock and not clock[1] else text, errors="coerce")
 
 
 def _unquoted(text: str) -> str:
