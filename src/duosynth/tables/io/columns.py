@@ -90,7 +90,10 @@ class ColumnTyper:
             else _as_read(each.text, self._choose(name, each, shown), each.stored)
             for name, each in found.items()
         }
-        _report_strays({n: each.strays for n, each in settled.items() if each.strays}, source_rows)
+        strays = {name: each.strays for name, each in settled.items() if each.strays}
+        if self._typing != "strict":
+            _check_first_row(strays.values(), source_rows)
+        _report_strays(strays, source_rows)
         _report_amounts([name for name, each in settled.items() if each.hides_amounts])
         return {name: without_marks(*each, self._by_value(name)) for name, each in typed.items()}
 
@@ -197,21 +200,26 @@ def _report_amounts(names: list[str]) -> None:
         )
 
 
-def _report_strays(found: dict[str, Strays], source_rows: np.ndarray | None) -> None:
-    def numbered(rows: Iterable[int]) -> list[int]:
-        return [int(row if source_rows is None else source_rows[row]) + 1 for row in rows]
+def _numbered(rows: Iterable[int], source_rows: np.ndarray | None) -> list[int]:
+    return [int(row if source_rows is None else source_rows[row]) + 1 for row in rows]
 
-    if sum(numbered(strays.rows[:2]) == [1] for strays in found.values()) > 1:
+
+def _check_first_row(found: Iterable[Strays], source_rows: np.ndarray | None) -> None:
+    if sum(_numbered(strays.rows[:2], source_rows) == [1] for strays in found) > 1:
         raise TableError(
             "The first row under the header has text in columns that otherwise hold numbers or "
             "dates, as a row of units or a second header does. Delete it, or pass --skip-rows "
             "to start at the row that names the columns."
         )
+
+
+def _report_strays(found: dict[str, Strays], source_rows: np.ndarray | None) -> None:
     for name, strays in found.items():
         if len(strays.rows):
+            first = _numbered(strays.rows[:1], source_rows)[0]
             cause = (
                 f"among its {strays.among}, {len(strays.rows):,} of the cells hold something else "
-                f"(the first in data row {numbered(strays.rows[:1])[0]:,}). If they mean "
+                f"(the first in data row {first:,}). If they mean "
                 "'missing', name them with --missing"
             )
         else:

@@ -13,6 +13,7 @@ from duosynth.recipe.reading import DateOrder
 from duosynth.tables.io.cells.spellings import (
     FIRST_SHORT_YEAR,
     MONTHS,
+    WEEKDAYS,
     Calendar,
     Clock,
     MomentSpelling,
@@ -30,16 +31,20 @@ from duosynth.tables.io.cells.words import (
 _Parts = dict[str, pa.Array]
 _Integers = NDArray[np.int64]
 
-_TIME = (
-    r"(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,9}))?)?(?P<half>(?: ?[AaPp][Mm])?)"
-)
-_ZONE = r"(?P<zone>(?: ?(?:Z|UTC|[+-][01]\d(?::?[0-5]\d)?))?)"
+_HOUR, _MINUTE = r"(?P<hour>[01]?\d|2[0-3])", r"(?P<minute>[0-5]\d)"
+_SECOND = r"(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,9}))?"
+_HALF = "(?P<half>(?: ?[AaPp][Mm])?)"
+_TIME = f"{_HOUR}:{_MINUTE}(?::{_SECOND})?{_HALF}"
+_ZONE = r"(?P<zone>(?: ?(?:Z|UTC|GMT|[+-][01]\d(?::?[0-5]\d)?))?)"
 _AND_TIME = rf"(?:(?P<joint>[T :]|, ){_TIME}{_ZONE})?"
-MOMENT = (
+_DATE = (
     r"(?P<a>\d{1,4}|[A-Za-z]{3,9})(?P<first_mark>[-/. ])(?P<b>\d{1,2}|[A-Za-z]{3,9})"
-    rf"(?P<second_mark>[-/. ]|, )(?P<c>\d{{1,4}}){_AND_TIME}"
+    r"(?P<second_mark>[-/. ]|, )(?P<c>\d{1,4})"
 )
+MOMENT = _DATE + _AND_TIME
+_WITH_WEEKDAY = f"(?P<weekday>{'|'.join(WEEKDAYS)}), {MOMENT}"
+_DOTTED = rf"{_DATE}(?P<joint>[- ]){_HOUR}(?P<dot>\.){_MINUTE}\.{_SECOND}{_HALF}{_ZONE}"
+"""As Oracle and Db2 write a time. Without its seconds, `12.50` could be an amount."""
 _COMPACT = (
     r"(?P<a>(?:19|20)\d\d)(?P<first_mark>)(?P<b>[01]\d)(?P<second_mark>)(?P<c>[0-3]\d)" + _AND_TIME
 )
@@ -60,7 +65,8 @@ def read_moments(words: Words, *, expected: bool, year_first: bool) -> list[Read
     """
     if parts := split(words.text, _TIME):
         return _times_of_day(words, parts)
-    parts = split(words.text, MOMENT) or split(words.text, _SAS)
+    splits = (split(words.text, shape) for shape in (MOMENT, _SAS, _WITH_WEEKDAY, _DOTTED))
+    parts = next(filter(None, splits), None)
     if not parts and (expected or len(words) >= _COMPACT_EVIDENCE):
         parts = split(words.text, _COMPACT)
     if not parts or not _is_dated(words, parts) or (clock_time := _nanoseconds(parts)) is None:
@@ -95,6 +101,8 @@ def _is_dated(words: Words, parts: _Parts) -> bool:
     zoned = lengths(parts["zone"]) > 0
     if zoned.any() != zoned.all():
         return False
+    if "dot" in parts and matches(parts["joint"], "-").any():  # Db2's, or as in 5.14.20-7.13.10
+        return all_match(words.text, r"\d{4}-\d\d-\d\d-.*")
     if words.commonest(parts["first_mark"]) not in (".", " "):
         return True
     return not matches(words.text, r"\d+ \d+ \d+|\d\.\d+\.\d\d?|\d\d\.\d\.\d\d?").any()
@@ -177,6 +185,7 @@ def _calendar(words: Words, parts: _Parts, order: DateOrder) -> Calendar:
         padded=bool(min(lengths(fields["d"]).min(), lengths(month).min()) > 1),
         short_year=bool(lengths(fields["y"]).max() == 2),
         month=style,
+        weekday="weekday" in parts,
     )
 
 
@@ -184,6 +193,7 @@ def _clock(words: Words, parts: _Parts) -> Clock:
     half = words.commonest(parts["half"])
     zone = words.commonest(parts["zone"]) if "zone" in parts else ""
     return Clock(
+        mark="." if "dot" in parts else ":",
         padded=not (lengths(parts["hour"]) == 1).any(),
         seconds=bool(lengths(parts["second"]).any()),
         decimals=int(lengths(parts["fraction"]).max()),

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from duosynth.tables.io.cells.durations import DURATION, read_durations
-from duosynth.tables.io.cells.moments import MOMENT, read_moments
+from duosynth.tables.io.cells.likeness import LIKE_A_DATE, NO_CODE
+from duosynth.tables.io.cells.moments import read_moments
 from duosynth.tables.io.cells.numbers import NUMBER, read_numbers
 from duosynth.tables.io.cells.spellings import SYMBOL, BooleanSpelling
 from duosynth.tables.io.cells.words import (
@@ -21,6 +22,7 @@ from duosynth.tables.io.cells.words import (
     Words,
     all_match,
     as_numpy,
+    has_any,
     lengths,
     matches,
     run_together,
@@ -36,7 +38,7 @@ or a duration."""
 
 MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
 """Unlike `NA` or `None`, these are never a country or an answer."""
-_STRAYS_AMONG = (("durations", DURATION), ("dates", MOMENT), ("numbers", NUMBER))
+_TIMES = (("durations", DURATION), ("dates", LIKE_A_DATE))
 _AMOUNT = r"\D*(?:[\d,' ]*\.|[\d.' ]*,)\d\d?\D*|\D*\d+(?:,\d+)*,\d{3}\D*"
 _ADORNED = rf".*(?:{SYMBOL}|\d,\d).*"
 _NEARLY_ALL, _ALL_BUT_A_FEW = 0.9, 0.98
@@ -102,16 +104,20 @@ class TextColumn:
         return self._spread(pd.Series(self._text.filter(~missing), dtype="str"), missing)
 
     def strays(self) -> Strays | None:
-        if self._typing == "strict" or not len(self.words):
+        if not has_any(self.words.text[:_MANY_WORDS], "0123456789"):  # spares the long patterns
             return None
+        strict = self._typing == "strict"
         # Among a few labels, such as 0, 1, 2 and "3+", only a very rare word is out of place.
         enough = _NEARLY_ALL if len(self.words) >= _MANY_WORDS else _ALL_BUT_A_FEW
-        for among, pattern in _STRAYS_AMONG:
+        for among, pattern in _TIMES if strict else (*_TIMES, ("numbers", NUMBER)):
             if matches(self.words.text[:_MANY_WORDS], pattern).mean() < 0.5:
                 continue
             fitting = matches(self.words.text, pattern)
             odd = np.flatnonzero(~self._marks)[~fitting]
-            if self.words.share(fitting) >= enough and (len(odd) or _no_codes(self.words, among)):
+            if self.words.share(fitting) < enough:
+                continue
+            alike = Words(self.words.text.filter(fitting), self.words.counts[fitting])
+            if (len(odd) and not strict) or _no_codes(alike, among):
                 return Strays(among, np.flatnonzero(np.isin(self._codes, odd)))
         return None
 
@@ -147,7 +153,7 @@ def _encoded(cells: pa.Array) -> tuple[pa.Array, NDArray[np.integer]]:
 def _no_codes(words: Words, among: str) -> bool:
     """Tells dates and amounts in mixed formats from codes and versions of the same shape."""
     if among == "dates":
-        return all_match(words.text, r"(?:.*\D)?(?:19|20|00)\d\d(?:\D.*)?")
+        return all_match(words.text, NO_CODE)
     if among == "durations":
         return True
     return len(words) >= _MANY_WORDS and words.share(matches(words.text, _AMOUNT)) > 0.5

@@ -20,6 +20,7 @@ MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July", "August"),
     *("September", "October", "November", "December"),
 )
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
 class NumberSpelling(Record):
@@ -55,14 +56,17 @@ class Calendar(Record):
     padded: bool = True
     short_year: bool = False
     month: Literal["1", "Jan", "JAN", "January"] = "1"
+    weekday: bool = False
+    """Whether it starts like `Mon, `."""
 
 
 class Clock(Record):
+    mark: Literal[":", "."] = ":"
     padded: bool = True
     seconds: bool = True
     decimals: int = Field(default=0, ge=0, le=9)
     half: str = Field(default="", pattern="^(?: ?(?:AM|am))?$")
-    zone: str = Field(default="", pattern=r"^(?: ?(?:Z|UTC|\+00|\+0000|\+00:00))?$")
+    zone: str = Field(default="", pattern=r"^(?: ?(?:Z|UTC|GMT|\+00|\+0000|\+00:00))?$")
     """How an offset of zero would be written."""
 
 
@@ -71,7 +75,7 @@ class MomentSpelling(Record):
 
     kind: Literal["moment"] = "moment"
     calendar: Calendar | None = None
-    joint: Literal[" ", "T", ":", ", "] = " "
+    joint: Literal[" ", "T", ":", ", ", "-"] = " "
     clock: Clock | None = None
 
 

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from duosynth.tables.io.cells.spellings import (
     FIRST_SHORT_YEAR,
     MONTHS,
+    WEEKDAYS,
     BooleanSpelling,
     Calendar,
     Clock,
@@ -210,16 +211,19 @@ def _dates(moments: pd.Series, calendar: Calendar) -> pa.Array:
         "d": _digits(day, width),
     }
     first, second, third = (fields[letter] for letter in calendar.order)
-    return join(first, calendar.first_mark, second, calendar.second_mark, third)
+    dates = join(first, calendar.first_mark, second, calendar.second_mark, third)
+    if calendar.weekday:
+        return join(pa.array(WEEKDAYS).take(moments.dt.day_of_week.to_numpy()), ", ", dates)
+    return dates
 
 
 def _times(moments: pd.Series, clock: Clock) -> pa.Array:
     seconds, fraction = np.divmod(_since_midnight(moments), 10**9)
     hour = seconds // 3600
     shown = (hour + 11) % 12 + 1 if clock.half else hour
-    pieces = [_digits(shown, 2 if clock.padded else 1), ":", _digits(seconds // 60 % 60, 2)]
+    pieces = [_digits(shown, 2 if clock.padded else 1), clock.mark, _digits(seconds // 60 % 60, 2)]
     if clock.seconds:
-        pieces += [":", _digits(seconds % 60, 2)]
+        pieces += [clock.mark, _digits(seconds % 60, 2)]
     if clock.decimals:
         pieces += [".", _digits(fraction // 10 ** (9 - clock.decimals), clock.decimals)]
     if clock.half:
