@@ -161,3 +161,33 @@ def times_in_digits():
 def test_times_held_as_numbers_take_dates_and_numbers_alike(times_in_digits, spelled, in_digits):
     samples = (times_in_digits.sample(50, where=where, seed=1) for where in (spelled, in_digits))
     pd.testing.assert_frame_equal(*samples)
+
+
+@pytest.mark.parametrize(
+    ("where", "advice"),
+    [
+        ("channel!=Online", "Did you mean 'online'"),
+        ("channel!=online,atm", "once for each"),
+        ("channel!=online and amount>100", "once for each"),
+        ("is_fraud!=7", "Choose from"),
+    ],
+)
+def test_excluding_an_unknown_value_gets_a_notice(model, where, advice):
+    with pytest.warns(DuosynthWarning, match=f"excludes none.*{advice}"):
+        assert len(model.sample(20, where=where)) == 20
+
+
+@pytest.mark.filterwarnings("error::duosynth.DuosynthWarning")
+def test_excluding_a_known_value_gets_no_notice(model):
+    model.sample(20, where=["channel!=online", "is_fraud!=1", "verified!=no", "age!=5", "score!="])
+
+
+@pytest.mark.parametrize("rare_rows", [2, 300])
+def test_a_value_that_is_held_back_is_answered_as_an_absent_one(rare_rows):
+    shops = [f"kiosk {n // 2}" if n < rare_rows else ("mall", "web")[n % 2] for n in range(900)]
+    recipe = {"columns": {"shop": {"kind": "category"}}}
+    model = Synthesizer(seed=0, recipe=recipe).fit(pd.DataFrame({"shop": shops}))
+    with pytest.warns(DuosynthWarning) as notices:
+        model.sample(5, where=["shop!=kiosk 0", "shop!=kiosk x"])
+    held_back, absent = (str(notice.message) for notice in notices)
+    assert held_back.replace("kiosk 0", "kiosk x") == absent and absent.count("kiosk") == 1

@@ -12,6 +12,7 @@ from duosynth.core.executor import run_tasks
 from duosynth.core.progress import progress
 from duosynth.core.seeds import derive
 from duosynth.synthesizer.drawing import batch_rows
+from duosynth.synthesizer.exclusions import notify_of_idle_exclusion
 from duosynth.synthesizer.model import Description, Model
 from duosynth.synthesizer.nearby import within_reach
 from duosynth.synthesizer.quotas import PATIENCE, Quotas, Strata, apportion, class_counts, spread
@@ -83,6 +84,7 @@ def read_condition(text: str, table: Description) -> Condition:
     if name != table.classes.target and not (table.preparation and name in table.preparation.keys):
         condition = _in_own_form(_with_unit(condition, table.codec), table.codec)
         _check_possible(condition, table.codec)
+    notify_of_idle_exclusion(condition, table)
     return condition
 
 
