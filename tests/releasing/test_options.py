@@ -63,3 +63,10 @@ def test_the_audit_may_name_what_it_derives_and_what_preparation_makes(tmp_path)
     audit = {"prevalence_by": "at (hour)", "groups": "channel>0", "sensitive": "AMOUNT"}
     made = run(tmp_path, real, engine="kde-shift", audit=audit, prepare={"label_encode": "channel"})
     assert "at (hour)" in str(made.report.to_dict()["fidelity"])
+
+
+@pytest.mark.parametrize("time", ["timestamp", "ts (hour)"])
+def test_a_wrong_time_column_is_answered_with_real_ones(tmp_path, time):
+    data = small().assign(ts=pd.date_range("2024", periods=400, freq="7h"))
+    with pytest.raises(DuosynthError, match=r"for --time\. Choose from: amount, .*, ts\.$"):
+        run(tmp_path / "out", data, time=time)

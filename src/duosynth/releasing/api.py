@@ -36,7 +36,7 @@ from duosynth.tables.io.api import TableSource, load_table, read_back, source_fi
 from duosynth.tables.io.capping import stood_for
 from duosynth.tables.io.layout import Table
 from duosynth.tables.io.limits import check_excel_rows
-from duosynth.tables.io.names import folded
+from duosynth.tables.io.names import find_column, folded
 
 
 @dataclass(frozen=True)
@@ -124,6 +124,8 @@ def _split(data: TableSource, recipe: Recipe, seed: int) -> Parts:
 def _check_audit_columns(split: Parts, recipe: Recipe) -> None:
     """The audit would refuse a column only after the fit has spent its time and budget."""
     options, train = recipe.audit, split.train.frame
+    if recipe.time:  # the audit would offer, and accept, features of its own making
+        find_column(recipe.time, train.columns, "--time")
     # The audit reads these as the bins or codes that the fit has yet to make.
     recoded = set(map(folded, [*recipe.prepare.bins, *recipe.prepare.label_encode]))
     conditions = [parse_condition(group).on(train.columns) for group in options.groups]
