@@ -95,3 +95,10 @@ def test_bad_input_is_refused(strategy, labels, message):
 def test_steps_that_would_give_added_rows_another_form_are_refused(step):
     with pytest.raises(DuosynthError, match="form of the real ones"):
         Resampler(recipe={"prepare": step}).fit_resample(X, Y)
+
+
+@pytest.mark.parametrize("generator", [np.random.RandomState, np.random.default_rng])
+def test_a_numpy_generator_seeds_it_and_moves_on(generator):
+    used, fresh = (Resampler(random_state=generator(0)) for _ in range(2))
+    first, second, again = (each.fit_resample(X, Y)[0] for each in (used, used, fresh))
+    assert np.array_equal(first, again) and not np.array_equal(first, second)

@@ -19,6 +19,8 @@ from duosynth.tables.io.api import load_table, present
 from duosynth.tables.io.layout import Layout, Table
 from duosynth.tables.matrix import Codes
 
+Randomness = int | np.random.RandomState | np.random.Generator | None
+
 
 class Resampler(BaseEstimator):  # type: ignore[misc]
     """Adds synthetic rows to the small classes. The real rows stay, so the result is private.
@@ -34,7 +36,7 @@ class Resampler(BaseEstimator):  # type: ignore[misc]
         *,
         sampling_strategy: str | float | Mapping[Label, int] = "auto",
         settings: Mapping[str, Any] | None = None,
-        random_state: int | None = None,
+        random_state: Randomness = None,
         recipe: RecipeSource = None,
     ) -> None:
         self.engine = engine
@@ -54,7 +56,7 @@ class Resampler(BaseEstimator):  # type: ignore[misc]
         """The real rows followed by the synthetic ones, in the containers that came in."""
         self.fit(X, y)
         recipe = load_recipe(
-            self.recipe, engine=self.engine, settings=self.settings, seed=self.random_state
+            self.recipe, engine=self.engine, settings=self.settings, seed=_seed(self.random_state)
         )
         if recipe.prepare.bins or recipe.prepare.label_encode:
             raise SettingError(
@@ -72,6 +74,13 @@ class Resampler(BaseEstimator):  # type: ignore[misc]
         if list(made.columns) != list(features.frame.columns):
             raise SettingError("A Resampler's recipe cannot drop or add columns.")
         return _extended(X, made, features.layout), _extended_labels(y, labels, added)
+
+
+def _seed(state: Randomness) -> int | None:
+    """A generator moves on with each use, as it does in scikit-learn."""
+    if isinstance(state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(state.bytes(4))
+    return state
 
 
 def _as_frame(X: Any) -> Any:
