@@ -62,7 +62,7 @@ def _leaves(bins: Mapping[str, Bins], rule: Statement, real: pd.DataFrame) -> bo
         return False
     made = _total(rule, _numbers(rule, real, bins)).round(6)
     edges = bins[total].apply(pd.Series(made)).to_numpy()
-    return np.count_nonzero(np.abs(made - edges) > 1e-6) > strays_in(len(real))
+    return int(np.sum(np.abs(made - edges) > 1e-6)) > strays_in(len(real))
 
 
 def _numbers(rule: Statement, real: pd.DataFrame, bins: Mapping[str, Bins]) -> Floats:
