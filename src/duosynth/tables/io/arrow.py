@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from duosynth.core.errors import OutputError
-from duosynth.tables.io.arrow_types import arrow_type, is_text
+from duosynth.tables.io.arrow_types import arrow_type, is_period, is_text, type_name
 from duosynth.tables.io.cells.spellings import Clock, MomentSpelling, NumberSpelling, Spelling
 from duosynth.tables.io.cells.writing import Speller
 from duosynth.tables.io.layout import Form, Layout, family_of, plain_values
@@ -21,12 +21,12 @@ def from_arrow(name: str, column: pa.ChunkedArray) -> tuple[pd.Series, Form]:
         words = [None if value is None else str(value) for value in column.to_pylist()]
         return from_arrow(name, pa.chunked_array([words], pa.string()))
     try:
-        arrow_type(str(kind))
+        arrow_type(type_name(kind))
     except ValueError:
         raise nested_column(name) from None
     column, spelling = _plain(column)
     cells = column.to_pandas(types_mapper=_nullable if column.null_count else None)
-    return cells, Form(family=family_of(cells), spelling=spelling, stored=str(kind))
+    return cells, Form(family=family_of(cells), spelling=spelling, stored=type_name(kind))
 
 
 def _plain(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Spelling | None]:
@@ -57,6 +57,8 @@ def _from_decimals(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Spelling |
 
 
 def _nullable(kind: pa.DataType) -> pd.api.extensions.ExtensionDtype | None:
+    if is_period(kind):
+        return kind.to_pandas_dtype()
     if pa.types.is_integer(kind):
         return pd.api.types.pandas_dtype(str(kind).replace("u", "U").replace("int", "Int"))
     return pd.BooleanDtype() if pa.types.is_boolean(kind) else None
@@ -97,6 +99,8 @@ def _natural(cells: pd.Series) -> pa.Array:
 
 
 def _cast(cells: pd.Series, kind: pa.DataType) -> pa.Array:
+    if is_period(kind):
+        return pa.array(cells) if isinstance(cells.dtype, pd.PeriodDtype) else _natural(cells)
     if pa.types.is_time(kind):
         durations = _natural(plain_values(cells) % _DAY).cast(pa.duration("ns"))
         return durations.cast(pa.int64()).cast(pa.time64("ns")).cast(kind, safe=False)

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from duosynth.core.errors import OutputError
 from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.arrow import to_arrow
+from duosynth.tables.io.arrow_types import period_type
 from duosynth.tables.io.cells.writing import Speller
 from duosynth.tables.io.formats.source import Source
 from duosynth.tables.io.layout import Layout
@@ -53,6 +54,7 @@ def batches_of(path: Path, names: list[str]) -> Iterator[pa.Table]:
 
 
 def _opened(path: Path) -> pq.ParquetFile:
+    period_type("period[D]")  # so that periods of any length are known for what they are
     # In nanoseconds, Spark's INT96 timestamps would wrap round: 9999-12-31 would fall in 1816.
     return pq.ParquetFile(
         path, pre_buffer=False, buffer_size=1 << 16, coerce_int96_timestamp_unit="us"

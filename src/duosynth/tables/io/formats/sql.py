@@ -14,6 +14,7 @@ from duosynth.core.errors import DuosynthError, OutputError, TableError, notify,
 from duosynth.core.files import new_file
 from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.arrow import to_arrow
+from duosynth.tables.io.arrow_types import is_period
 from duosynth.tables.io.cells.writing import Speller
 from duosynth.tables.io.formats.source import Source
 from duosynth.tables.io.formats.urls import split_table, without_secrets
@@ -98,6 +99,8 @@ def check_destination(address: str, *, force: bool) -> None:
 
 def write(batches: Iterable[pd.DataFrame], address: str, layout: Layout, *, force: bool) -> None:
     url, table = _destination(address)
+    # A database has no type for periods. With no form, they are written as text.
+    layout = layout.forgetting([n for n, f in layout.forms.items() if is_period(f.stored_type)])
     speller = Speller(layout)
     tables = (to_arrow(frame, layout, speller) for frame in batches)
     if (file := _sqlite_file(url)) and not file.exists():
