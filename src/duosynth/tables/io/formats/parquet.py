@@ -8,11 +8,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from duosynth.core.errors import OutputError
+from duosynth.core.errors import OutputError, listed, notify
 from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.arrow import to_arrow
 from duosynth.tables.io.arrow_types import period_type
 from duosynth.tables.io.cells.writing import Speller
+from duosynth.tables.io.formats.range_index import RangeIndex
 from duosynth.tables.io.formats.source import Source
 from duosynth.tables.io.layout import Layout
 from duosynth.tables.io.names import check_names
@@ -23,7 +24,7 @@ _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 
 
 def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
-    schema = schema_of(path)
+    [schema] = schemas_of([path])
     return Source(batches_of(path, schema.names), layout_of(schema), "strict")
 
 
@@ -34,9 +35,27 @@ def unread_parts(path: Path) -> list[str]:
     return [] if all(pa.types.is_integer(field.type) for field in index) else ["an unnamed index"]
 
 
-def schema_of(path: Path) -> pa.Schema:
-    with _opened(path) as file:
-        schema = file.schema_arrow
+def schemas_of(paths: Sequence[Path]) -> list[pa.Schema]:
+    """The columns of each part of one table. A range index is one if every part has its values."""
+    stored, indexed, noted = [], [], set()
+    for path in paths:
+        with _opened(path) as file:
+            schema, rows = file.schema_arrow, file.metadata.num_rows
+        stored.append(_named_columns(schema))
+        if (index := RangeIndex.noted_in(schema)) and not index.name.startswith(_UNNAMED_INDEX):
+            noted.add(index.name)
+            schema = index.added_to(schema) if len(index.values) == rows else schema
+        indexed.append(_named_columns(schema))
+    if all(noted <= set(schema.names) for schema in indexed):
+        return indexed
+    notify(
+        f"The index {listed(sorted(noted))} is left out: pandas saved it as a range, which does "
+        "not match these rows. Save the table again with to_parquet(index=True)."
+    )
+    return stored
+
+
+def _named_columns(schema: pa.Schema) -> pa.Schema:
     fields = [field for field in schema if not field.name.startswith(_UNNAMED_INDEX)]
     check_names([field.name for field in fields])
     return pa.schema(fields, schema.metadata)
@@ -49,7 +68,11 @@ def layout_of(schema: pa.Schema) -> Layout:
 
 def batches_of(path: Path, names: list[str]) -> Iterator[pa.Table]:
     with _opened(path) as file:
+        index, done = RangeIndex.noted_in(file.schema_arrow), 0
         for batch in file.iter_batches(_BATCH_CELLS // max(len(names), 1), use_threads=False):
+            if index and index.name in names:
+                batch = batch.append_column(index.name, index.column(done, len(batch)))
+            done += len(batch)
             yield pa.Table.from_batches([batch]).select(names).replace_schema_metadata()
 
 

@@ -43,7 +43,7 @@ def _is_parquet(path: Path) -> bool:
 
 def _shared_schema(paths: list[Path], folder: Path) -> pa.Schema:
     """A part that has only blanks in a column, or only whole numbers, may give it another type."""
-    schemas = list(map(parquet.schema_of, paths))
+    schemas = parquet.schemas_of(paths)
     if len({frozenset(schema.names) for schema in schemas}) == 1:
         with suppress(pa.ArrowTypeError, pa.ArrowInvalid):
             return pa.unify_schemas(schemas, promote_options="permissive")
