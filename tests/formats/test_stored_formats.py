@@ -142,6 +142,14 @@ def test_a_stored_product_heaps_under_its_limit_and_a_stored_sign_follows_its_sy
     assert ",$-" in (tmp_path / "rows.csv").read_text(encoding="utf-8")
 
 
+def test_stored_periods_durations_and_dotted_times_keep_their_form(tmp_path):
+    Synthesizer.load(HERE / "v17" / "trees.duosynth").sample_to(tmp_path / "rows.parquet", seed=0)
+    rows = pd.read_parquet(tmp_path / "rows.parquet")
+    assert rows["month"].dtype == "period[M]"
+    assert rows["wait"].str.fullmatch(r"P0DT0H\d+M\d+S").all()
+    assert pd.to_datetime(rows["posted"], format="%d-%b-%y %I.%M.%S %p").notna().all()
+
+
 def test_a_stored_widened_amount_is_in_cents_in_the_long_form():
     made = Synthesizer.load(HERE / "v15" / "trees.duosynth").sample(500, seed=0)["amount"]
     assert made.equals(made.round(2).astype("float32").astype("float64"))
