@@ -75,3 +75,8 @@ def test_whole_days_may_stand_among_finer_durations(saved, written):
 def test_what_keeps_a_column_from_being_durations_is_pointed_out(odd, notice, saved):
     with pytest.warns(DuosynthWarning, match=notice):
         read_table(saved(WAITS.to_csv(index=False) + f"1,{odd}\n"))
+
+
+def test_padded_durations_in_a_frame_are_pointed_out():
+    with pytest.warns(DuosynthWarning, match="like durations"):
+        read_table(WAITS.assign(wait=WAITS["wait"].astype("str") + " "))

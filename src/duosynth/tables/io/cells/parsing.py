@@ -38,7 +38,7 @@ or a duration."""
 
 MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
 """Unlike `NA` or `None`, these are never a country or an answer."""
-_TIMES = (("durations", DURATION), ("dates", LIKE_A_DATE))
+_TIMES = (("durations", rf"\s*(?:{DURATION})\s*"), ("dates", LIKE_A_DATE))
 _AMOUNT = r"\D*(?:[\d,' ]*\.|[\d.' ]*,)\d\d?\D*|\D*\d+(?:,\d+)*,\d{3}\D*"
 _ADORNED = rf".*(?:{SYMBOL}|\d,\d).*"
 _NEARLY_ALL, _ALL_BUT_A_FEW = 0.9, 0.98
