@@ -27,7 +27,12 @@ from duosynth.tables.kinds.identifier import InventedColumn, Placement
 from duosynth.tables.kinds.key import KeyColumn
 from duosynth.tables.kinds.likeness import grouped_by_likeness
 from duosynth.tables.kinds.lost_signal import notify_of_lost_signal
-from duosynth.tables.kinds.owners import notify_of_owner, owner_columns, owners_by
+from duosynth.tables.kinds.owners import (
+    notify_of_few_people,
+    notify_of_owner,
+    owner_columns,
+    owners_by,
+)
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.ranking import Person
@@ -274,6 +279,8 @@ def learn_schema(
     ruled, rules = learn_rules(
         features, labels, owners, columns, recipe, stream(seed, "rules"), sharp=sharp
     )
+    if not owner and recipe.audit.key is None:
+        notify_of_few_people(features, findings)
     if suspects and not owner and recipe.audit.key is None:
         derived = [rule.target for rule in rules if isinstance(rule, Bands | Clock | Curve)]
         notify_of_unnamed_people(features.drop(columns=derived), suspects)

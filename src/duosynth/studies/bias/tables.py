@@ -95,7 +95,8 @@ def _periods(model: Model, frames: list[pd.DataFrame], time: str, recipe: Recipe
     cells = pd.concat([frame[time] for frame in frames], ignore_index=True)
     times = table.codec.comparable(time, cells)
     labels = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames])
-    return learn_periods(times, recipe.prepare.period).counted(times, labels, len(frames))
+    periods = learn_periods(times, recipe.prepare.period, column=table.codec.column(time))
+    return periods.counted(times, labels, len(frames))
 
 
 def _check_both_groups(trial: Codes, strata: Strata, model: Model) -> None:

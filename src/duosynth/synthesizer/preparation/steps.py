@@ -18,6 +18,7 @@ from duosynth.tables.classes import Classes
 from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.names import folded
+from duosynth.tables.kinds.busy import surplus_rows
 from duosynth.tables.kinds.detect import without_columns
 from duosynth.tables.kinds.owners import find_owners
 from duosynth.tables.matrix import Codes, Matrix
@@ -56,6 +57,10 @@ def prepare(
         )
     if record.noise or record.category_noise:
         matrix = add_noise(matrix, schema.sources(), options, derive(seed, "noise"), spared=spared)
+    if matrix.owners is not None:
+        surplus = surplus_rows(features, labels, schema.owner, matrix.owners, stream(seed, "busy"))
+        if surplus.any():
+            matrix, labels = matrix.take(np.flatnonzero(~surplus)), labels[~surplus]
     if options.undersample:
         rows = _undersampled(labels, classes, options.undersample, stream(seed, "undersample"))
         if len(rows) < len(labels):

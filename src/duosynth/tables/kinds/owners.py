@@ -8,7 +8,13 @@ from duosynth.recipe.columns import section_of
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.names import find_column, folded
 from duosynth.tables.kinds.detect import Finding, column_kinds
-from duosynth.tables.kinds.ranking import FEWEST_PEOPLE, Person, chosen_person, ranked_people
+from duosynth.tables.kinds.ranking import (
+    FEWEST_PEOPLE,
+    Person,
+    chosen_person,
+    is_somebody,
+    ranked_people,
+)
 from duosynth.tables.kinds.traits import codes_of, find_traits
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD
@@ -50,6 +56,28 @@ def notify_of_owner(owner: Person, findings: dict[str, Finding], recipe: Recipe)
                 "can be drawn, and people are not counted by it. If it names people, set "
                 f'kind = "key" in the recipe\'s {section_of(name)}.'
             )
+
+
+def notify_of_few_people(features: pd.DataFrame, findings: dict[str, Finding]) -> None:
+    """For a table with no person, where counting by a small key would hold more categories back."""
+    keys, categories = (
+        [name for name, finding in findings.items() if finding.kind == kind]
+        for kind in ("key", "category")
+    )
+    for key in (key for key in keys if is_somebody(key, ()) and features[key].nunique() >= CROWD):
+        people = owner_codes(features[[key]])
+        if exposed := [name for name in categories if _held_by_few(features[name], people)]:
+            notify(
+                f"{key!r} has under {FEWEST_PEOPLE} values, so rows are counted and not people: a "
+                f"value of {listed(exposed)} that one person has in {CROWD} rows can be drawn. If "
+                f"{key!r} names people, set [audit] key to it. If not, set key = false."
+            )
+            return
+
+
+def _held_by_few(cells: pd.Series, people: Codes) -> bool:
+    holders = pd.Series(people, cells.index).groupby(cells, sort=False).agg(["size", "nunique"])
+    return bool(((holders["size"] >= CROWD) & (holders["nunique"] < CROWD)).any())
 
 
 def find_owners(features: pd.DataFrame, recipe: Recipe) -> Codes | None:

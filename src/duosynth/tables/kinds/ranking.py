@@ -69,6 +69,13 @@ def chosen_person(features: pd.DataFrame, key: str, keys: list[str], recipe: Rec
     return key, *ties.stand_ins(key)
 
 
+def is_somebody(key: str, fixed: tuple[str, ...]) -> bool:
+    """Whether its name, or that of a column that it fixes, shows a person rather than a shop."""
+    if suggests("other party", words_of(key)):
+        return False
+    return _names_a_person(key) or bool(_HOLDING.search(key)) or any(map(is_detail, (key, *fixed)))
+
+
 class _Ties:
     """Which columns each key fixes."""
 

@@ -1,0 +1,61 @@
+"""People with so many rows that their details would stand out as a cluster in any sample."""
+
+import numpy as np
+import pandas as pd
+
+from duosynth.core.errors import listed, notify
+from duosynth.tables.kinds.ranking import Person, is_somebody
+from duosynth.tables.kinds.traits import codes_of, own_details
+from duosynth.tables.matrix import Codes, Mask
+from duosynth.tables.protection import FREQUENT
+
+_OVER_PEERS = 2  # times the rows of the last of the FREQUENT busiest people
+_UNSEEN_SHARE = 0.001  # of a class
+_SHARED_ACCOUNT = 0.1  # of the table
+
+
+def surplus_rows(
+    features: pd.DataFrame, labels: Codes, person: Person, owners: Codes, rng: np.random.Generator
+) -> Mask:
+    """The rows to leave out, so that nobody with details of their own looms over a class."""
+    surplus = _beyond_peers(labels, owners, rng)
+    if not surplus.any():
+        return surplus
+    details = own_details(owners, codes_of(features.drop(columns=person[0])))
+    if not (details and is_somebody(person[0], details)):
+        return np.zeros(len(labels), bool)
+    surplus &= ~_have_no_details(features[list(details)], owners)
+    vast = surplus & (np.bincount(owners) > _SHARED_ACCOUNT * len(owners))[owners]
+    surplus &= ~vast
+    if vast.any():
+        notify(
+            f"One value of {person[0]!r} has over {_SHARED_ACCOUNT:.0%} of the rows, and is taken "
+            f"for an account that many share. Its {listed(details)} can be estimated from a "
+            "sample: if it is one person, remove most of their rows."
+        )
+    if surplus.any():
+        notify(
+            f"Left {surplus.sum():,} rows of the busiest values of {person[0]!r} out of training, "
+            f"since their {listed(details)} could be estimated from a sample. If many people "
+            "share such a value, as guests do, make it blank."
+        )
+    return surplus
+
+
+def _beyond_peers(labels: Codes, owners: Codes, rng: np.random.Generator) -> Mask:
+    surplus = np.zeros(len(labels), bool)
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        counts = np.sort(np.bincount(owners[rows]))[-FREQUENT:]
+        peers = counts[counts > 0].min()
+        most = max(FREQUENT, _OVER_PEERS * peers, _UNSEEN_SHARE * len(rows))
+        if counts[-1] > most:
+            rows = rng.permutation(rows)
+            surplus[rows] = pd.Series(rows).groupby(owners[rows]).cumcount() >= most
+    return surplus
+
+
+def _have_no_details(details: pd.DataFrame, owners: Codes) -> Mask:
+    """The rows of a key whose details are mostly blank or zero, as those of guests are."""
+    empty = (details.isna() | details.isin([0])).mean(axis=1).to_numpy()
+    return (np.bincount(owners, empty) > np.bincount(owners) / 2)[owners]
