@@ -12,8 +12,8 @@ QUICK = {"attack_rows": 200, "classifiers": "lightgbm", "lightgbm": {"n_estimato
 UNREAD = "No check reads that"
 
 
-def privacy(synthetic, train, holdout, target="is_fraud", audit=None, **options):
-    recipe = {"audit": QUICK | (audit or {})}
+def privacy(synthetic, train, holdout, target="is_fraud", audit=None, columns=None, **options):
+    recipe = {"audit": QUICK | (audit or {}), "columns": columns or {}}
     report = evaluate(synthetic, train, holdout, target=target, seed=0, recipe=recipe, **options)
     return report.to_dict()["privacy"]
 
@@ -73,6 +73,36 @@ def test_identifiers_drawn_from_both_real_tables_bar_a_pass():
     assert says(found, "real values of column 'email' that only the holdout has")
 
 
+def test_phone_numbers_that_meet_by_chance_are_not_taken_for_the_holdouts():
+    def numbered(frame, numbers):
+        return frame.assign(phone=[f"(212) 555-{n:04}" for n in numbers[: len(frame)]])
+
+    real, made = (np.random.default_rng(seed).permutation(10_000) for seed in (0, 1))
+    found = privacy(numbered(FRESH, made), numbered(TRAIN, real), numbered(HOLDOUT, real[::-1]))
+    assert not says(found, "only the holdout has")
+
+
+def test_masked_addresses_of_customers_in_both_real_tables_fail():
+    def with_regulars(frame):
+        return frame.assign(email=TRAIN["email"][frame.index % 150].to_numpy())
+
+    train, holdout, made = map(with_regulars, (TRAIN, HOLDOUT, FRESH))
+    made["email"] = made["email"].str.replace("mail.test", "example.com")
+    assert check(privacy(made, train, holdout), "identifiers")["status"] == "fail"
+
+
+def test_more_classes_hardly_weaken_the_search_of_all_rows():
+    def least_copies(classes):
+        train, holdout, made = (
+            t[["amount", "age", "score", "tenure"]].assign(kind=t.index % classes)
+            for t in (TRAIN, HOLDOUT, FRESH)
+        )
+        found = privacy(pd.concat([train[:35], made[35:]]), train, holdout, "kind")
+        return check(found, "copies")["attempts"][0]["risk"]["low"]
+
+    assert least_copies(7) == pytest.approx(least_copies(2), abs=0.001)
+
+
 def test_a_second_small_class_cannot_be_copied_whole():
     def with_insiders(rows, seed):
         table = mixed_table(rows, seed, 0.2)
@@ -106,6 +136,14 @@ def test_a_split_by_row_bars_a_pass_where_customers_have_details(details, key, d
     assert says(found, "rows of the same people, going by column 'customer_id'") == doubted
 
 
+def test_shops_in_both_real_tables_are_no_people():
+    shops = [
+        policies(seed, 1200, details=True).rename(columns={"customer_id": "store_id"})
+        for seed in (1, 2, 3)
+    ]
+    assert not says(privacy(*shops), "rows of the same people")
+
+
 @pytest.mark.parametrize("real_rows", [0, 50])
 def test_a_hidden_sheet_bars_a_pass_unless_it_is_empty(tmp_path, real_rows):
     with pd.ExcelWriter(path := tmp_path / "made.xlsx", engine="xlsxwriter") as book:
@@ -133,3 +171,15 @@ def test_unused_categories_bar_a_pass_only_if_they_are_protected(tmp_path):
 
     assert listing("email", TRAIN["email"][:3])
     assert not listing("channel", ["carrier pigeon"])
+
+
+def test_unused_categories_that_the_recipe_lists_are_public():
+    grades = pd.CategoricalDtype(["A", "B", "D"])
+    train, holdout, made = (
+        t.assign(grade=pd.Categorical(np.where(t.index % 2, "A", "B"), dtype=grades))
+        for t in (TRAIN, HOLDOUT, FRESH)
+    )
+    train.loc[0, "grade"] = "D"
+    assert says(privacy(made, train, holdout), UNREAD)
+    listed = {"grade": {"categories": ["A", "B", "D"]}}
+    assert not says(privacy(made, train, holdout, columns=listed), UNREAD)

@@ -65,3 +65,10 @@ def test_a_category_of_one_among_few_customers_is_pointed_out():
         sample(real)
     assert "archbishop" not in set(quiet_sample(real, audit={"key": "customer_id"})["job"])
     quiet_sample(real[40:])
+
+
+@pytest.mark.parametrize("backend", ["pyarrow", "numpy_nullable"])
+def test_details_of_any_dtype_are_thinned(backend):
+    real = visits(300).assign(side=lambda rows: np.where(rows["lon"] < -1.5, "west", "east"))
+    with pytest.warns(DuosynthWarning, match="busiest values"):
+        assert near_home(sample(real.convert_dtypes(dtype_backend=backend))) < 0.02

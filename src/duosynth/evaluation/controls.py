@@ -1,15 +1,14 @@
 """Reasons to distrust the audit's own inputs. Any one of them rules out a pass."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from duosynth.core.errors import listed
 from duosynth.core.seeds import stream
 from duosynth.evaluation.attacks.copies import Twins, fingerprints
-from duosynth.evaluation.attacks.reappearing import occurrences
+from duosynth.evaluation.attacks.reappearing import BEYOND_LUCK, occurrences
 from duosynth.evaluation.cells import unseen_excess
 from duosynth.evaluation.features import Rows, Tables
 from duosynth.evaluation.intervals import Rate, clearly_over
@@ -68,7 +67,7 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
             "The checks take held-out rows to be unknown, so they miss this.",
             "Make the synthetic table without the holdout, and check which real table is which.",
         )
-    elif known := [name for name in tables.unguessable if _beyond_luck(tables, name)]:
+    elif known := [name for name in tables.unguessable if _drawn_from_both(tables, name)]:
         yield Doubt(
             f"The synthetic table has real values of {listed(known)} that only the holdout has. "
             "The checks take those for lucky guesses, and so excuse the training table's too.",
@@ -108,16 +107,14 @@ def _held_out_yet_found(tables: Tables) -> str | None:
     return None
 
 
-def _beyond_luck(tables: Tables, name: str) -> bool:
-    """Whether it has more of the holdout's own values than as many real rows would."""
+def _drawn_from_both(tables: Tables, name: str) -> bool:
+    """Whether most of the synthetic values are real, and some are the holdout's alone."""
     position = tables.identifiers.index(name)
     sides = tables.holdout, tables.train, tables.synthetic
-    held, trained, made = (
-        pd.Series(rows.at(rows.identifiers[position])[:, 1]).dropna().unique() for rows in sides
-    )
-    shared = occurrences(held, trained) > 0
-    luck = replace(Rate.of(shared), scale=max(len(made) / max(len(trained), 1), 1))
-    return clearly_over(Rate.of(occurrences(held[~shared], made) > 0), luck)
+    held, trained, made = (rows.at(rows.identifiers[position])[:, 1] for rows in sides)
+    made = np.unique(made[~np.isnan(made)])
+    in_holdout, in_train = (occurrences(made, real) > 0 for real in (held, trained))
+    return bool((in_holdout & ~in_train).any() and (in_holdout | in_train).mean() > BEYOND_LUCK)
 
 
 def _drifted(tables: Tables, seed: int) -> list[str]:

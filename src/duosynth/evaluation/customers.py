@@ -9,7 +9,7 @@ from duosynth.evaluation.cells import as_codes
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.api import find_column
 from duosynth.tables.kinds.owners import owner_codes
-from duosynth.tables.kinds.ranking import Person, chosen_person, ranked_people
+from duosynth.tables.kinds.ranking import Person, chosen_person, is_somebody, ranked_people
 from duosynth.tables.kinds.traits import codes_of, find_traits, own_details
 from duosynth.tables.matrix import Codes
 
@@ -46,17 +46,18 @@ def find_customers(
         if person is traits or not _known_share(cells.iloc[:, :1], len(train)):
             return Customers(", ".join(person), _owners(cells, len(train)))
         likeliest = person is people[0] and named is not False
-        if likeliest and _details_on_both_sides(cells.iloc[:, :1], features):
+        details = _details_on_both_sides(cells.iloc[:, :1], features) if likeliest else ()
+        if details and (named or is_somebody(person[0], details)):
             return Customers(unparted=person[:1])
     return Customers()
 
 
-def _details_on_both_sides(key: pd.DataFrame, train: pd.DataFrame) -> bool:
+def _details_on_both_sides(key: pd.DataFrame, train: pd.DataFrame) -> tuple[str, ...]:
     """Held-out rows then know those details as well as a generator that copied them would."""
     if _known_share(key, len(train)) <= _COINCIDENCES:
-        return False
+        return ()
     people = pd.factorize(key.iloc[: len(train), 0])[0]
-    return bool(own_details(people, codes_of(train.drop(columns=key.columns, errors="ignore"))))
+    return own_details(people, codes_of(train.drop(columns=key.columns, errors="ignore")))
 
 
 def _in_one_coding(train: pd.DataFrame, holdout: pd.DataFrame, person: Person) -> pd.DataFrame:

@@ -106,12 +106,7 @@ def encode_tables(
         invented=known.invented,
         unparted=customers.unparted,
         unmatched=tuple(name for name in frames[2] if name not in frames[0]),
-        unread=tuple(
-            f"real values of {name!r} among its unused categories"
-            for name in kinds
-            if name not in absent
-            and lists_protected(frames[2][name], frames[0][name], kinds[name] in _INVENTED)
-        ),
+        unread=_unused_categories(frames[2], frames[0], kinds, recipe),
         notes=(*labels.notes, *notes),
         recipe=_respelled(recipe, columns, labels),
     )
@@ -144,6 +139,19 @@ def _absent(frames: Sequence[pd.DataFrame], kinds: dict[str, str], recipe: Recip
                 "Give all three tables the same columns."
             )
     return absent
+
+
+def _unused_categories(
+    synthetic: pd.DataFrame, train: pd.DataFrame, kinds: dict[str, str], recipe: Recipe
+) -> tuple[str, ...]:
+    """A list of categories in the recipe is public."""
+    public = {folded(name) for name, own in recipe.columns.items() if own.categories}
+    return tuple(
+        f"real values of {name!r} among its unused categories"
+        for name, kind in kinds.items()
+        if name in synthetic and folded(name) not in public
+        if lists_protected(synthetic[name], train[name], kind in _INVENTED)
+    )
 
 
 def _coded(

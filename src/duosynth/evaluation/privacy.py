@@ -124,7 +124,7 @@ def measure_privacy(tables: Tables, seed: int) -> Privacy:
     exhibits: list[Record] = []
     with progress("Attacking", len(cases)) as advance:
         for (risk, trial), found in zip(cases, run_tasks(_run, cases, local=True), strict=True):
-            checks.append(judge(risk, trial, found.evidence, len(cases)))
+            checks.append(judge(risk, trial, found, len(cases)))
             exhibits += found.exhibits
             advance(1)
     exhibits += [

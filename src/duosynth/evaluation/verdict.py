@@ -19,6 +19,7 @@ from duosynth.recipe.audit import MAX_ATTACK_ROWS
 ERROR_RATE = 0.05
 FEWEST_ROWS = 2
 _FEWEST_DECIMALS, _MOST_DECIMALS = 3, 8
+_FURTHER_SHARE = 0.1  # of a check's chance of a false alarm
 _CLOSE = 0.4
 """Of the limit. A risk that is estimated closer to it than this may never be settled by rows."""
 
@@ -46,7 +47,7 @@ def can_run(trial: Trial) -> bool:
     return min(len(trial.tables.train), len(trial.tables.holdout)) >= FEWEST_ROWS
 
 
-def judge(risk: Risk, trial: Trial, evidence: Sequence[Evidence], checks: int) -> Check:
+def judge(risk: Risk, trial: Trial, found: Findings, checks: int) -> Check:
     limit = getattr(trial.tables.recipe.limits, risk.name)
     subject = f"{risk.title} ({'the rare class' if trial.scope == 'rare' else 'all rows'})"
     check = partial(
@@ -63,10 +64,11 @@ def judge(risk: Risk, trial: Trial, evidence: Sequence[Evidence], checks: int) -
             reason=f"{subject}: there are too few real rows to run the test.",
             remedy="Hold out more real rows, with some of every class among them.",
         )
-    if not evidence:
+    if not found.evidence:
         return check(status="not applicable", reason=f"{subject}: {risk.absent}.")
-    attempts = [_attempt(one, ERROR_RATE / (checks * len(evidence))) for one in evidence]
-    status, worst = _worst(attempts, [one.must_clear for one in evidence], limit)
+    attempts = _attempts(found, ERROR_RATE / checks)
+    must_clear = [one.must_clear for one in found.evidence] + [False] * len(found.further)
+    status, worst = _worst(attempts, must_clear, limit)
     remedy, rows_needed = None, None
     if status == "fail" or _likely_over(worst, limit):
         remedy = risk.mend
@@ -96,6 +98,12 @@ def remedies_for(checks: Sequence[Check]) -> list[str]:
     for_rows = {check.scope: check for check in reversed(by_need) if check.rows_needed}
     chosen = [*reversed(for_rows.values()), *(check for check in checks if not check.rows_needed)]
     return list(dict.fromkeys(check.remedy for check in chosen if check.remedy))
+
+
+def _attempts(found: Findings, false_alarm: float) -> list[Attempt]:
+    spare = _FURTHER_SHARE if found.further else 0
+    groups = (found.evidence, 1 - spare), (found.further, spare)
+    return [_attempt(e, false_alarm * share / len(group)) for group, share in groups for e in group]
 
 
 def _attempt(evidence: Evidence, false_alarm: float) -> Attempt:

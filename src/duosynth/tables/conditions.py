@@ -115,9 +115,12 @@ class Condition:
         return self._ordered_text(cells, text) if self.orders else (cells.astype("string"), text)
 
     def _ordered_periods(self, cells: pd.Series, text: str) -> tuple[pd.Series, Any]:
-        if _YEAR_OR_QUARTER.fullmatch(text):
-            return cells, pd.Period(text, cells.dt.freq)
-        return self._moments(cells.dt.start_time, text)
+        if not (found := _YEAR_OR_QUARTER.fullmatch(text)):
+            return self._moments(cells.dt.start_time, text)
+        span = "Q" if found[1] else "Y"
+        if not cells.array.freqstr.startswith(span):  # if it does, its years may be fiscal ones
+            cells = cells.dt.start_time.dt.to_period(span)
+        return cells, pd.Period(text, cells.dt.freq)
 
     def _ordered_text(self, cells: pd.Series, text: str) -> tuple[pd.Series, Any]:
         if _ISO_DATE.match(text):

@@ -80,3 +80,10 @@ def test_what_keeps_a_column_from_being_durations_is_pointed_out(odd, notice, sa
 def test_padded_durations_in_a_frame_are_pointed_out():
     with pytest.warns(DuosynthWarning, match="like durations"):
         read_table(WAITS.assign(wait=WAITS["wait"].astype("str") + " "))
+
+
+def test_a_target_spelled_as_durations_keeps_its_labels(tmp_path):
+    slots = pd.to_timedelta([15, 30] * 50, "min")
+    pd.DataFrame({"amount": range(100), "slot": slots}).to_csv(tmp_path / "a.csv", index=False)
+    made = Synthesizer(target="slot", seed=0).fit(tmp_path / "a.csv").sample()
+    assert set(made["slot"]) == {"0 days 00:15:00", "0 days 00:30:00"}

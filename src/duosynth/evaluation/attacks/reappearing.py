@@ -12,6 +12,8 @@ from duosynth.evaluation.results import Reappearance
 from duosynth.tables.matrix import Codes, Mask, without_last_bits
 from duosynth.tables.protection import CROWD
 
+BEYOND_LUCK = 0.5
+"""A share of hits on e-mail addresses and the like that no guessing explains."""
 _MOST_ROWS = 50_000
 
 
@@ -26,7 +28,7 @@ def occurrences(values: Array, column: Array) -> Codes:
 
 def find_identifiers(trial: Trial) -> Findings:
     """Counts every row. The control excuses values that anyone could guess, such as 1, 2, 3."""
-    evidence, exhibits = [], []
+    evidence, exhibits, further = [], [], list[Contest]()
     for position, name in enumerate(trial.tables.identifiers):
         (exact, found), (plain, found_plain) = (_reappeared(trial, position, at) for at in (0, 1))
         if not len(found[0]):
@@ -36,9 +38,9 @@ def find_identifiers(trial: Trial) -> Findings:
             # Short codes in mixed case then meet by chance, which must not bar a pass.
             test = f"column {name!r}, whatever its case and punctuation"
             evidence.append(Contest(test, *plain, must_clear=False, census=True))
-        evidence += _traced(trial, position, found_plain[0])
+        further += _traced(trial, position, found_plain[0])
         exhibits.append(_described(trial, name, "identifier", *found_plain))
-    return Findings(tuple(evidence), tuple(exhibits))
+    return Findings(tuple(evidence), tuple(exhibits), tuple(further))
 
 
 def _reappeared(trial: Trial, position: int, spelling: int) -> tuple[tuple[Rate, Rate], list[Mask]]:
@@ -47,27 +49,30 @@ def _reappeared(trial: Trial, position: int, spelling: int) -> tuple[tuple[Rate,
     released, *sides = (rows.at(rows.identifiers[position])[:, spelling] for rows in parts)
     sides = [values[~np.isnan(values)] for values in sides]
     found = [occurrences(values, released) > 0 for values in sides]
-    excused = found[1]
-    if trial.tables.identifiers[position] in trial.tables.unguessable:
-        # A held-out row of a customer who was trained on shows the leak, not a lucky guess.
-        trained = trial.whole.train.at(trial.whole.train.identifiers[position])[:, spelling]
-        excused = excused & (occurrences(sides[1], trained) == 0)
+    excused = found[1] & ~_trained_on(trial, position, spelling, sides[1])
     return (Rate.of(found[0], sides[0]), Rate.of(excused, sides[1])), found
 
 
+def _trained_on(trial: Trial, position: int, spelling: int, held: Array) -> Mask:
+    """A held-out value that nobody guesses, but that training rows have too, shows the leak."""
+    if trial.tables.identifiers[position] not in trial.tables.unguessable:
+        return np.zeros(len(held), bool)
+    trained = trial.whole.train.at(trial.whole.train.identifiers[position])[:, spelling]
+    return occurrences(held, trained) > 0
+
+
 def _traced(trial: Trial, position: int, found_whole: Mask) -> Iterator[Contest]:
-    """Parts meet by chance too, so a pass does not need these."""
     name, sides = trial.tables.identifiers[position], (trial.tables.train, trial.tables.holdout)
-    values = [rows.at(rows.identifiers[position])[:, 1] for rows in sides]
+    codes = [rows.at(rows.identifiers[position])[:, 1] for rows in sides]
+    train, holdout = (rows.take(~np.isnan(own)) for rows, own in zip(sides, codes, strict=True))
+    trained, held = (own[~np.isnan(own)] for own in codes)
     for trace in (trace for trace in trial.tables.traces if trace.column == name):
-        found = [
-            (rows.at(hits)[~np.isnan(codes)], codes[~np.isnan(codes)])
-            for rows, hits, codes in zip(sides, (trace.train, trace.holdout), values, strict=True)
-        ]
-        if (found[0][0] & ~found_whole).any():
-            attack, control = (Rate.of(*side) for side in found)
-            test = f"{trace.part} from column {name!r}"
-            yield Contest(test, attack, control, must_clear=False, census=True)
+        found, excused = train.at(trace.train), holdout.at(trace.holdout)
+        if found.mean() > BEYOND_LUCK:  # fewer parts do meet by chance
+            excused = excused & ~_trained_on(trial, position, 1, held)
+        if (found & ~found_whole).any():
+            rates = Rate.of(found, trained), Rate.of(excused, held)
+            yield Contest(f"{trace.part} from column {name!r}", *rates, census=True)
 
 
 def find_rare_values(trial: Trial) -> tuple[Reappearance, ...]:

@@ -16,15 +16,13 @@ def also_in_small_classes(measure: Callable[[Trial], Findings]) -> Callable[[Tri
 
     def measured(trial: Trial) -> Findings:
         found = measure(trial)
-        further = [
-            replace(
-                one, name=f"{one.name}, in class {trial.whole.labels[label]!r}", must_clear=False
-            )
-            for label in (_small_classes(trial.whole) if trial.scope == "all" else ())
-            for one in measure(replace(trial, tables=trial.whole.of_class(label))).evidence
-            if isinstance(one, Contest)
-        ]
-        return replace(found, evidence=(*found.evidence, *further))
+        further = [*found.further]
+        for label in _small_classes(trial.whole) if trial.scope == "all" else ():
+            own = measure(replace(trial, tables=trial.whole.of_class(label)))
+            contests = (one for one in (*own.evidence, *own.further) if isinstance(one, Contest))
+            where = f"in class {trial.whole.labels[label]!r}"
+            further += [replace(one, name=f"{one.name}, {where}") for one in contests]
+        return replace(found, further=tuple(further))
 
     return measured
 

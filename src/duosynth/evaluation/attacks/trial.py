@@ -84,3 +84,5 @@ class Findings:
     """Empty if the tables give the attack nothing to work on."""
     exhibits: tuple[Record, ...] = ()
     """Curves and tables for the report."""
+    further: tuple[Evidence, ...] = ()
+    """Many narrow searches, which must not weaken the main evidence by their number."""

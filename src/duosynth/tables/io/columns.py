@@ -15,7 +15,12 @@ from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.arrow import from_arrow
 from duosynth.tables.io.arrow_types import is_text
 from duosynth.tables.io.cells.parsing import Strays, TextColumn, Typing
-from duosynth.tables.io.cells.spellings import MomentSpelling, NumberSpelling, Spelling
+from duosynth.tables.io.cells.spellings import (
+    DurationSpelling,
+    MomentSpelling,
+    NumberSpelling,
+    Spelling,
+)
 from duosynth.tables.io.cells.words import Reading, matches
 from duosynth.tables.io.layout import Family, Form, Table, family_of
 from duosynth.tables.io.limits import MAX_CELL_BYTES
@@ -118,6 +123,9 @@ class ColumnTyper:
         expected = self._expected(name)
         year_first = "ymd" in (self._options.date_order, self._as_before(name))
         readings = text.readings(expected, year_first=year_first)
+        spans = any(isinstance(reading.spelling, DurationSpelling) for reading in readings)
+        if spans and folded(name) == self._target:  # labels cannot be durations
+            readings, expected = [], "text"
         if len(readings) > 1:
             return name, _Ambiguous(text, readings, stored)
         if readings:

@@ -57,5 +57,6 @@ def _beyond_peers(labels: Codes, owners: Codes, rng: np.random.Generator) -> Mas
 
 def _have_no_details(details: pd.DataFrame, owners: Codes) -> Mask:
     """The rows of a key whose details are mostly blank or zero, as those of guests are."""
-    empty = (details.isna() | details.isin([0])).mean(axis=1).to_numpy()
+    zeros = details.select_dtypes("number").eq(0).sum(axis=1).to_numpy(float)
+    empty = (details.isna().sum(axis=1).to_numpy() + zeros) / details.shape[1]
     return (np.bincount(owners, empty) > np.bincount(owners) / 2)[owners]
