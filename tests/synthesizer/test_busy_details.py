@@ -72,3 +72,14 @@ def test_details_of_any_dtype_are_thinned(backend):
     real = visits(300).assign(side=lambda rows: np.where(rows["lon"] < -1.5, "west", "east"))
     with pytest.warns(DuosynthWarning, match="busiest values"):
         assert near_home(sample(real.convert_dtypes(dtype_backend=backend))) < 0.02
+
+
+def test_an_ordinary_regular_keeps_their_rows_without_a_notice():
+    assert len(quiet_sample(visits(28))) == ROWS
+
+
+def test_a_sweep_learns_from_the_thinned_rows(cli):
+    visits(300).to_csv("real.csv", index=False)
+    done = cli("noise-sweep", "real.csv", "--target", "fraud", "--seed", 0, "--out", "swept")
+    assert done.returncode == 0, done.stderr
+    assert "busiest values" in done.stderr

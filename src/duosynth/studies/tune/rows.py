@@ -57,7 +57,7 @@ class SearchRows:
         later = (prepared.record or Preparation()).begin(split.holdout)
         return Encoded(
             prepared.matrix,
-            split.classes.is_rare(split.train.frame),
+            prepared.labels == split.classes.rare,
             prepared.schema.encode(later, stream(seed)),
             split.classes.is_rare(split.holdout),
             prepared.schema.sources(),

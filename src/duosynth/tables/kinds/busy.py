@@ -11,6 +11,7 @@ from duosynth.tables.protection import FREQUENT
 
 _OVER_PEERS = 2  # times the rows of the last of the FREQUENT busiest people
 _UNSEEN_SHARE = 0.001  # of a class
+_CLEARLY = 1.5  # times the limit, so that the busiest of ordinary people keep their rows
 _SHARED_ACCOUNT = 0.1  # of the table
 
 
@@ -46,12 +47,11 @@ def _beyond_peers(labels: Codes, owners: Codes, rng: np.random.Generator) -> Mas
     surplus = np.zeros(len(labels), bool)
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)
-        counts = np.sort(np.bincount(owners[rows]))[-FREQUENT:]
-        peers = counts[counts > 0].min()
+        counts = np.bincount(owners[rows])
+        peers = np.sort(counts[counts > 0])[-FREQUENT:].min()
         most = max(FREQUENT, _OVER_PEERS * peers, _UNSEEN_SHARE * len(rows))
-        if counts[-1] > most:
-            rows = rng.permutation(rows)
-            surplus[rows] = pd.Series(rows).groupby(owners[rows]).cumcount() >= most
+        rows = rng.permutation(rows[counts[owners[rows]] > _CLEARLY * most])
+        surplus[rows] = pd.Series(rows).groupby(owners[rows]).cumcount() >= most
     return surplus
 
 
