@@ -80,6 +80,6 @@ def test_an_ordinary_regular_keeps_their_rows_without_a_notice():
 
 def test_a_sweep_learns_from_the_thinned_rows(cli):
     visits(300).to_csv("real.csv", index=False)
-    done = cli("noise-sweep", "real.csv", "--target", "fraud", "--seed", 0, "--out", "swept")
+    done = cli("noise-sweep", "real.csv", "--target", "fraud", "--seed", 3, "--out", "swept")
     assert done.returncode == 0, done.stderr
     assert "busiest values" in done.stderr

@@ -12,7 +12,7 @@ from duosynth.tables.protection import FREQUENT
 _OVER_PEERS = 2  # times the rows of the last of the FREQUENT busiest people
 _UNSEEN_SHARE = 0.001  # of a class
 _CLEARLY = 1.5  # times the limit, so that the busiest of ordinary people keep their rows
-_SHARED_ACCOUNT = 0.1  # of the table
+_SHARED_ACCOUNT = 0.2  # of the training rows
 
 
 def surplus_rows(
