@@ -97,7 +97,7 @@ def _held_out_yet_found(tables: Tables) -> str | None:
     sides = tables.holdout, tables.train, tables.synthetic
     kinds = {"rows": [fingerprints(rows, tables.columns) for rows in sides]}
     for position, name in enumerate(tables.identifiers):
-        kinds[f"values of {name!r}"] = [rows.at(rows.identifiers[position])[:, 1] for rows in sides]
+        kinds[f"values of {name!r}"] = [rows.identifier(position) for rows in sides]
     for what, (holdout, train, synthetic) in kinds.items():
         held, trained = (
             Rate.of(occurrences(real, synthetic) > 0, real) for real in (holdout, train)
@@ -111,7 +111,7 @@ def _drawn_from_both(tables: Tables, name: str) -> bool:
     """Whether most of the synthetic values are real, and some are the holdout's alone."""
     position = tables.identifiers.index(name)
     sides = tables.holdout, tables.train, tables.synthetic
-    held, trained, made = (rows.at(rows.identifiers[position])[:, 1] for rows in sides)
+    held, trained, made = (rows.identifier(position) for rows in sides)
     made = np.unique(made[~np.isnan(made)])
     in_holdout, in_train = (occurrences(made, real) > 0 for real in (held, trained))
     return bool((in_holdout & ~in_train).any() and (in_holdout | in_train).mean() > BEYOND_LUCK)

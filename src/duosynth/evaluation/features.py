@@ -14,6 +14,8 @@ from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.protection import CROWD, people_by_value
 
 Array = NDArray[Any]
+EXACT, PLAIN = 0, 1
+"""An identifier's two spellings."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ class Rows:
 
     def column(self, position: int) -> Floats:
         return self.at(self.features[position]).astype(np.float64, copy=False)
+
+    def identifier(self, position: int, spelling: int = PLAIN) -> Array:
+        """Its codes, with NaN for a blank."""
+        return self.at(self.identifiers[position])[:, spelling]
 
     def matrix(self, positions: Sequence[int] | None = None, dtype: type = np.float64) -> Array:
         chosen = range(len(self.features)) if positions is None else positions

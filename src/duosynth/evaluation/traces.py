@@ -40,13 +40,15 @@ class _Parts:
 
 def find_traces(columns: Mapping[str, Sequence[pd.Series]]) -> tuple[Trace, ...]:
     """Each column has the training table's cells, the holdout's, and the synthetic table's."""
+    if not columns:
+        return ()
     made = [_distinct(cells[2])[1] for cells in columns.values()]
     real = {name: _distinct(pd.concat(cells[:2])) for name, cells in columns.items()}
     traces = []
     for what, split in _SPLITS.items():
-        released = [_Parts.of(texts, split).prints for texts in made]
+        released = np.concatenate([_Parts.of(texts, split).prints for texts in made])
         for name, (codes, texts) in real.items():
-            parts = _telling(_Parts.of(texts, split), np.concatenate(released))
+            parts = _telling(_Parts.of(texts, split), released)
             found = np.bincount(parts.texts, minlength=len(texts) + 1)[codes] > 0
             traces.append(Trace(name, what, *np.split(found, [len(columns[name][0])])))
     return tuple(traces)

@@ -281,9 +281,9 @@ def learn_schema(
     )
     if not owner and recipe.audit.key is None:
         notify_of_few_people(features, findings)
-    if suspects and not owner and recipe.audit.key is None:
-        derived = [rule.target for rule in rules if isinstance(rule, Bands | Clock | Curve)]
-        notify_of_unnamed_people(features.drop(columns=derived), suspects)
+        if suspects:
+            derived = [rule.target for rule in rules if isinstance(rule, Bands | Clock | Curve)]
+            notify_of_unnamed_people(features.drop(columns=derived), suspects)
     if sharp:
         made = {name for rule in rules if rule.replaces for name in rule.targets()}
         ruled = grouped_by_likeness(features, labels, owners, ruled, made, seed)

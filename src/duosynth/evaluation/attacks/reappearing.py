@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
-from duosynth.evaluation.features import Array, Tables
+from duosynth.evaluation.features import EXACT, PLAIN, Array, Tables
 from duosynth.evaluation.intervals import Rate
 from duosynth.evaluation.results import Reappearance
 from duosynth.tables.matrix import Codes, Mask, without_last_bits
@@ -30,7 +30,8 @@ def find_identifiers(trial: Trial) -> Findings:
     """Counts every row. The control excuses values that anyone could guess, such as 1, 2, 3."""
     evidence, exhibits, further = [], [], list[Contest]()
     for position, name in enumerate(trial.tables.identifiers):
-        (exact, found), (plain, found_plain) = (_reappeared(trial, position, at) for at in (0, 1))
+        exact, found = _reappeared(trial, position, EXACT)
+        plain, found_plain = _reappeared(trial, position, PLAIN)
         if not len(found[0]):
             continue
         evidence.append(Contest(f"column {name!r}", *exact, census=True))
@@ -46,7 +47,7 @@ def find_identifiers(trial: Trial) -> Findings:
 def _reappeared(trial: Trial, position: int, spelling: int) -> tuple[tuple[Rate, Rate], list[Mask]]:
     """The training rows and the held-out rows whose identifier is in the synthetic table."""
     parts = trial.whole.synthetic, trial.tables.train, trial.tables.holdout
-    released, *sides = (rows.at(rows.identifiers[position])[:, spelling] for rows in parts)
+    released, *sides = (rows.identifier(position, spelling) for rows in parts)
     sides = [values[~np.isnan(values)] for values in sides]
     found = [occurrences(values, released) > 0 for values in sides]
     excused = found[1] & ~_trained_on(trial, position, spelling, sides[1])
@@ -57,19 +58,17 @@ def _trained_on(trial: Trial, position: int, spelling: int, held: Array) -> Mask
     """A held-out value that nobody guesses, but that training rows have too, shows the leak."""
     if trial.tables.identifiers[position] not in trial.tables.unguessable:
         return np.zeros(len(held), bool)
-    trained = trial.whole.train.at(trial.whole.train.identifiers[position])[:, spelling]
-    return occurrences(held, trained) > 0
+    return occurrences(held, trial.whole.train.identifier(position, spelling)) > 0
 
 
 def _traced(trial: Trial, position: int, found_whole: Mask) -> Iterator[Contest]:
     name, sides = trial.tables.identifiers[position], (trial.tables.train, trial.tables.holdout)
-    codes = [rows.at(rows.identifiers[position])[:, 1] for rows in sides]
-    train, holdout = (rows.take(~np.isnan(own)) for rows, own in zip(sides, codes, strict=True))
-    trained, held = (own[~np.isnan(own)] for own in codes)
+    train, holdout = (rows.take(~np.isnan(rows.identifier(position))) for rows in sides)
+    trained, held = train.identifier(position), holdout.identifier(position)
     for trace in (trace for trace in trial.tables.traces if trace.column == name):
         found, excused = train.at(trace.train), holdout.at(trace.holdout)
         if found.mean() > BEYOND_LUCK:  # fewer parts do meet by chance
-            excused = excused & ~_trained_on(trial, position, 1, held)
+            excused = excused & ~_trained_on(trial, position, PLAIN, held)
         if (found & ~found_whole).any():
             rates = Rate.of(found, trained), Rate.of(excused, held)
             yield Contest(f"{trace.part} from column {name!r}", *rates, census=True)

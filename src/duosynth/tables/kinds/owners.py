@@ -17,7 +17,7 @@ from duosynth.tables.kinds.ranking import (
 )
 from duosynth.tables.kinds.traits import codes_of, find_traits
 from duosynth.tables.matrix import Codes
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, people_by_value
 
 
 def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[Person]:
@@ -76,8 +76,8 @@ def notify_of_few_people(features: pd.DataFrame, findings: dict[str, Finding]) -
 
 
 def _held_by_few(cells: pd.Series, people: Codes) -> bool:
-    holders = pd.Series(people, cells.index).groupby(cells, sort=False).agg(["size", "nunique"])
-    return bool(((holders["size"] >= CROWD) & (holders["nunique"] < CROWD)).any())
+    rows = cells.value_counts()
+    return bool((people_by_value(cells, people).reindex(rows.index[rows >= CROWD]) < CROWD).any())
 
 
 def find_owners(features: pd.DataFrame, recipe: Recipe) -> Codes | None:
