@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from people import QUICK
+from people import DETAILS, QUICK, purchases
 
 from duosynth import DuosynthError, DuosynthWarning, release
 from duosynth.recipe.model import load_recipe
@@ -107,3 +107,24 @@ def test_a_release_has_as_many_customers_and_terminals_as_the_whole_table(tmp_pa
     rows = pd.read_csv(made.synthetic)
     for key in ("customer_id", "terminal_id"):
         assert rows[key].nunique() == pytest.approx(real[key].nunique(), rel=0.08)
+
+
+@pytest.mark.filterwarnings("ignore::duosynth.DuosynthWarning")
+@pytest.mark.parametrize("other_key", [False, True])
+@pytest.mark.parametrize("details", [False, True])
+def test_a_customer_key_that_was_passed_over_is_a_doubt_if_it_fixes_details(
+    tmp_path, other_key, details
+):
+    real = purchases(people=300)
+    real["customer_id"] = "C" + real["zip"].astype(str)
+    fraudster = real.index[real["is_fraud"] == 1]
+    real.loc[fraudster, [*DETAILS, "customer_id"]] = real.loc[fraudster[0]][
+        [*DETAILS, "customer_id"]
+    ].tolist()
+    if other_key:
+        real["terminal_id"] = [f"T{n % 200:05}" for n in range(len(real))]
+    real = real if details else real.drop(columns=DETAILS)
+    made = release(real, target="is_fraud", engine="kde-shift", out=tmp_path, seed=0, recipe=QUICK)
+    found = made.report.to_dict()
+    assert ("same people" in " ".join(found["privacy"]["reasons"])) == details
+    assert found["customer"] == ("terminal_id" if other_key and not details else None)

@@ -55,16 +55,20 @@ class Split(Parts):
     """`train` carries the whole table's class totals, so a model of it samples those by default."""
 
     classes: Classes
+    makeshift: bool = False
+    """Whether the likeliest key had to be passed over, which the audit must then see for itself."""
 
     def audited(self, recipe: Recipe) -> Recipe:
+        recipe = recipe if self.makeshift else super().audited(recipe)
         # Between classes of nearly one size, the training part alone might call another one rare.
-        return super().audited(recipe).updated(positive=self.classes.labels[self.classes.rare])
+        return recipe.updated(positive=self.classes.labels[self.classes.rare])
 
 
 def split_table(table: Table, recipe: Recipe, seed: int) -> Split:
     """A random split within each class, of whole customers where a key repeats."""
     frame, classes = labelled_rows(table, recipe)
-    held, person = _held_rows(frame, classes, recipe, seed)
+    keys = [] if recipe.audit.key is False else customer_keys(classes.features(frame), recipe)
+    held, person = _held_rows(frame, classes.encode(frame), keys, recipe, seed)
     if not held.any():
         raise TableError(
             f"No row is left for the audit once each class keeps {CROWD} for training. "
@@ -77,6 +81,7 @@ def split_table(table: Table, recipe: Recipe, seed: int) -> Split:
         holdout=_rows(frame, held),
         classes=classes,
         person=person,
+        makeshift=bool(keys) and person != keys[0],
     )
 
 
@@ -109,13 +114,10 @@ def split_by_coin(table: Table, share: float) -> Parts:
 
 
 def _held_rows(
-    frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int
+    frame: pd.DataFrame, labels: Codes, keys: list[Person], recipe: Recipe, seed: int
 ) -> tuple[Mask, Person]:
-    labels, named = classes.encode(frame), recipe.audit.key
+    named = recipe.audit.key
     by_row = _held_groups(np.arange(len(frame)), labels, recipe.holdout_share, seed)
-    if named is False:
-        return by_row, ()
-    keys = customer_keys(classes.features(frame), recipe)
     sizes, ideal = np.bincount(labels), np.bincount(labels, by_row)
     for key in keys:
         held = _held_groups(owner_codes(frame[list(key)]), labels, recipe.holdout_share, seed)
