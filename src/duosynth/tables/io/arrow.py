@@ -12,7 +12,7 @@ from duosynth.tables.io.layout import Form, Layout, family_of, plain_values
 from duosynth.tables.io.values import nested_column
 
 _DAY = pd.Timedelta(days=1)
-_LONGEST_INTEGER = 18
+_LONGEST_INTEGER, _WIDEST_DECIMAL = 18, 38
 
 
 def from_arrow(name: str, column: pa.ChunkedArray) -> tuple[pd.Series, Form]:
@@ -77,7 +77,7 @@ def to_arrow_column(name: str, cells: pd.Series, layout: Layout, speller: Spelle
         text = speller.spell(name, cells)
         return (text if form.missing is None else text.fill_null(form.missing)).cast(kind)
     try:
-        return _natural(cells) if kind is None else _cast(cells, kind)
+        return _natural(cells) if kind is None else _cast_or_widened(cells, kind)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
         raise OutputError(
             f"Column {name!r} has a value that does not fit its type, {kind or cells.dtype}. "
@@ -88,6 +88,8 @@ def to_arrow_column(name: str, cells: pd.Series, layout: Layout, speller: Spelle
 def _natural(cells: pd.Series) -> pa.Array:
     if cells.dtype == object or isinstance(cells.dtype, pd.SparseDtype):
         cells = plain_values(cells)
+    if cells.dtype == object and family_of(cells) == "integer":  # past 64 bits
+        return _natural(cells.astype("str")).cast(pa.decimal128(_WIDEST_DECIMAL))
     if isinstance(cells.dtype, pd.CategoricalDtype) and family_of(cells) == "text":
         cells = cells.cat.rename_categories(str)  # such as the intervals that `pd.cut` makes
     if family_of(cells) == "text" and not isinstance(cells.dtype, pd.CategoricalDtype):
@@ -96,6 +98,18 @@ def _natural(cells: pd.Series) -> pa.Array:
     if pa.types.is_dictionary(kind := values.type):  # a later batch may have more categories
         return values.cast(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))
     return values
+
+
+def _cast_or_widened(cells: pd.Series, kind: pa.DataType) -> pa.Array:
+    """Invented keys and sums can outgrow a narrow type."""
+    try:
+        return _cast(cells, kind)
+    except pa.ArrowInvalid:
+        if pa.types.is_decimal(kind):
+            return _cast(cells, pa.decimal128(_WIDEST_DECIMAL, kind.scale))
+        if pa.types.is_integer(kind) or pa.types.is_dictionary(kind):
+            return _natural(cells)
+        raise
 
 
 def _cast(cells: pd.Series, kind: pa.DataType) -> pa.Array:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import pandas as pd
+import pyarrow as pa
 
 from duosynth.core.errors import TableError
 from duosynth.tables.io.cells.spellings import NumberSpelling
@@ -41,7 +42,11 @@ def _typed_as(name: str, cells: pd.Series, reference: pd.Series, layout: Layout)
         return plain_values(reference.iloc[:1]).iloc[:0].reindex(cells.index)
     if have == want == "timestamp":
         return _in_zone(plain_values(cells), plain_values(reference).dt.tz)
-    if have in _NUMERIC and want in _NUMERIC:
+    # Decimals are read as text where they are long, as keys that outgrew 64 bits are.
+    numeric = have in _NUMERIC or pa.types.is_decimal(
+        layout.form_of(name, cells).stored_type or pa.null()
+    )
+    if numeric and want in _NUMERIC:
         return _as_numbers(plain_values(cells), want)
     if have == "text" and isinstance(reference.dtype, pd.PeriodDtype):
         with suppress(ValueError):

@@ -231,9 +231,11 @@ def _cast(plain: pd.Series, dtype: Any) -> pd.Series:
     if dtype.kind in "iu" and plain.notna().any():
         limits = np.iinfo(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)))
         known = plain.dropna()
-        if not limits.min <= int(known.min()) <= int(known.max()) <= limits.max:
+        low, high = int(known.min()), int(known.max())
+        if low < limits.min or high > limits.max:
             # Invented keys and sums can outgrow a narrow type, and must not wrap around.
-            dtype = np.dtype(object) if limits.bits == 64 else _dtype("Int64")
+            wide = "int64[pyarrow]" if isinstance(dtype, pd.ArrowDtype) else "Int64"
+            dtype = _dtype(wide if low >= -(2**63) and high < 2**63 else "object")
     if isinstance(dtype, np.dtype) and dtype.kind in "iub" and plain.isna().any():
         dtype = _dtype("boolean" if dtype.kind == "b" else "Int64")
     if isinstance(dtype, pd.ArrowDtype) and pa.types.is_dictionary(dtype.pyarrow_dtype):

@@ -1,8 +1,10 @@
 """Read and write Parquet."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 import pyarrow as pa
@@ -89,16 +91,57 @@ def write(batches: Iterable[pd.DataFrame], path: Path, layout: Layout) -> None:
     first = next(frames)
     tables = (to_arrow(frame, layout, speller) for frame in chain([first], frames))
     opening = next(tables)
-    schema = opening.schema.with_metadata(_pandas_note(first, opening.schema, layout.index))
-    with pq.ParquetWriter(path, schema) as writer:
-        for table in chain([opening], tables):
+    _write_as(opening.schema, chain([opening], tables), path, first.iloc[:0], layout.index)
+
+
+def _write_as(
+    schema: pa.Schema,
+    tables: Iterator[pa.Table],
+    path: Path,
+    head: pd.DataFrame,
+    index: Sequence[str],
+) -> None:
+    """A file has one schema, so it is begun again when a key or a sum outgrows its type."""
+    noted = schema.with_metadata(_pandas_note(head, schema, index))
+    with pq.ParquetWriter(path, noted) as writer:
+        for table in tables:
             try:
-                writer.write_table(table.cast(schema))
+                writer.write_table(table.cast(noted))
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-                raise OutputError(
-                    "A column changed its type from one batch of rows to the next, which Parquet "
-                    "cannot hold. Write to .csv."
-                ) from None
+                break
+        else:
+            return
+    wider = _wider(schema, table.schema)
+    grown = {
+        new.name: "Int64"
+        for old, new in zip(schema, wider, strict=True)
+        if old.type != new.type == pa.int64()
+    }
+    with (
+        TemporaryDirectory(dir=path.parent) as aside,
+        _opened(path.rename(Path(aside, path.name))) as begun,
+    ):
+        written = (_encoded_as(wider, begun.read_row_group(n)) for n in range(begun.num_row_groups))
+        _write_as(wider, chain(written, [table], tables), path, head.astype(grown), index)
+
+
+def _wider(schema: pa.Schema, other: pa.Schema) -> pa.Schema:
+    with suppress(pa.ArrowInvalid, pa.ArrowTypeError):
+        if (both := pa.unify_schemas([schema, other], promote_options="permissive")) != schema:
+            return both
+    raise OutputError(
+        "A column changed its type from one batch of rows to the next, which Parquet cannot hold. "
+        "Write to .csv."
+    )
+
+
+def _encoded_as(schema: pa.Schema, table: pa.Table) -> pa.Table:
+    """Parquet gives back a dictionary only of text, and Arrow casts no other values to one."""
+    columns = [
+        column.dictionary_encode() if pa.types.is_dictionary(field.type) else column
+        for field, column in zip(schema, table.columns, strict=True)
+    ]
+    return pa.table(columns, names=schema.names)
 
 
 def _pandas_note(
