@@ -11,11 +11,12 @@ from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 from helpers import require_program
 
-from duosynth import DuosynthError, DuosynthWarning, read_table, write_table
+from duosynth import DuosynthError, DuosynthWarning, Synthesizer, read_table, write_table
 from duosynth.tables.io.api import describe_source, write_batches
 from duosynth.tables.io.layout import Layout
 
@@ -93,6 +94,41 @@ def database(request, tmp_path):
 def test_a_table_comes_back(database):
     pd.testing.assert_frame_equal(read_table(database, table="t"), FRAME)
     pd.testing.assert_frame_equal(read_table(f"{database}#t"), FRAME)
+
+
+@pytest.mark.parametrize("waits", [["26h", "-1min", "0.25s"], ["1D", "2D", "30D"]])
+def test_zones_and_durations_come_back(database, waits):
+    at = pd.to_datetime(
+        ["2024-01-31 08:30", "2024-07-01", "2024-11-03 06:30:00.5", None],
+        format="ISO8601",
+        utc=True,
+    )
+    real = pd.DataFrame(
+        {"at": at.tz_convert("America/New_York"), "wait": pd.to_timedelta([*waits, None])}
+    )
+    write_batches([real[:2], real[2:]], f"{database}#times", Layout(), force=True)
+    found = read_table(f"{database}#times")
+    assert found.to_dict("list") == real.to_dict("list")
+    native = database.startswith("postgresql")
+    assert {type(cell) for cell in execute(database, "SELECT * FROM times")[0]} == (
+        {dt.datetime, dt.timedelta} if native else {str}
+    )
+
+
+@pytest.mark.parametrize("key", [2**59 + 1, 2**70 + 1])
+def test_a_long_decimal_key_keeps_its_digits(database, key):
+    write_table(pa.table({"id": [Decimal(key)]}), f"{database}#keys", force=True)
+    assert int(read_table(f"{database}#keys")["id"][0]) == key
+
+
+def test_decimal_keys_may_outgrow_their_type_in_a_later_batch(database):
+    name = 'id of "5%"'
+    real = pa.table({name: [Decimal(n) for n in range(79_001, 79_201)]})
+    model = Synthesizer(seed=0, recipe={"columns": {name: {"kind": "identifier"}}}).fit(real)
+    model.sample_to(f"{database}#keys", 21_000, force=True)
+    made = read_table(f"{database}#keys")[name]
+    assert made[0] < 100_000 < made.max()
+    assert made.nunique() == 21_000
 
 
 def test_a_query_is_sent_as_it_is(database):

@@ -1,7 +1,7 @@
 """Read a database table or query, and write a table, through SQLAlchemy."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,19 @@ from duosynth.core.files import new_file
 from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.arrow import to_arrow
 from duosynth.tables.io.arrow_types import is_period
+from duosynth.tables.io.cells.spellings import DurationSpelling
 from duosynth.tables.io.cells.writing import Speller
 from duosynth.tables.io.formats.source import Source
 from duosynth.tables.io.formats.urls import split_table, without_secrets
-from duosynth.tables.io.layout import Layout
+from duosynth.tables.io.layout import Form, Layout
 from duosynth.tables.io.names import check_names
 from duosynth.tables.io.values import in_batches, table_of
 
 _FETCHED_ROWS = 10_000
+_WITH_DURATIONS = ("postgresql", "oracle")
+_WITH_ZONES = (*_WITH_DURATIONS, "mssql")
+_DURATION = Form(family="duration", spelling=DurationSpelling(style="clock"))
+"""With a clock even for whole days, since `30 days` would be read back as a label."""
 _COLUMN_TYPES = (
     (pa.types.is_boolean, sa.Boolean),
     (pa.types.is_integer, sa.BigInteger),
@@ -101,13 +106,30 @@ def write(batches: Iterable[pd.DataFrame], address: str, layout: Layout, *, forc
     url, table = _destination(address)
     # A database has no type for periods. With no form, they are written as text.
     layout = layout.forgetting([n for n, f in layout.forms.items() if is_period(f.stored_type)])
-    speller = Speller(layout)
-    tables = (to_arrow(frame, layout, speller) for frame in batches)
+    speller, backend = Speller(layout), url.get_backend_name()
+    tables = (_storable(to_arrow(frame, layout, speller), backend) for frame in batches)
     if (file := _sqlite_file(url)) and not file.exists():
         with new_file(file, force=False) as staged:
             _fill(url.set(database=str(staged)), address, table, tables, force)
     else:
         _fill(url, address, table, tables, force)
+
+
+def _storable(table: pa.Table, backend: str) -> pa.Table:
+    return pa.table({name: _unaltered(table[name], backend) for name in table.column_names})
+
+
+def _unaltered(column: pa.ChunkedArray, backend: str) -> pa.Array | pa.ChunkedArray:
+    """As text, if the database has no type that would keep the values."""
+    kind = getattr(column.type, "value_type", column.type)
+    lacks_duration = pa.types.is_duration(kind) and backend not in _WITH_DURATIONS
+    if lacks_duration or (getattr(kind, "tz", None) and backend not in _WITH_ZONES):
+        return Speller(Layout(forms={"": _DURATION})).spell("", column.to_pandas())
+    if pa.types.is_decimal(kind) and not kind.scale and backend == "sqlite":
+        with suppress(pa.ArrowInvalid):  # its decimals are floats, which drop a long key's end
+            return column.cast(pa.int64())
+        return column.cast(pa.string())
+    return column
 
 
 def _fill(url: sa.URL, address: str, table: str, tables: Iterator[pa.Table], force: bool) -> None:
@@ -128,9 +150,23 @@ def _fill(url: sa.URL, address: str, table: str, tables: Iterator[pa.Table], for
         created.drop(connection, checkfirst=True)
         created.create(connection)
         for rows in chain([first], tables):
+            if url.get_backend_name() == "postgresql":
+                _widen(connection, created, rows.schema)
             if len(rows):
                 connection.execute(created.insert(), rows.rename_columns(keys).to_pylist())
         connection.commit()
+
+
+def _widen(connection: sa.Connection, table: sa.Table, schema: pa.Schema) -> None:
+    """Make room for keys and sums that have outgrown the first rows' decimals."""
+    names = connection.dialect.identifier_preparer
+    for column, kind in zip(table.columns, schema.types, strict=True):
+        if pa.types.is_decimal(kind) and kind.precision > getattr(column.type, "precision", 0):
+            column.type = _column_type(kind)
+            connection.exec_driver_sql(
+                f"ALTER TABLE {names.format_table(table)} "
+                f"ALTER {names.format_column(column)} TYPE {column.type}"
+            )
 
 
 def _column_type(kind: pa.DataType) -> sa.types.TypeEngine[Any]:
