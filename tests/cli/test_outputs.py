@@ -1,13 +1,15 @@
 """An output never costs an input, and one that cannot be written costs no work."""
 
+import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import pytest
 from helpers import mixed_table
 
-from duosynth import Synthesizer
+from duosynth import DuosynthError, Synthesizer
+from duosynth.core.progress import showing
 
 TARGET = "--target is_fraud"
 LONG = "x" * 300
@@ -30,6 +32,7 @@ def files():
         "fit real.csv --out real.csv",
         "fit link.csv --out out/../real.csv",
         "fit sqlite:///out/private/real.db#t --out out/private/real.db",
+        "fit real.csv --recipe r.toml --out r.toml",
         "inspect real.csv --write-recipe real.csv",
         "sample out/base.csv --out out/base.csv",
         "bias-variants out/base.csv --group amount>50 --out out",
@@ -44,6 +47,7 @@ def files():
 def test_force_never_replaces_what_the_command_reads(cli, real, command):
     Synthesizer("kde-shift", target="is_fraud").fit(real).save("out/base.csv")
     Path("link.csv").symlink_to("real.csv")
+    Path("r.toml").write_text("seed = 1")
     for name in ("report.json", "work/seed.json", "private/manifest.json"):
         Path("out", name).parent.mkdir(exist_ok=True)
         real.to_json(Path("out", name), orient="records", lines=True)
@@ -82,3 +86,47 @@ def test_a_tilde_that_names_no_user_is_part_of_the_name(cli):
     assert cli("simulate", "--rows", 100, "--out", "~$draft.csv").returncode == 0
     assert Path("~$draft.csv").is_file()
     assert cli("inspect", "~$draft.csv").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "command", ["simulate", "fit real.csv", "sample m", f"release real.csv {TARGET}"]
+)
+def test_a_url_is_refused_as_an_output(cli, command):
+    run = cli(*command.split(), "--out", "s3://bucket/x.csv")
+    assert (run.returncode, "upload" in run.stderr) == (2, True)
+    assert not files()
+
+
+def test_a_sample_goes_to_a_database_table(cli, real):
+    pytest.importorskip("sqlalchemy")
+    Synthesizer("kde-shift", target="is_fraud").fit(real).save("m")
+    assert cli("sample", "m", "--out", "sqlite:///made.db#t").returncode == 0
+    assert cli("inspect", "sqlite:///made.db#t").stdout.startswith("400 rows")
+
+
+def test_a_file_that_appears_during_the_run_survives(real):
+    def display(step, total):
+        Path("rows.csv").write_text("theirs")
+        return nullcontext(lambda steps: None)
+
+    model = Synthesizer("kde-shift", target="is_fraud").fit(real)
+    with showing(display), pytest.raises(DuosynthError, match="already exists"):
+        model.sample_to("rows.csv")
+    assert Path("rows.csv").read_text() == "theirs"
+
+
+def test_force_writes_through_a_link_and_keeps_the_mode(cli):
+    target = Path("data/rows")
+    target.parent.mkdir()
+    target.touch(0o600)
+    Path("link.csv").symlink_to(target)
+    assert cli("simulate", "--rows", 100, "--out", "link.csv", "--force").returncode == 0
+    assert Path("link.csv").is_symlink()
+    assert (len(target.read_text().splitlines()), target.stat().st_mode & 0o777) == (101, 0o600)
+
+
+def test_force_replaces_no_pipe(cli):
+    os.mkfifo("pipe")
+    Path("link.csv").symlink_to("pipe")
+    assert cli("simulate", "--rows", 100, "--out", "link.csv", "--force").returncode == 2
+    assert Path("pipe").is_fifo()

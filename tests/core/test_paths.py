@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 from helpers import mixed_table
 
-from duosynth import Synthesizer, compare, release
+from duosynth import DuosynthError, Synthesizer, compare, release
 
 QUICK = '[audit]\nclassifiers = ["decision-tree"]\nattack_rows = 100\n'
 
@@ -24,3 +26,17 @@ def test_a_tilde_means_the_home_folder_everywhere(tmp_path, monkeypatch):
 
     assert {"model.duosynth", "made.csv", "released", "compared"} < {p.name for p in home.iterdir()}
     assert not any(here.iterdir())
+
+
+@pytest.mark.parametrize("kind", [str, Path])
+def test_a_url_is_not_taken_for_a_folder(tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    real, url = mixed_table(200), kind("s3://ann:secret@bucket/x")
+    model = Synthesizer("kde-shift", target="is_fraud").fit(real)
+    for write in (model.save, lambda out: release(real, target="is_fraud", out=out)):
+        with pytest.raises(DuosynthError, match="upload") as refusal:
+            write(url)
+        assert "secret" not in str(refusal.value)
+    assert not any(tmp_path.iterdir())
+    Path("run:").mkdir()
+    model.save(kind("run:/m"))

@@ -35,6 +35,7 @@ def command(
     """Write a base table and five variants, each biased against a group in a known way."""
     from duosynth.studies.bias.api import write_variants
 
+    options.note_unused_filters(recipe)
     reports = write_variants(model, recipe, out, force=force)
     notify("These rows are unaudited. Check each table with `duosynth evaluate` before sharing.")
     print("table      TPR at 5% FPR  FPR ratio")

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from duosynth.cli.options import MODEL, Checkpoints, Data, Force, with_recipe
 from duosynth.cli.reading import READ
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 @with_recipe(MODEL, READ)
 def command(
     recipe: "Recipe",
+    context: Context,
     data: Data,
     out: Annotated[
         Path, Option(metavar="MODEL", parser=user_path, help="The model file to write.")
@@ -26,6 +27,7 @@ def command(
     from duosynth.synthesizer.api import Synthesizer
 
     spare_inputs([out], data)
+    spare_inputs([out], context.params["recipe"], what="recipe")
     check_new_file(out, force=force)
     plan = blueprint(recipe.engine, recipe.settings, single=recipe.single)
     shareable = plan.engine_type.traits.private

@@ -4,11 +4,15 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from duosynth.core.errors import notify
 from duosynth.core.files import user_path
+
+if TYPE_CHECKING:
+    from duosynth.recipe.model import Recipe
 
 Data = Annotated[str, Argument(metavar="DATA", help="The real table: a file or a database URL.")]
 OutFolder = Annotated[
@@ -84,6 +88,14 @@ def with_recipe(*groups: Flags) -> Callable[[Callable[..., None]], Callable[...,
         return run
 
     return decorate
+
+
+def note_unused_filters(recipe: "Recipe") -> None:
+    if any(recipe.filters.model_dump().values()):
+        notify(
+            "Ignored [filters]: these rows may repeat each other or copy real ones. "
+            "Only `duosynth release` applies them to its output."
+        )
 
 
 def _recipe_from(given: dict[str, Any]) -> Any:

@@ -3,8 +3,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from duosynth.cli.options import CLUSTER, RECIPE, SEED, SIZE, Force, with_recipe
-from duosynth.core.errors import notify
+from duosynth.cli.options import (
+    CLUSTER,
+    RECIPE,
+    SEED,
+    SIZE,
+    Force,
+    note_unused_filters,
+    with_recipe,
+)
+from duosynth.core.errors import OutputError, notify
 from duosynth.core.files import spare_inputs, user_path
 
 if TYPE_CHECKING:
@@ -25,8 +33,16 @@ def command(
     """Draw unaudited rows from a saved model."""
     from duosynth.synthesizer.api import Synthesizer
     from duosynth.tables.io.api import describe_source
+    from duosynth.tables.io.formats.urls import is_url, split_table
 
-    spare_inputs([user_path(out)], model, what="model")
+    if not is_url(out):
+        spare_inputs([user_path(out)], model, what="model")
+    elif split_table(out)[1] is None:
+        raise OutputError(
+            f"{describe_source(out)} is neither a local file nor a database table. Write a file "
+            "locally and then upload it, or name a table after a #, as in sqlite:///out.db#rows."
+        )
+    note_unused_filters(recipe)
     loaded = Synthesizer.load(model, cluster=recipe.cluster)
     loaded.sample_to(out, recipe.rows, rate=recipe.rate, where=where, seed=recipe.seed, force=force)
     notify("These rows are unaudited. Use `duosynth release` for rows that you will hand over.")

@@ -3,20 +3,29 @@
 import hashlib
 import os
 import re
+import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from duosynth.core.errors import OutputError
+from duosynth.core.errors import OutputError, SettingError
 
 PathLike = str | os.PathLike[str]
 _SQLITE_FILE = re.compile(r"sqlite[\w+]*:///(?:file:)?([^?#]+)")
+_SCHEME = re.compile(r"([A-Za-z][\w+.-]+:)/(/)?")
+STAGING_PREFIX = ".duosynth-"
 
 
 def user_path(path: PathLike) -> Path:
-    """Every path from a user goes through here, or `~` would name a new folder."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises on `~$book.xlsx`)
+    """Every path from a user goes through here, or `~` and `s3://` would name new folders."""
+    url = _SCHEME.match(os.fspath(path))
+    if url and (url[2] or not os.path.isdir(url[1])):  # noqa: PTH112  (a Path has lost one slash)
+        raise SettingError(  # the rest of a URL may hold a password
+            f"{url[1]}//... is a URL, and a local path is needed. "
+            "Write an output locally and then upload it; download an input first."
+        )
+    return _expanded(path)
 
 
 def holds(output: Path, source: object) -> bool:
@@ -25,7 +34,7 @@ def holds(output: Path, source: object) -> bool:
         return False
     database = _SQLITE_FILE.match(str(source))
     try:
-        file = user_path(database[1] if database else source).resolve(strict=True)
+        file = _expanded(database[1] if database else source).resolve(strict=True)
         return any(map(output.samefile, (file, *file.parents)))
     except (OSError, RuntimeError, ValueError):
         return False  # one of the two does not exist
@@ -44,7 +53,7 @@ def spare_inputs(outputs: Iterable[Path], *sources: object, what: str = "table")
 
 def check_new_file(path: Path, *, force: bool) -> None:
     """Refuse now, before any long work, what `new_file` would refuse afterwards."""
-    with _staging(path.parent, path):
+    with _staging(_behind(path).parent, path):
         _check_free(path, force=force)
 
 
@@ -52,26 +61,31 @@ def check_new_folder(path: Path, owned: Collection[str], *, force: bool) -> None
     if os.path.exists(path) and not path.is_dir():  # noqa: PTH110  (Path's raises on a long name)
         raise OutputError(f"{path} is a file. Give a folder name.")
     with _staging(path, path):
-        taken = [name for name in sorted(owned) if os.path.lexists(path / name)]
-    if taken and not force:
-        raise OutputError(f"{path} already holds {taken[0]}. Choose another name, or pass --force.")
+        _replaceable(path, owned, force=force)
 
 
 @contextmanager
 def new_file(path: Path, *, force: bool) -> Iterator[Path]:
     """Yield a path of the same name to write to; it becomes `path` if the block succeeds."""
-    with _staging(path.parent, path) as staging:
+    target = _behind(path)
+    with _staging(target.parent, path) as staging:
         _check_free(path, force=force)
-        yield staging / path.name
-        (staging / path.name).replace(path)
+        yield (staged := staging / path.name)
+        _check_free(path, force=force)  # it may have appeared meanwhile
+        with suppress(OSError):  # nothing is replaced, or the file system has no modes
+            shutil.copymode(target, staged)
+        staged.replace(target)
 
 
 @contextmanager
-def new_folder(path: Path, owned: Collection[str], *, force: bool) -> Iterator[Path]:
+def new_folder(
+    path: Path, owned: Collection[str], *, force: bool, rescued: Mapping[Path, Path] | None = None
+) -> Iterator[Path]:
     """Yield a folder to fill; its entries then replace the `owned` entries of `path`.
 
     An owned entry that was not written again is removed, so that nothing stale stays beside new
-    results. Anything else in `path` is the user's, and is left alone.
+    results. Anything else in `path` is the user's, and is left alone. `rescued`, which the block
+    may fill, maps what must outlive the owned entries to its place in the yielded folder.
     """
     check_new_folder(path, owned, force=force)
     with _staging(path, path) as staging:
@@ -79,8 +93,11 @@ def new_folder(path: Path, owned: Collection[str], *, force: bool) -> Iterator[P
         new.mkdir()
         old.mkdir()
         yield new
-        moves = [(path / name, old / name) for name in owned if os.path.lexists(path / name)]
-        _move_all(moves + [(entry, path / entry.name) for entry in sorted(new.iterdir())])
+        moves = dict(rescued or {})
+        for name in _replaceable(path, owned, force=force):  # they may have appeared meanwhile
+            moves.setdefault(path / name, old / name)
+        _keep_restrictions(path, new)
+        _move_all([*moves.items(), *((e, path / e.name) for e in sorted(new.iterdir()))])
 
 
 def files_in(folder: Path) -> Iterator[Path]:
@@ -99,8 +116,17 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _expanded(path: PathLike) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises on `~$book.xlsx`)
+
+
+def _behind(path: Path) -> Path:
+    """A link is written through, as by a shell's `>`."""
+    return Path(os.path.realpath(path))
+
+
 def _lies_in(output: Path, source: object) -> bool:
-    if not (isinstance(source, str | os.PathLike) and os.path.isdir(folder := user_path(source))):  # noqa: PTH112
+    if not (isinstance(source, str | os.PathLike) and os.path.isdir(folder := _expanded(source))):  # noqa: PTH112
         return False
     return output.resolve().is_relative_to(folder.resolve())
 
@@ -108,8 +134,25 @@ def _lies_in(output: Path, source: object) -> bool:
 def _check_free(path: Path, *, force: bool) -> None:
     if path.is_dir():
         raise OutputError(f"{path} is a folder. Give a file name.")
+    if path.exists() and not path.is_file():
+        raise OutputError(f"{path} is a pipe or a device. Give a file name.")
     if path.exists() and not force:
         raise OutputError(f"{path} already exists. Choose another name, or pass --force.")
+
+
+def _replaceable(path: Path, owned: Collection[str], *, force: bool) -> list[str]:
+    taken = [name for name in sorted(owned) if os.path.lexists(path / name)]
+    if taken and not force:
+        raise OutputError(f"{path} already holds {taken[0]}. Choose another name, or pass --force.")
+    return taken
+
+
+def _keep_restrictions(old: Path, new: Path) -> None:
+    """No entry is more open than the one that it replaces, nor than it was made."""
+    for entry in list(new.rglob("*")):
+        with suppress(OSError):  # nothing is replaced, or the file system has no modes
+            if (earlier := old / entry.relative_to(new)).is_dir() == entry.is_dir():
+                entry.chmod(entry.stat().st_mode & earlier.stat().st_mode)
 
 
 @contextmanager
@@ -118,7 +161,7 @@ def _staging(folder: Path, output: Path) -> Iterator[Path]:
     created = [parent for parent in (folder, *folder.parents) if not os.path.lexists(parent)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".duosynth-", dir=folder) as name:
+        with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=folder) as name:
             yield Path(name)
     except OSError as error:
         raise OutputError(

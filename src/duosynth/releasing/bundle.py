@@ -1,12 +1,15 @@
 """The folder that a release writes: what is in it, and when it may be replaced."""
 
+import json
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import date
 from pathlib import Path
 from typing import get_args
 
-from duosynth.core.errors import OutputError
-from duosynth.core.files import check_new_folder, new_folder, spare_inputs
+from duosynth.core.errors import OutputError, notify
+from duosynth.core.files import STAGING_PREFIX, check_new_folder, new_folder, spare_inputs
 from duosynth.tables.io.api import TableSource
 from duosynth.tables.io.layout import Suffix
 
@@ -32,12 +35,25 @@ def new_bundle(out: Path, source: TableSource, *, force: bool) -> Iterator[Path]
     spare_inputs((out / name for name in FOLDERS), source)
     check_new_folder(out, FOLDERS, force=force)
     _spare_other_files(out)
-    with new_folder(out, FOLDERS, force=force) as staged:
+    _name_leftovers(out)
+    rescued: dict[Path, Path] = {}
+    with new_folder(out, FOLDERS, force=force, rescued=rescued) as staged:
         (staged / "share").mkdir()
         (staged / "private").mkdir(mode=0o700)
         yield staged
         for path in (staged / "private").iterdir():
             path.chmod(0o600)
+        if added := _unlisted(out):
+            kept = Path(tempfile.mkdtemp(prefix=f"kept-{date.today()}-", dir=staged))  # owner-only
+            for name in added:
+                (kept / name).parent.mkdir(exist_ok=True)
+                rescued[out / name] = kept / name
+    if added:
+        more = f" and {len(added) - 1:,} more" if added[1:] else ""
+        notify(
+            f"Moved {added[0]!r}{more} to {out / kept.name}: "
+            "the earlier release's manifest does not list what is kept there."
+        )
 
 
 def contents(folder: Path) -> dict[str, Path]:
@@ -50,6 +66,26 @@ def contents(folder: Path) -> dict[str, Path]:
         elif inner.is_symlink() or inner.exists():
             found[name] = inner
     return found
+
+
+def _name_leftovers(out: Path) -> None:
+    """They are never deleted: another run may be writing there."""
+    for folder in sorted(out.glob(f"{STAGING_PREFIX}*")):
+        notify(
+            f"{folder} may hold unaudited rows, from a run that was killed or is still going. "
+            "Delete it once no other run is writing there."
+        )
+
+
+def _unlisted(out: Path) -> list[str]:
+    """What the release in `out` did not write: everything, if its manifest cannot say."""
+    found = contents(out)
+    files = {name for name, path in found.items() if path.is_file()}
+    written: set[str] = set()
+    if MANIFEST in files:
+        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+            written = files & {MANIFEST, *json.loads(found[MANIFEST].read_bytes())["files"]}
+    return [name for name in found if name not in written]
 
 
 def _spare_other_files(out: Path) -> None:
