@@ -1,3 +1,4 @@
+import os
 import resource
 import signal
 import subprocess
@@ -97,10 +98,12 @@ def test_bad_input_gets_one_message_and_changes_nothing(cli, real, file, text, f
 
 @pytest.fixture
 def ctrl_c_heeded():
-    """A background job ignores Ctrl-C, and its children would inherit that."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    """A background job ignores Ctrl-C or a hangup, and its children would inherit that."""
+    stops = (signal.SIGINT, signal.SIGHUP)
+    before = {stop: signal.signal(stop, signal.default_int_handler) for stop in stops}
     yield
-    signal.signal(signal.SIGINT, before)
+    for stop, handler in before.items():
+        signal.signal(stop, handler)
 
 
 def is_writing(folder):
@@ -109,7 +112,7 @@ def is_writing(folder):
 
 
 @pytest.mark.usefixtures("ctrl_c_heeded")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_sample_leaves_the_earlier_file(model, tmp_path, stop):
     (tmp_path / "rows.csv").write_text("earlier")
     command = [*DUOSYNTH, "sample", model, "--out", "rows.csv", "--rows", "100000000", "--force"]
@@ -143,3 +146,41 @@ def test_only_a_dp_model_is_said_to_be_shareable(cli, real):
     assert "as private as the table" in cli(*FIT, "--engine", "kde-shift").stdout
     private = ["--engine", "dp", "--set", "rounds=0", "--set", "epsilon=20", "--force"]
     assert "guarantee covers" in cli(*FIT, *private).stdout
+
+
+def test_a_hangup_does_not_stop_a_command_under_nohup(model, tmp_path):
+    command = ["nohup", *DUOSYNTH, "sample", model, "--out", "rows.csv", "--rows", "100000"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+        next(line for line in run.stderr if "Sampling" in line)
+        run.send_signal(signal.SIGHUP)
+        run.communicate()
+    assert run.returncode == 0
+
+
+def test_sample_says_that_it_applies_no_filter(cli, model):
+    for value in ("true", "false"):
+        Path("r.toml").write_text(f"[filters]\ndrop_copies = {value}")
+        run = cli("sample", model, "--recipe", "r.toml", "--out", f"{value}.csv")
+        assert (run.returncode, "Ignored [filters]" in run.stderr) == (0, value == "true")
+
+
+def test_a_release_that_nobody_reads_finishes_with_its_verdicts_code(real):
+    real[["amount", "is_fraud"]].to_csv("real.csv", index=False)
+    flags = "--target is_fraud --engine kde-shift --classifiers decision-tree --seed 0 --strict"
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as closed:
+        command = [*DUOSYNTH, "release", "real.csv", "--out", "out", *flags.split()]
+        assert subprocess.run(command, stdout=closed, stderr=closed).returncode == 3
+    assert Path("out/private/manifest.json").is_file()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize(
+    ("command", "code"), [("inspect real.csv --json", 2), ("simulate --rows 100 --out s.csv", 0)]
+)
+def test_a_full_standard_output_fails_only_a_command_whose_product_it_is(real, command, code):
+    with Path("/dev/full").open("w") as full:
+        run = subprocess.run([*DUOSYNTH, *command.split()], stdout=full, stderr=subprocess.PIPE)
+    assert (run.returncode, run.stderr.count(b"No space left")) == (code, 1)
+    assert b"Traceback" not in run.stderr

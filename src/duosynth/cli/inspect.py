@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from duosynth.cli.console import require_printed
 from duosynth.cli.options import RECIPE, TARGET, Data, Force, with_recipe
 from duosynth.cli.reading import READ
 from duosynth.core.errors import listed
@@ -37,10 +38,11 @@ def command(
     found = inspection.to_dict()
     if as_json:
         print(json.dumps(found, indent=2))
-        return
-    _show(found)
-    if write_recipe is not None:
-        print(f"\nWrote the recipe to {write_recipe}. Edit it, then pass it with --recipe.")
+    else:
+        _show(found)
+        if write_recipe is not None:
+            print(f"\nWrote the recipe to {write_recipe}. Edit it, then pass it with --recipe.")
+    require_printed()
 
 
 def _show(found: dict[str, Any]) -> None:

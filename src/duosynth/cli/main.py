@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from duosynth.cli.console import console_output
+from duosynth.cli.console import console_output, require_printed
 from duosynth.core.errors import DuosynthError
 
 # Each name is a module of this package, with a function called `command`.
@@ -35,6 +35,7 @@ for _name in _COMMANDS:
 def _show_version(asked: bool) -> None:
     if asked:
         print(f"duosynth {import_module('duosynth').__version__}")
+        require_printed()
         raise typer.Exit
 
 
@@ -47,14 +48,21 @@ def _root(
     """Turn a private, imbalanced table into an audited synthetic one that trains the same model."""
 
 
+def _hang_up(number: int, _: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # a closing terminal sends two: let the tidying finish
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     # Being told to stop unwinds as Ctrl-C does, so that staged output is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, _hang_up)
     # Collecting the libraries' objects takes a fifth of a second, just before the process ends.
     atexit.register(gc.freeze)
-    try:
-        with console_output():
+    with console_output():
+        try:
             app(prog_name="duosynth")
-    except DuosynthError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        except DuosynthError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(2)
