@@ -4,6 +4,8 @@ import json
 import os
 import signal
 import socket
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -82,3 +84,20 @@ def test_an_address_with_no_scheduler_gets_advice(cli, monkeypatch):
         run = cli("fit", "real.csv", "--out", "m", "--cluster", address)
     assert run.returncode == 2
     assert "dask scheduler" in run.stderr
+
+
+def test_losing_the_last_worker_gets_a_notice_and_the_scheduler_one_message(tmp_path):
+    Synthesizer("kde-shift", target="is_fraud").fit(mixed_table(200)).save(tmp_path / "m")
+    off = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    off["scheduler_kwargs"]["dashboard"] = False
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", **off) as up:
+        job = f"-m duosynth sample m --rows 100000000 --out r.csv --cluster {up.scheduler_address}"
+        run = subprocess.Popen(
+            [sys.executable, *job.split()], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+        )
+        while run.poll() is None and tasks_done(up) < 3:
+            time.sleep(0.02)
+        up.scale(0)
+        next(line for line in run.stderr if "no workers" in line)
+    (message,) = run.communicate()[1].splitlines()
+    assert (run.returncode, "scheduler went away" in message) == (2, True)

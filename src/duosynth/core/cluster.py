@@ -1,7 +1,7 @@
 """Run the executor seam on Dask distributed."""
 
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -12,6 +12,7 @@ from duosynth.core.errors import DuosynthError, SettingError, notify, require_ex
 from duosynth.core.executor import Workers, running_on
 
 _CONNECT_SECONDS = 10
+_LOOK_SECONDS = 2
 _connected: ContextVar[str | None] = ContextVar("connected", default=None)
 
 
@@ -23,12 +24,13 @@ def on_cluster(address: str | None) -> Iterator[None]:
         return
     require_extra("cluster", "--cluster", "distributed")
     from distributed import KilledWorker
+    from distributed.client import ClosedClientError
 
     token = _connected.set(address)
     try:
         with _connect(address) as client, running_on(_workers(client)):
             yield
-    except (KilledWorker, CancelledError) as error:
+    except (KilledWorker, CancelledError, ClosedClientError) as error:
         raise DuosynthError(
             f"The cluster at {address} lost a task: its workers kept dying, or the scheduler "
             "went away. See their logs, and give the workers more memory if they ran out."
@@ -63,11 +65,19 @@ def _workers(client: Any) -> Workers:
     ours, theirs = version("duosynth"), client.run(version, "duosynth", on_error="return")
     if others := [worker for worker, found in theirs.items() if found != ours]:
         raise SettingError(f"The worker {others[0]} lacks duosynth {ours}. Install it there.")
-    if not theirs:
-        notify("The cluster has no workers yet. Waiting for one; start them with `dask worker`.")
     # Submitted rather than scattered, so that the scheduler can replace a lost copy.
     share = partial(client.submit, _same, pure=False)
-    return Workers(client.get_executor(pure=False), max(sum(client.nthreads().values()), 1), share)
+    count = max(sum(client.nthreads().values()), 1)
+    return Workers(client.get_executor(pure=False), count, share, partial(_result_of, client))
+
+
+def _result_of(client: Any, future: Future[Any]) -> Any:
+    """Dask waits for a worker in silence, whether none has come yet or the last has died."""
+    while not wait([future], _LOOK_SECONDS).done:
+        if not client.scheduler_info()["n_workers"]:
+            notify("The cluster has no workers. Waiting for one; start them with `dask worker`.")
+            break
+    return future.result()
 
 
 def _same(value: object) -> object:

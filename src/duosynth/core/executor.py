@@ -29,6 +29,7 @@ class Workers:
     count: int
     share: Callable[[Any], Any]
     """Sends a value once, and returns what stands for it in a task's arguments."""
+    result_of: Callable[[Future[Any]], Any] = Future.result
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,8 @@ def _on_workers(
 ) -> Iterator[Result]:
     send, shared = remote.executor.submit, remote.share(function)
     window = 2 * remote.count
-    for result, notices in _in_order(lambda task: send(_on_worker, shared, task), tasks, window):
+    done = _in_order(lambda task: send(_on_worker, shared, task), tasks, window, remote.result_of)
+    for result, notices in done:
         for notice in notices:
             notify(notice)
         yield result
@@ -167,16 +169,19 @@ def _as_task(job: Callable[[], Result]) -> Result:
 
 
 def _in_order(
-    submit: Callable[[Task], Future[Result]], tasks: Iterable[Task], window: int
+    submit: Callable[[Task], Future[Result]],
+    tasks: Iterable[Task],
+    window: int,
+    result_of: Callable[[Future[Result]], Result] = Future.result,
 ) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
             pending.append(submit(task))
             if len(pending) >= window:
-                yield pending.popleft().result()
+                yield result_of(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield result_of(pending.popleft())
     finally:
         for future in pending:
             future.cancel()
