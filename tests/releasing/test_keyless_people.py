@@ -108,3 +108,17 @@ def test_birth_dates_in_a_categorical_are_written(people, tmp_path):
     real = purchases(people).astype({"dob": "category"})
     Synthesizer(target="is_fraud", seed=0).fit(real).sample_to(tmp_path / "rows.csv")
     assert pd.read_csv(tmp_path / "rows.csv")["dob"].notna().mean() == (people > 32)
+
+
+@pytest.mark.filterwarnings("ignore::duosynth.DuosynthWarning")
+@pytest.mark.parametrize("select", [None, {"trials": 1, "top_features": 1, "overlap": False}])
+def test_bins_do_not_hide_them_from_protection_or_the_audit(tmp_path, select):
+    real = purchases(people=300, rows=3000).drop(columns=["dob", "zip"])
+    real["age"] = (real["income"] % 60 + 18).astype(int)
+    real["job"] = np.where(real["income"] % 25 == 0, "job " + real["age"].astype(str), "clerk")
+    real.loc[real["income"] % 25 > 12, "job"] = "nurse"
+    steps = {"bins": {"income": {"quantiles": 5}}, "select": select}
+    done = release(real, target="is_fraud", out=tmp_path, seed=0, recipe=QUICK | {"prepare": steps})
+    assert done.report.to_dict()["customer"].startswith("income, ")
+    rows = Synthesizer.load(done.private / "model.duosynth").sample(seed=0)
+    assert set(rows["job"]) == {"clerk", "nurse"}

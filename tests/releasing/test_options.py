@@ -1,5 +1,6 @@
 """Options that could otherwise stop a release after its fit."""
 
+import json
 import tomllib
 
 import numpy as np
@@ -70,3 +71,33 @@ def test_a_wrong_time_column_is_answered_with_real_ones(tmp_path, time):
     data = small().assign(ts=pd.date_range("2024", periods=400, freq="7h"))
     with pytest.raises(DuosynthError, match=r"for --time\. Choose from: amount, .*, ts\.$"):
         run(tmp_path / "out", data, time=time)
+
+
+def test_a_group_may_name_a_value_that_gets_a_code(tmp_path):
+    def rates(out, group):
+        steps = {"label_encode": "channel"}
+        made = run(tmp_path / out, engine="kde-shift", audit={"groups": group}, prepare=steps)
+        manifest = json.loads((made.private / "manifest.json").read_text())
+        return made.report.to_dict()["utility"][0]["fairness"], manifest["preparation"]["keys"]
+
+    by_value, keys = rates("a", "channel=store")
+    by_code, _ = rates("b", f"channel={keys['channel'].index('store')}")
+    assert by_value[0]["inside"] is not None
+    assert by_value == [found | {"group": "channel=store"} for found in by_code]
+
+
+@pytest.mark.filterwarnings("ignore::duosynth.DuosynthWarning")
+@pytest.mark.parametrize(
+    ("bins", "group", "noted"),
+    [
+        ({"width": 10}, "age>55", True),
+        ({"width": 10}, "age>=50", False),
+        ({"quantiles": 4}, "age<30", True),
+        ({"quantiles": 4}, "age<0.5", False),
+    ],
+)
+def test_a_group_that_the_bins_change_is_pointed_out(tmp_path, bins, group, noted):
+    real = mixed_table(400, rate=0.25)[["age", "channel", "is_fraud"]]
+    steps = {"bins": {"age": bins}}
+    made = run(tmp_path, real, engine="kde-shift", audit={"groups": group}, prepare=steps)
+    assert ("goes by the bins of 'age'" in str(made.report.to_dict()["notes"])) == noted

@@ -148,3 +148,28 @@ def test_a_seed_given_to_the_first_search_is_kept(real, cli):
     for flag in ("--seed=7", "--force"):
         assert cli(*TUNE, "--trials", 1, "--out", "out", flag).returncode == 0
     assert load_recipe("out/recipe.toml").seed == 7
+
+
+def test_the_sweep_sees_a_column_that_a_rule_computes(cli):
+    real = pd.DataFrame(np.random.default_rng(0).integers(1, 999, (2000, 5)), columns=[*"abcde"])
+    real["total"] = real.sum(axis=1)
+    real.assign(y=real["total"].between(2400, 2600)).to_csv("real.csv", index=False)
+    Path("r.toml").write_text("[tune]\nnoise_scales = [1]")
+    done = cli("noise-sweep", "real.csv", "--target=y", "--recipe=r.toml", "--seed=0", "--out=out")
+    none, most = report("out")["noise"]["points"]
+    assert none["both_sets"] > 0.95 > 0.3 > most["both_sets"]
+    assert "most noise tried" not in done.stderr
+
+
+def test_a_sweep_that_finds_no_limit_says_so(real, cli):
+    Path("r.toml").write_text("[tune]\nnoise_scales = [1e-9]")
+    flags = ["--target", "is_fraud", "--recipe", "r.toml", "--seed", 0, "--out", "out"]
+    assert "Even the most noise tried, 1e-09" in cli("noise-sweep", "real.csv", *flags).stderr
+
+
+def test_a_search_whose_trials_all_tie_says_so(real, cli):
+    real.assign(channel=real["is_fraud"].map({0: "store", 1: "online"})).to_csv(
+        "real.csv", index=False
+    )
+    done = cli(*TUNE, "--trials=2", "--seed=0", "--criterion=synthetic-synthetic", "--out=out")
+    assert done.returncode == 0 and "have the same TPR" in done.stderr

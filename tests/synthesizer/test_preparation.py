@@ -145,3 +145,60 @@ def test_rules_that_the_bins_follow_are_kept(ledger):
 def test_a_sum_that_is_found_does_not_undo_bins(ledger):
     rows = sampled(ledger[[*"abcd", "total"]], {"total": {"width": 50}})
     assert (rows["total"] % 50 == 0).all()
+
+
+@pytest.mark.parametrize(("heap", "sign"), [(0, 1), (-1, 1), (0, -1)])
+def test_a_heap_that_fills_many_quantiles_stays_apart_from_the_other_numbers(heap, sign):
+    cells = pd.Series(np.r_[np.full(950, heap), sign * np.arange(1, 51)], name="x")
+    binned = Bins.learn(cells, BinOptions(quantiles=10)).apply(cells)
+    assert binned.min() == 0
+    assert set(binned[cells == heap]).isdisjoint(binned[cells != heap])
+
+
+def test_a_binned_column_keeps_its_declared_bounds_and_its_say_on_blanks(table):
+    recipe = {
+        "prepare": {"bins": {"age": {"width": 10}, "score": {"quantiles": 4}}},
+        "columns": {"AGE": {"min": 35, "max": 59}, "score": {"missing": False}},
+    }
+    rows = Synthesizer(target="is_fraud", seed=0, recipe=recipe).fit(table).sample()
+    assert set(rows["age"]) == {30, 40, 50}
+    assert rows["score"].notna().all()
+
+
+def test_noise_makes_no_heap_at_a_bound_and_keeps_a_real_one():
+    rng = np.random.default_rng(0)
+    amount = rng.lognormal(3, 1.5, 4000).round(2)
+    months = np.where(rng.random(4000) < 0.5, -1, rng.integers(10, 300, 4000))
+    real = pd.DataFrame({"amount": amount, "months": months})
+    rows = Synthesizer(seed=0, recipe={"prepare": {"noise": 0.2}}).fit(real).sample()
+    assert rows["amount"].value_counts(normalize=True).max() < 0.01
+    assert (rows["months"] == -1).mean() == pytest.approx(0.5, abs=0.03)
+    assert not rows["months"].between(0, 9).any()
+
+
+def test_noise_moves_rows_on_and_off_a_heap_as_often_as_categories():
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random(20_000) < 0.5, 0, rng.uniform(1, 9, 20_000))[:, None]
+    noisy = add_noise(Matrix((Field(name="x"),), values), "x", PrepareOptions(noise=0.4), 1)
+    assert ((noisy.values == 0) != (values == 0)).mean() == pytest.approx(0.4 / 2, abs=0.02)
+
+
+def selected(real, top_features):
+    select = {"trials": 2, "best_models": 1, "top_features": top_features, "overlap": False}
+    return set(fitted(real, select=select).sample(5)) - {"is_fraud"}
+
+
+def test_selection_sees_a_column_that_a_rule_computes():
+    real = pd.DataFrame(np.random.default_rng(0).integers(1, 999, (2000, 3)), columns=[*"abc"])
+    real["total"] = real.sum(axis=1)
+    assert selected(real.assign(is_fraud=(real["total"] > 2100).astype(int)), 1) == {"total"}
+
+
+def test_selection_keeps_both_ends_of_a_telling_gap():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.normal(size=(2000, 6)).round(2), columns=[*"abcdef"])
+    real["is_fraud"] = (rng.random(2000) < 0.1 + 0.1 * (real["a"] > 0)).astype(int)
+    real["opened"] = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(0, 3e7, 2000), "s")
+    waits = rng.integers(1, np.where(real["is_fraud"], 3000, 300_000))
+    real["paid"] = real["opened"] + pd.to_timedelta(waits, "s")
+    assert selected(real, 2) == {"opened", "paid"}

@@ -66,10 +66,11 @@ def encode_tables(
     known = known or Provenance(_likely_owners(frames[0], kinds, recipe))
     columns = _coded(frames, {k: v for k, v in kinds.items() if k not in absent}, recipe, known)
     time = _time_column(columns, recipe)
-    customers = find_customers(frames[0], frames[1], kinds, recipe)
+    customers = find_customers(*(known.unprepared or (frames[0], frames[1])), kinds, recipe)
     owners = [*customers.owners, None]
     times = _times(frames, columns, time)
-    groups = [parse_condition(text).on(frames[0].columns) for text in recipe.audit.groups]
+    texts = (known.groups.get(text, text) for text in recipe.audit.groups)
+    groups = [parse_condition(text).on(frames[0].columns) for text in texts]
     parts = [
         Rows(
             index=labels.rows[i],

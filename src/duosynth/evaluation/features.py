@@ -1,7 +1,7 @@
 """The three tables of an audit as numbers in one coding, and cheap views of their rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -121,6 +121,10 @@ class Provenance:
     """Each training row's person, as the model's values were protected."""
     invented: tuple[str, ...] = ()
     """The columns in which it made up categories, in place of those that few people hold."""
+    unprepared: tuple[pd.DataFrame, pd.DataFrame] | None = None
+    """The training and held-out rows before bins and codes, which may hide who is who."""
+    groups: Mapping[str, str] = field(default_factory=dict)
+    """For a group that names a label-encoded value, the condition on its code."""
 
 
 @dataclass(frozen=True)

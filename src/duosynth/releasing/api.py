@@ -23,7 +23,7 @@ from duosynth.releasing.filters import Drawn, draw_privately, draw_release
 from duosynth.releasing.holdout import Parts, split_by_coin, split_table
 from duosynth.releasing.keys import with_held_out_keys
 from duosynth.releasing.manifest import write_manifest
-from duosynth.releasing.provenance import provenance_of
+from duosynth.releasing.provenance import provenance_of, regrouped
 from duosynth.report.api import Report, require_target, write_report
 from duosynth.report.page import write_text
 from duosynth.report.subject import Origin, subject_of
@@ -187,7 +187,7 @@ def _audit(
 ) -> Evaluation:
     real = train.frame, model.description.view(split.holdout)
     synthetic = load_table(written, recipe, like=train).frame
-    known = provenance_of(model, split.train.frame, recipe)
+    known = provenance_of(model, split.train.frame, split.holdout, recipe)
     target = model.description.classes.target
     weights = stood_for(written, written.frame, target), stood_for(split.whole, train.frame, target)
     found = audit(synthetic, *real, split.audited(recipe), derive(seed, "audit"), known, weights)
@@ -198,6 +198,9 @@ def _audit(
         for name, whole in (("real", split.whole), ("synthetic", written))
         if whole.source_rows
     ]
+    for note in regrouped(model, split.train.frame, recipe):
+        notify(note)
+        notes.append(note)
     return found.model_copy(update={"notes": (*found.notes, *notes)})
 
 

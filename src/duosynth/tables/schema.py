@@ -247,9 +247,19 @@ def _with_kin(identifiers: dict[str, Profile]) -> dict[str, Profile]:
 
 
 def learn_schema(
-    features: pd.DataFrame, labels: Codes, recipe: Recipe, seed: int, *, sharp: bool = False
+    features: pd.DataFrame,
+    labels: Codes,
+    recipe: Recipe,
+    seed: int,
+    *,
+    sharp: bool = False,
+    unbinned: pd.DataFrame | None = None,
 ) -> Schema:
-    """For a `sharp` engine, alike categories share levels, and more flags are looked up."""
+    """For a `sharp` engine, alike categories share levels, and more flags are looked up.
+
+    People are told apart in the `unbinned` features, since a bin may hide who is who.
+    """
+    details = features if unbinned is None else unbinned
     profiles = dict(profiles_of(features, recipe))
     findings, columns, suspects, identifiers = {}, {}, [], {}
     with progress("Studying the columns", 2 * len(profiles)) as advance:
@@ -264,8 +274,8 @@ def learn_schema(
             profile.forget()
             advance(1)
         keys = [name for name, finding in findings.items() if finding.kind == "key"]
-        owner = owner_columns(features, keys, recipe)
-        owners = owners_by(features, owner)
+        owner = owner_columns(details, keys, recipe)
+        owners = owners_by(details, owner)
         for name, finding in findings.items():
             rng = stream(seed, "column", name)
             profile = profiles.pop(name).owned_by(owners)

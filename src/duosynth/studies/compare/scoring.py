@@ -37,7 +37,7 @@ def examine(
     started = time.perf_counter()
     frames = sampled(model, real, recipe, seed)
     seconds = time.perf_counter() - started
-    tables = frames.encoded(audited, provenance_of(model, real.real, recipe))
+    tables = frames.encoded(audited, provenance_of(model, real.real, real.holdout, recipe))
     privacy = measure_privacy(tables, derive(seed, "privacy"))
     generators = model.details()["generators"]
     return Findings(

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from duosynth.core.cluster import on_cluster
-from duosynth.core.errors import DuosynthError, FitError, SettingError, require_extra
+from duosynth.core.errors import DuosynthError, FitError, SettingError, notify, require_extra
 from duosynth.core.files import PathLike, check_new_folder, holds, new_folder, spare_inputs
 from duosynth.engines.registry import blueprint
 from duosynth.recipe.model import Recipe
@@ -23,7 +23,7 @@ from duosynth.studies.tune.page import render_page
 from duosynth.studies.tune.results import Findings, Search
 from duosynth.studies.tune.rows import SearchRows
 from duosynth.studies.tune.search import merit, search
-from duosynth.studies.tune.trial import with_values
+from duosynth.studies.tune.trial import Trial, with_values
 from duosynth.studies.workspace import Job, Workspace, digest
 from duosynth.tables.io.api import TableSource, load_table
 
@@ -50,6 +50,7 @@ def tune(
         rows, recipe, findings = _before_search(data, recipe, work)
         trials = sorted(search(rows, work, deadline), key=lambda trial: -merit(trial, recipe))
     won = merit(trials[0], recipe) >= 0
+    _notify_of_a_tie(trials, recipe)
     found = Search(
         engine=recipe.engine,
         criterion=recipe.tune.criterion,
@@ -127,10 +128,30 @@ def _before_search(
     if options.noise_loss is not None:
         key = digest(rows.digest(), "noise", options.noise_loss, options.noise_scales)
         sweep = work.result(Job(key, partial(sweep_noise, rows, options.noise_loss)), Sweep)
+        _notify_of_no_limit(sweep)
         noise = {"noise": sweep.chosen}
         rows, recipe = rows.updated(prepare=noise), recipe.updated(prepare=noise)
     size = len(rows.split.holdout)
     return rows, recipe, Findings(validation_rows=size, classifier=classifier, noise=sweep)
+
+
+def _notify_of_no_limit(sweep: Sweep) -> None:
+    if sweep.chosen and sweep.chosen == sweep.points[-1].noise:
+        notify(
+            f"Even the most noise tried, {sweep.chosen:g}, cost little TPR. The signal may be "
+            "weak, or lie in the time or a binned column, which get no noise. The other columns "
+            "can be far from real: check a release's resemblance, or lower prepare.noise."
+        )
+
+
+def _notify_of_a_tie(trials: list[Trial], recipe: Recipe) -> None:
+    merits = [score for trial in trials if (score := merit(trial, recipe)) >= 0]
+    if len(merits) > 1 and min(merits) == max(merits):
+        notify(
+            f"All {len(merits)} trials that could win have the same TPR, so the search is no "
+            "ground for preferring the winner. The validation rows may hold too few of the rare "
+            "class."
+        )
 
 
 def _write(

@@ -11,8 +11,10 @@ from duosynth.core.recall import tpr_at_fpr
 from duosynth.core.records import Record
 from duosynth.core.seeds import derive, stream
 from duosynth.studies.tune.proposals import Values, propose
-from duosynth.studies.tune.rows import Encoded, SearchRows
+from duosynth.studies.tune.rows import SearchRows
 from duosynth.synthesizer.preparation.boosters import LIGHTGBM_SPACE, fit_booster, validation_rows
+from duosynth.synthesizer.preparation.made_columns import with_made_columns
+from duosynth.tables.matrix import Mask, Matrix
 
 
 class TunedClassifier(Record):
@@ -24,7 +26,9 @@ class TunedClassifier(Record):
 def tune_classifier(rows: SearchRows) -> TunedClassifier:
     """It is scored on a share of the fitting rows, so the validation rows stay new to it."""
     options, seed = rows.recipe.tune, derive(rows.seed, "classifier")
-    measure = partial(_measure, rows.encoded(), seed)
+    data = rows.encoded()
+    train = with_made_columns(data.schema, data.train, stream(seed, "made"))
+    measure = partial(_measure, train, data.train_rare, seed)
     history: list[tuple[Values, float]] = []
     fitted = []
     with progress("Tuning the classifier", options.classifier_trials) as advance:
@@ -39,8 +43,8 @@ def tune_classifier(rows: SearchRows) -> TunedClassifier:
     return TunedClassifier(trials=len(history), tpr_at_5pct=score, parameters=parameters)
 
 
-def _measure(data: Encoded, seed: int, values: Values) -> tuple[float, int]:
-    held = validation_rows(data.train_rare, stream(seed))
-    booster = fit_booster(data.train, data.train_rare, held, values, seed)
-    scores = np.asarray(booster.predict(data.train.values[held], num_threads=1))
-    return tpr_at_fpr(data.train_rare[held], scores), booster.best_iteration
+def _measure(train: Matrix, rare: Mask, seed: int, values: Values) -> tuple[float, int]:
+    held = validation_rows(rare, stream(seed))
+    booster = fit_booster(train, rare, held, values, seed)
+    scores = np.asarray(booster.predict(train.values[held], num_threads=1))
+    return tpr_at_fpr(rare[held], scores), booster.best_iteration

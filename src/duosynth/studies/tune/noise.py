@@ -14,6 +14,7 @@ from duosynth.core.seeds import derive, stream
 from duosynth.recipe.prepare import PrepareOptions
 from duosynth.studies.tune.rows import Encoded, SearchRows
 from duosynth.synthesizer.preparation.boosters import fit_booster, validation_rows
+from duosynth.synthesizer.preparation.made_columns import with_made_columns
 from duosynth.synthesizer.preparation.noise import add_noise
 
 REPEATS = 3
@@ -66,11 +67,15 @@ def _measure(
     data: Encoded, parameters: dict[str, Any], task: tuple[PrepareOptions, int]
 ) -> list[float]:
     level, seed = task
-    train, noisy = (
-        add_noise(table, data.sources, level, derive(seed, part), spared=data.spared)
+    blurred = [
+        add_noise(table, data.schema.sources(), level, derive(seed, part), spared=data.spared)
         for part, table in enumerate([data.train, data.validation])
+    ]
+    train, noisy, clean = (
+        with_made_columns(data.schema, table, stream(seed, "made"))
+        for table in (*blurred, data.validation)
     )
     held = validation_rows(data.train_rare, stream(seed))
     booster = fit_booster(train, data.train_rare, held, parameters, seed)
-    scores = (booster.predict(table.values, num_threads=1) for table in (data.validation, noisy))
+    scores = (booster.predict(table.values, num_threads=1) for table in (clean, noisy))
     return [tpr_at_fpr(data.validation_rare, np.asarray(score)) for score in scores]

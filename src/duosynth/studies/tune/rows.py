@@ -12,6 +12,7 @@ from duosynth.synthesizer.preparation.steps import plan_steps, prepare
 from duosynth.tables.io.layout import Table
 from duosynth.tables.kinds.detect import without_columns
 from duosynth.tables.matrix import Mask, Matrix
+from duosynth.tables.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class SearchRows:
             prepared.labels == split.classes.rare,
             prepared.schema.encode(later, stream(seed)),
             split.classes.is_rare(split.holdout),
-            prepared.schema.sources(),
+            prepared.schema,
             prepared.spared,
         )
 
@@ -71,5 +72,5 @@ class Encoded:
     train_rare: Mask
     validation: Matrix
     validation_rare: Mask
-    sources: tuple[str, ...]
+    schema: Schema
     spared: tuple[str, ...]

@@ -61,7 +61,7 @@ def run_trial(rows: SearchRows, trial: Trial) -> Trial:
             reason = f"It made only {len(synthetic):,} of the {drawn.rows:,} rows in its quotas."
             return trial.model_copy(update={"discarded": reason})
         train, test = map(model.description.view, (split.train.frame, split.holdout))
-        known = provenance_of(model, split.train.frame, recipe)
+        known = provenance_of(model, split.train.frame, split.holdout, recipe)
         tables = encode_tables(synthetic, train, test, split.audited(recipe), known)
         scores = _scores(tables, seed)
     return trial.model_copy(update={"scores": scores})

@@ -1,5 +1,6 @@
 """Replace a sensitive number by its bin."""
 
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,10 @@ from pydantic import model_validator
 
 from duosynth.core.errors import SettingError
 from duosynth.core.records import Record
+from duosynth.recipe.columns import ColumnOptions
+from duosynth.recipe.model import Recipe
 from duosynth.recipe.prepare import BinOptions
+from duosynth.tables.io.names import folded
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, crowd_around
 
@@ -39,8 +43,9 @@ class Bins(Record):
                 f"prepare.bins needs a column of numbers, and {cells.name!r} is not one. "
                 "Take it out of [prepare.bins]."
             )
-        cuts = crowd_quantiles(_floats(cells), options.quantiles or 1, owners, weights)
-        return cls(options=options, cuts=tuple(cuts.tolist()))
+        numbers = _floats(cells)
+        cuts = crowd_quantiles(numbers, options.quantiles or 1, owners, weights)
+        return cls(options=options, cuts=tuple(_past_heaps(cuts, np.nanmin(numbers)).tolist()))
 
     def apply(self, cells: pd.Series) -> pd.Series:
         numbers, (width, edges) = _floats(cells), (self.options.width, self.options.edges)
@@ -56,6 +61,23 @@ class Bins(Record):
         if cells.dtype.kind == "f" or not all(step.is_integer() for step in steps):
             return result
         return result.astype("int64" if isinstance(cells.dtype, np.dtype) else "Int64")
+
+
+def declared_for_bins(recipe: Recipe, bins: Mapping[str, Bins]) -> Recipe:
+    """A binned column keeps its bounds, as the bins that hold them, and its say on blanks."""
+    columns, by_name = dict(recipe.columns), {folded(name): each for name, each in bins.items()}
+    for name, said in recipe.columns.items():
+        if each := by_name.get(folded(name)):
+            ends = pd.to_numeric(pd.Series([said.min, said.max]), errors="coerce").astype(float)
+            low, high = (None if np.isnan(end) else end for end in each.apply(ends))
+            columns[name] = ColumnOptions(min=low, max=high, missing=said.missing)
+    return recipe.model_copy(update={"columns": columns})
+
+
+def _past_heaps(cuts: Floats, lowest: float) -> Floats:
+    """A number that fills several quantiles takes the first, and so stays apart from the next."""
+    on_a_heap = cuts == np.append(lowest, cuts)[:-1]
+    return cuts + on_a_heap * np.maximum(np.spacing(np.abs(cuts)), np.finfo(float).tiny)
 
 
 def crowd_quantiles(

@@ -95,4 +95,12 @@ class Preparation(Record):
                 f"The model saw rows undersampled to {self.undersampling.prevalence:.0%} of the "
                 "rare class. That does not change the class counts of these rows."
             )
-        return said + [f"Column {name!r} holds codes with no order." for name in self.keys]
+        if self.dropped or self.bins:
+            said.append(
+                "The real rows were selected and binned alike before any comparison, so no figure "
+                "shows what those steps cost."
+            )
+        return said + [
+            f"Column {name!r} holds codes with no order, which match no other column's."
+            for name in self.keys
+        ]

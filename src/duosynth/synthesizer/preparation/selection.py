@@ -43,7 +43,7 @@ Fit = Callable[[_Task, dict[str, Any], int], tuple[Floats, Floats]]
 
 def select_features(
     table: Matrix,
-    sources: Sequence[str],
+    sources: Sequence[tuple[str, ...]],
     rare: Mask,
     options: SelectOptions,
     seed: int,
@@ -51,7 +51,7 @@ def select_features(
     columns: Sequence[str],
     kept: Collection[str],
 ) -> Selection:
-    """Which of `columns` to drop. `sources` names the column behind each field."""
+    """Which of `columns` to drop. `sources` names the columns behind each field."""
     rng = stream(seed, "rows")
     sides = (rng.permutation(np.flatnonzero(side))[:_ROWS_PER_SIDE] for side in (rare, ~rare))
     rows = np.sort(np.concatenate(list(sides)))
@@ -77,7 +77,7 @@ def select_features(
 
 
 def _pick(
-    task: _Task, sources: Sequence[str], family: str, options: SelectOptions, seed: int
+    task: _Task, sources: Sequence[tuple[str, ...]], family: str, options: SelectOptions, seed: int
 ) -> tuple[set[str], float]:
     """The union of the best models' top columns, and the best model's score."""
     seeds = [derive(seed, family, trial) for trial in range(options.trials)]
@@ -86,7 +86,8 @@ def _pick(
     results.sort(key=lambda result: -result[0])
     picked: set[str] = set()
     for _, importances in results[: options.best_models]:
-        by_column = pd.Series(importances).groupby(list(sources), sort=False).sum()
+        credits = pd.DataFrame({"column": sources, "gain": importances}).explode("column")
+        by_column = credits.groupby("column", sort=False)["gain"].sum()
         picked.update(by_column[by_column > 0].nlargest(options.top_features).index)
     return picked, results[0][0]
 

@@ -1,7 +1,7 @@
 """Fit the preparation steps on the training rows, and give what the engine is to see."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from duosynth.core.errors import SettingError, holding_notices, notify
 from duosynth.core.seeds import derive, stream
 from duosynth.recipe.model import Recipe
 from duosynth.synthesizer.preparation.binned_rules import check_added_rules, keeping_bins
-from duosynth.synthesizer.preparation.bins import Bins
+from duosynth.synthesizer.preparation.bins import Bins, declared_for_bins
+from duosynth.synthesizer.preparation.made_columns import columns_behind, with_made_columns
 from duosynth.synthesizer.preparation.noise import add_noise
 from duosynth.synthesizer.preparation.record import Preparation, Selection, Undersampling
 from duosynth.synthesizer.quotas import apportion
@@ -45,11 +46,15 @@ def prepare(
     options, labels = recipe.prepare, classes.encode(frame)
     record = plan_steps(frame, classes, recipe, seed)
     features = record.begin(classes.features(frame))
-    spared = (*record.bins, *_time_column(features, recipe))
-    declared = without_columns(recipe, [*record.dropped, *record.bins])
-    schema = learn_schema(features, labels, declared, derive(seed, "schema"), sharp=sharp)
+    spared, unbinned = (*record.bins, *_time_column(features, recipe)), frame[features.columns]
+    declared = declared_for_bins(without_columns(recipe, record.dropped), record.bins)
+    schema = learn_schema(
+        features, labels, declared, derive(seed, "schema"), sharp=sharp, unbinned=unbinned
+    )
     schema = keeping_bins(schema, frame, record.bins)
     matrix = schema.encode(features, stream(seed, "encode"), labels)
+    if record.bins:
+        matrix = replace(matrix, owners=schema.owners_in(unbinned))
     if invented := set(schema.invented()) & {*record.keys, *record.bins}:
         raise SettingError(
             f"{min(invented)!r} is an identifier, whose values are made up anyway. "
@@ -88,10 +93,10 @@ def plan_steps(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int)
     weights = np.where(each < _EVEN * each.min(), 1, each / each.min())
     bins = {name: Bins.learn(features[name], way, owners, weights) for name, way in ways}
     check_added_rules(recipe.rules.add, features, bins)
-    features = Preparation(bins=bins).begin(features)
-    kept = [*binned, *coded, *time]
+    unbinned, features = features, Preparation(bins=bins).begin(features)
+    kept, declared = [*binned, *coded, *time], without_columns(recipe, bins)
     return Preparation(
-        selection=_selection(features, labels, classes, without_columns(recipe, bins), kept, seed),
+        selection=_selection(features, unbinned, labels, classes, declared, kept, seed),
         bins=bins,
         noise=options.noise,
         category_noise=options.randomised_share,
@@ -101,6 +106,7 @@ def plan_steps(frame: pd.DataFrame, classes: Classes, recipe: Recipe, seed: int)
 
 def _selection(
     features: pd.DataFrame,
+    unbinned: pd.DataFrame,
     labels: Codes,
     classes: Classes,
     recipe: Recipe,
@@ -114,15 +120,16 @@ def _selection(
 
     kept = kept + _found(options.keep, features, "prepare.select.keep") + _in_use(features, recipe)
     with holding_notices():  # they are given again, for the columns that are kept
-        schema = learn_schema(features, labels, recipe, derive(seed, "schema"))
+        schema = learn_schema(features, labels, recipe, derive(seed, "schema"), unbinned=unbinned)
     # Each flag of a one-hot group, and each share of a whole, is judged by itself.
     alone = tuple(rule for rule in schema.rules if len(rule.targets()) == 1)
     schema = schema.model_copy(update={"rules": alone})
     # Protection and the audit need these to tell customers apart.
     kept += [c.name for c in schema.columns if c.kind == "key" or c.name in schema.owner]
+    rng = stream(seed, "encode")
     return select_features(
-        schema.encode(features, stream(seed, "encode")),
-        schema.sources(),
+        with_made_columns(schema, schema.encode(features, rng), rng, features),
+        columns_behind(schema),
         labels == classes.rare,
         options,
         derive(seed, "select"),
