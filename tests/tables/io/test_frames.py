@@ -91,6 +91,15 @@ def test_arrow_comes_back_as_arrow_and_as_parquet(tmp_path):
     assert pq.read_table(tmp_path / "out.parquet").schema == ARROW.schema
 
 
+@pytest.mark.parametrize("spell", ["C{:05}".format, int])
+def test_keys_in_a_frames_arrow_dictionary_are_invented(spell):
+    keys = pa.array([spell(n % 120) for n in range(1200)]).dictionary_encode()
+    real = pd.DataFrame({"customer_id": pd.array(keys, pd.ArrowDtype(keys.type))})
+    rows = Synthesizer(seed=0).fit(real).sample()
+    assert rows.dtypes.equals(real.dtypes)
+    assert set(rows["customer_id"]).isdisjoint(keys.to_pylist())
+
+
 def test_polars_comes_back_as_polars(tmp_path):
     frame = pl.from_arrow(ARROW).with_columns(pl.col("y").cast(pl.Enum(["yes", "no"])))
     assert resampled(frame.lazy(), tmp_path).schema == frame.schema

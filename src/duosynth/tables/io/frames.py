@@ -90,7 +90,11 @@ def _needing_conversion(name: str, cells: pd.Series) -> pa.ChunkedArray | None:
     if isinstance(cells.dtype, pd.ArrowDtype):
         kind = cells.dtype.pyarrow_dtype
         tests = (pa.types.is_date, pa.types.is_time, pa.types.is_decimal, pa.types.is_nested)
-        if not is_text(kind) and not any(test(kind) for test in tests):
+        # Left as a dictionary, a column of keys would not be seen to hold any.
+        coded = pa.types.is_dictionary(kind) and (
+            is_text(kind.value_type) or pa.types.is_integer(kind.value_type)
+        )
+        if not (is_text(kind) or coded or any(test(kind) for test in tests)):
             return None
     elif cells.dtype == object:
         held = pd.api.types.infer_dtype(cells)
