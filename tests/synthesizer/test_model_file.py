@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from duosynth import DuosynthError, Synthesizer, simulate_transactions
+from duosynth import DuosynthError, DuosynthWarning, Synthesizer, simulate_transactions
 from duosynth.core.archive import read_archive, write_archive
 
 SEED = 987_654_321_012
@@ -33,6 +33,18 @@ def test_the_file_is_versioned_and_does_not_hold_the_seed(saved):
     index = members(saved)["model.json"]
     assert json.loads(index)["data"]["format_version"] == 17
     assert str(SEED).encode() not in index
+
+
+def test_only_a_loaded_model_is_told_on_fitting_that_it_has_no_recipe(saved, recwarn):
+    real = simulate_transactions(300, fraud_rate=0.2, seed=1)[["amount", "is_fraud"]]
+    Synthesizer(target="is_fraud").fit(real).fit(real)
+    loaded = Synthesizer.load(saved)
+    loaded.sample(5)
+    assert not any("its recipe" in str(each.message) for each in recwarn)
+    with pytest.warns(DuosynthWarning, match="does not hold its recipe"):
+        assert list(loaded.fit(real).sample(5)) == list(real)
+    with pytest.warns(DuosynthWarning, match="does not hold its recipe"):
+        loaded.fit_resample(real[["amount"]], real["is_fraud"])
 
 
 @given(kept=st.floats(0, 0.999))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from duosynth.core.cluster import on_cluster
-from duosynth.core.errors import DuosynthError
+from duosynth.core.errors import DuosynthError, notify
 from duosynth.core.files import PathLike, user_path
 from duosynth.core.seeds import derive, or_fresh
 from duosynth.engines.registry import blueprint
@@ -49,10 +49,12 @@ class Synthesizer:
         blueprint(self._recipe.engine, self._recipe.settings, single=self._recipe.single)
         self._seed = or_fresh(self._recipe.seed)
         self._fitted: Model | None = None
+        self._loaded = False
         self._unseeded_samples = 0
 
     def fit(self, data: TableSource, *, checkpoints: PathLike | None = None) -> Self:
         """Learn a frame or a file. Engines that train in epochs resume from `checkpoints`."""
+        self._notify_of_lost_recipe()
         folder = None if checkpoints is None else user_path(checkpoints)
         self._fitted = fit_model(data, self._recipe, self._seed, checkpoints=folder)
         self._unseeded_samples = 0
@@ -100,6 +102,7 @@ class Synthesizer:
         """`X` and `y` with synthetic rows added until the classes balance. See `Resampler`."""
         from duosynth.synthesizer.resampler import Resampler  # it loads scikit-learn
 
+        self._notify_of_lost_recipe()
         return Resampler(recipe=self._recipe, random_state=self._seed).fit_resample(X, y)
 
     def details(self) -> dict[str, Any]:
@@ -113,6 +116,7 @@ class Synthesizer:
 
     @classmethod
     def load(cls, path: PathLike, *, cluster: str | None = None) -> Self:
+        """A saved model. Fitted again, it keeps only its engine, settings and target."""
         model = load_model(user_path(path))
         plan = model.engine.blueprint
         loaded = cls(
@@ -122,7 +126,7 @@ class Synthesizer:
             settings=plan.settings.model_dump(mode="json"),
             cluster=cluster,
         )
-        loaded._fitted = model
+        loaded._fitted, loaded._loaded = model, True
         return loaded
 
     @property
@@ -130,6 +134,15 @@ class Synthesizer:
         if self._fitted is None:
             raise DuosynthError("This Synthesizer is not fitted. Call fit() or Synthesizer.load().")
         return self._fitted
+
+    def _notify_of_lost_recipe(self) -> None:
+        if self._loaded:
+            notify(
+                "A model file does not hold its recipe, so this fit keeps only the saved model's "
+                "engine, settings and target. A column that was declared an identifier may come "
+                "back with its real values. To keep declared columns, rules, time and the other "
+                "options, fit a new Synthesizer with the original arguments or recipe."
+            )
 
     def _sample_seed(self, seed: int | None) -> int:
         if seed is not None:
