@@ -20,6 +20,7 @@ from duosynth.tables.io.formats.registry import (
     explaining_faults,
     extension,
     read_file,
+    reader_of,
     unread_parts,
     writer_for,
 )
@@ -51,6 +52,13 @@ TableSource = Any
 """A path, a database URL, or a pandas, Polars or Arrow frame."""
 
 _WRITTEN_CELLS = 2_000_000
+_CHOOSING_ROWS = {
+    "query": ("a database", {"sql"}),
+    "table": ("a database", {"sql", "frame"}),
+    "sheet": ("a workbook", {"excel", "frame"}),
+    "skip_rows": ("delimited text or a workbook", {"delimited", "excel", "frame"}),
+}
+"""What each option is for, and the readers that heed it. A frame may have been read with it."""
 
 
 def read_table(source: TableSource, **options: Any) -> pd.DataFrame:
@@ -76,16 +84,24 @@ def write_table(frame: Any, path: PathLike, *, force: bool = False) -> None:
 
 
 def load_table(
-    source: TableSource, recipe: Recipe, *, capped: bool = False, like: Table | None = None
+    source: TableSource,
+    recipe: Recipe,
+    *,
+    capped: bool = False,
+    like: Table | None = None,
+    beside: Sequence[TableSource] = (),
 ) -> Table:
     """A source as a typed table.
 
     `capped` keeps only a uniform sample of each very large class. Which rows it keeps depends on
     the other rows, so it is not for a differentially private fit. `like` is a table whose
     columns this one should share: it settles what is ambiguous, and lends its names and types.
+    `beside` are the other sources that the recipe's reading options may be meant for.
     """
     if not isinstance(source, Table):
         expected = Expectation() if like is None else Expectation.like(like)
+        if like is None:
+            _notify_of_ignored(recipe.read, [source, *beside])
         source = _load(source, recipe, expected, capped)
     return source if like is None else matched(source, like)
 
@@ -130,6 +146,22 @@ def _load(source: TableSource, recipe: Recipe, expected: Expectation, capped: bo
         table = gather(opened, recipe, expected, capped=capped)
     declared = options.model_dump(include={"decimal", "date_order"}, exclude_none=True)
     return replace(table, layout=table.layout.model_copy(update=declared))
+
+
+def _notify_of_ignored(options: ReadOptions, sources: Sequence[TableSource]) -> None:
+    """Otherwise rows that the user meant to leave out would be read in silence."""
+    readers = {_reader(source) for source in sources if source is not None}
+    for key, (use, heeding) in _CHOOSING_ROWS.items():
+        if getattr(options, key) and not readers & heeding:
+            notify(
+                f"Ignored --{key.replace('_', '-')} (read.{key}): it is for {use}, so it chose no "
+                f"rows of {describe_source(sources[0])}. Remove any unwanted ones beforehand."
+            )
+
+
+def _reader(source: TableSource) -> str:
+    path = source_file(source)
+    return reader_of(path) if path else "sql" if is_url(source) else "frame"
 
 
 def source_file(source: TableSource) -> Path | None:

@@ -50,11 +50,15 @@ def extension(path: Path) -> str:
     return (path.with_suffix("") if is_gzip(path) else path).suffix.lower()
 
 
-def read_file(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
+def reader_of(path: Path) -> str:
     """Any extension that is not another format's is taken for delimited text."""
+    return "parquet_parts" if path.is_dir() else _READERS.get(extension(path), "delimited")
+
+
+def read_file(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
     if not (path.is_file() or path.is_dir()):
         raise TableError(f"There is no file {path}. Check the path.")
-    module = "parquet_parts" if path.is_dir() else _READERS.get(extension(path), "delimited")
+    module = reader_of(path)
     fix = "Unpack it first." if is_gzip(path) and module in _PACKED else None
     if fix := _UNREADABLE.get(extension(path), fix):
         raise TableError(f"{path} is not in a format that can be read. {fix}")
