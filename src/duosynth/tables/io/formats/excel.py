@@ -57,6 +57,8 @@ def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
 
 def unread_parts(path: Path) -> list[str]:
     with CalamineWorkbook.from_path(path) as book:
+        if len(book.sheet_names) == 1:  # which spares parsing the table again
+            return []
         sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
         filled = sum(sheet.start is not None for sheet in sheets)
     return ["another sheet, which may be hidden"] if filled > 1 else []
