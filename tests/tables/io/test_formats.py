@@ -265,3 +265,10 @@ def test_what_excel_would_run_or_round_stays_text(tmp_path):
         .to_python()
     )
     assert rows == [["=name", "key"], *([text, str(10**17 + 1)] for text in texts)]
+
+
+@pytest.mark.parametrize("name", ["t.parq", "t.parquet.gzip", "t.parquet.snappy"])
+def test_parquet_is_read_under_its_other_names(name, tmp_path):
+    real = pd.DataFrame({"n": [1, 2], "x": [0.5, 2]})
+    real.to_parquet(tmp_path / name, compression="gzip")
+    assert read_table(tmp_path / name).equals(real)

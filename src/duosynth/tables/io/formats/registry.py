@@ -21,11 +21,13 @@ Writer = Callable[[Iterable[pd.DataFrame], Path, Layout], None]
 
 # Modules are named rather than imported, so that a CSV never waits for Excel's libraries.
 _READERS = {
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
     ".arff": "weka",
 }
+_PARQUET_WITH_CODEC = (".parquet.gzip", ".parquet.snappy")
+"""Plain Parquet files, named as pandas' manual names them."""
 _WRITERS = {
     ".csv": ("lines", "write_csv"),
     ".tsv": ("lines", "write_tsv"),
@@ -52,7 +54,10 @@ def extension(path: Path) -> str:
 
 def reader_of(path: Path) -> str:
     """Any extension that is not another format's is taken for delimited text."""
-    return "parquet_parts" if path.is_dir() else _READERS.get(extension(path), "delimited")
+    if path.is_dir():
+        return "parquet_parts"
+    named = path.name.lower().endswith(_PARQUET_WITH_CODEC)
+    return "parquet" if named else _READERS.get(extension(path), "delimited")
 
 
 def read_file(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
@@ -70,7 +75,7 @@ def unread_parts(path: Path) -> list[str]:
     if path.is_dir():
         parts = map(import_module(f"{__package__}.parquet").unread_parts, files_in(path))
         return list(dict.fromkeys(chain.from_iterable(parts)))
-    module = _READERS.get(extension(path))
+    module = reader_of(path)
     return import_module(f"{__package__}.{module}").unread_parts(path) if module in _PACKED else []
 
 
