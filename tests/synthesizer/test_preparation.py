@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duosynth import DuosynthError, Synthesizer
+from duosynth import DuosynthError, DuosynthWarning, Synthesizer
 from duosynth.recipe.prepare import BinOptions, PrepareOptions
 from duosynth.synthesizer.preparation.bins import Bins
 from duosynth.synthesizer.preparation.noise import add_noise
@@ -165,22 +165,11 @@ def test_a_binned_column_keeps_its_declared_bounds_and_its_say_on_blanks(table):
     assert rows["score"].notna().all()
 
 
-def test_noise_makes_no_heap_at_a_bound_and_keeps_a_real_one():
+def test_noise_that_heaps_a_skewed_column_on_its_bound_is_pointed_out():
     rng = np.random.default_rng(0)
-    amount = rng.lognormal(3, 1.5, 4000).round(2)
-    months = np.where(rng.random(4000) < 0.5, -1, rng.integers(10, 300, 4000))
-    real = pd.DataFrame({"amount": amount, "months": months})
-    rows = Synthesizer(seed=0, recipe={"prepare": {"noise": 0.2}}).fit(real).sample()
-    assert rows["amount"].value_counts(normalize=True).max() < 0.01
-    assert (rows["months"] == -1).mean() == pytest.approx(0.5, abs=0.03)
-    assert not rows["months"].between(0, 9).any()
-
-
-def test_noise_moves_rows_on_and_off_a_heap_as_often_as_categories():
-    rng = np.random.default_rng(0)
-    values = np.where(rng.random(20_000) < 0.5, 0, rng.uniform(1, 9, 20_000))[:, None]
-    noisy = add_noise(Matrix((Field(name="x"),), values), "x", PrepareOptions(noise=0.4), 1)
-    assert ((noisy.values == 0) != (values == 0)).mean() == pytest.approx(0.4 / 2, abs=0.02)
+    real = pd.DataFrame({"amount": rng.lognormal(3, 1.5, 2000), "age": rng.normal(45, 9, 2000)})
+    with pytest.warns(DuosynthWarning, match="highest value of column 'amount'\\. "):
+        Synthesizer(seed=0, recipe={"prepare": {"noise": 0.2}}).fit(real.round(2))
 
 
 def selected(real, top_features):

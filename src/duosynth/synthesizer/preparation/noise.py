@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from duosynth.core.errors import listed, notify
 from duosynth.core.seeds import stream
 from duosynth.recipe.prepare import PrepareOptions
-from duosynth.tables.matrix import Floats, Mask, Matrix
+from duosynth.tables.matrix import Floats, Matrix
 
-_HEAP_SHARE, _HEAP_HEIGHT = 0.1, 3  # of the rows, and times those of any number between the ends
+_HEAP = 0.1  # of the rows
 
 
 def add_noise(
@@ -29,33 +30,38 @@ def add_noise(
         cells = values[:, index]
         if source in spared:
             continue
-        marks = np.ones(rows, bool) if field.levels else _marks(cells)
-        if not marks.all():
-            rng = stream(seed, "number", index)
-            cells[~marks] = _blurred(cells[~marks], options.noise, field.step, rng)
-        # The fields of one column share a stream, so they come from the same other row.
-        rng = stream(seed, "category", source)
-        swapped, others = rng.random(rows) < options.randomised_share, rng.integers(rows, size=rows)
-        swapped &= marks | marks[others]
-        cells[swapped] = cells[others][swapped]
+        if field.levels is None and len(np.unique(cells[~np.isnan(cells)])) > 2:
+            cells[:] = _blurred(cells, options.noise, field.step, stream(seed, "number", index))
+        else:
+            # The fields of one column share a stream, so they come from the same other row.
+            rng = stream(seed, "category", source)
+            swapped = rng.random(rows) < options.randomised_share
+            cells[swapped] = cells[rng.integers(rows, size=rows)][swapped]
     return replace(table, values=values)
 
 
-def _marks(cells: Floats) -> Mask:
-    """Numbers that act as categories: those of a flag, and a heap of 0 or -1 at a column's end."""
-    values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-    if len(values) <= 2:
-        return np.ones(len(cells), bool)
-    least = max(_HEAP_SHARE * counts.sum(), _HEAP_HEIGHT * counts[1:-1].max())
-    return np.isin(cells, [values[end] for end in (0, -1) if counts[end] > least])
+def notify_of_heaps(clean: Matrix, noisy: Matrix, sources: Sequence[str]) -> None:
+    """Noise is cut off at the bounds, and most of a skewed column lies within reach of one."""
+    lines = zip(clean.fields, sources, clean.values.T, noisy.values.T, strict=True)
+    heaped = [
+        source
+        for field, source, before, after in lines
+        if field.levels is None and _share_at_ends(after) > _share_at_ends(before) + _HEAP
+    ]
+    if heaped:
+        notify(
+            f"The noise heaps over {_HEAP:.0%} of the rows on the lowest or highest value of "
+            f"{listed(list(dict.fromkeys(heaped)))}. To avoid that, lower prepare.noise, or bin "
+            "such a column."
+        )
+
+
+def _share_at_ends(cells: Floats) -> float:
+    return float(np.isin(cells, [np.fmin.reduce(cells), np.fmax.reduce(cells)]).mean())
 
 
 def _blurred(cells: Floats, scale: float, step: float | None, rng: np.random.Generator) -> Floats:
-    """Noise bounces off the bounds: cut off there, it would heap a skewed column on its lowest."""
     noise = rng.laplace(size=len(cells)) * scale * np.nanstd(cells)
     if step is not None:
         noise = (noise / step).round() * step
-    moved, low, high = cells + noise, np.nanmin(cells), np.nanmax(cells)
-    span = max(high - low, np.finfo(float).tiny)
-    bounced = (high - np.abs((moved - low) % (2 * span) - span)).clip(low, high)
-    return np.where((moved < low) | (moved > high), bounced, moved)
+    return (cells + noise).clip(np.nanmin(cells), np.nanmax(cells))

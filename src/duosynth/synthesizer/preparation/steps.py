@@ -12,7 +12,7 @@ from duosynth.recipe.model import Recipe
 from duosynth.synthesizer.preparation.binned_rules import check_added_rules, keeping_bins
 from duosynth.synthesizer.preparation.bins import Bins, declared_for_bins
 from duosynth.synthesizer.preparation.made_columns import columns_behind, with_made_columns
-from duosynth.synthesizer.preparation.noise import add_noise
+from duosynth.synthesizer.preparation.noise import add_noise, notify_of_heaps
 from duosynth.synthesizer.preparation.record import Preparation, Selection, Undersampling
 from duosynth.synthesizer.quotas import apportion
 from duosynth.tables.classes import Classes
@@ -61,7 +61,9 @@ def prepare(
             "Take it out of [prepare]."
         )
     if record.noise or record.category_noise:
-        matrix = add_noise(matrix, schema.sources(), options, derive(seed, "noise"), spared=spared)
+        noisy = add_noise(matrix, schema.sources(), options, derive(seed, "noise"), spared=spared)
+        notify_of_heaps(matrix, noisy, schema.sources())
+        matrix = noisy
     if matrix.owners is not None:
         surplus = surplus_rows(features, labels, schema.owner, matrix.owners, stream(seed, "busy"))
         if surplus.any():
