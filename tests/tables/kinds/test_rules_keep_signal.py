@@ -174,3 +174,14 @@ def test_a_sample_keeps_the_heap_the_sum_and_positive_terms():
     )
     assert np.allclose(made["parts"] + made["labour"], made["total"])
     assert made["parts"].min() >= real["parts"].min()
+
+
+def test_a_signed_total_that_a_class_keeps_near_zero_is_drawn():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.lognormal(6, 0.8, (10_000, 2)).round(2), columns=["credits", "debits"])
+    real["opening"] = rng.normal(900, 500, 10_000).round(2)
+    real["closing"] = real.eval("opening + credits - debits").round(2)
+    real["y"] = (real["closing"].abs() < 100) & (rng.random(10_000) < 0.7)
+    rows = Synthesizer(target="y", seed=0).fit(real).sample()
+    assert np.allclose(rows["closing"], rows.eval("opening + credits - debits"))
+    assert (rows.query("y")["closing"].abs() < 100).mean() > 0.9

@@ -23,7 +23,8 @@ def share_lost(real: Floats, made: Floats, step: float, others: Floats | None = 
     for width, ending in ((0, False), (_WIDTH, False), (0, True)):
         lines = [real, made] if others is None else [real, made, others]
         steps = [np.rint(line / step) for line in lines]
-        heaped |= _heaped(width, *(line % 100 if ending else line for line in steps))
+        lines = [line % 100 if ending else line for line in steps]
+        heaped |= _heaped(width, *lines, least_size=_size_around_zero(lines[0], lines[1]))
     return _share(heaped)
 
 
@@ -60,9 +61,19 @@ def _share(heaped: Mask) -> float:
     return float(heaped.mean()) if heaped.sum() >= FREQUENT else 0.0
 
 
-def _heaped(width: float, real: Floats, made: Floats, others: Floats | None = None) -> Mask:
+def _size_around_zero(real: Floats, made: Floats) -> float:
+    """A share of a number is no width near zero, so a signed column goes by its usual size."""
+    sizes = np.abs(made[np.isfinite(made)])
+    return float(np.median(sizes)) if len(sizes) and (real < 0).any() else 0.0
+
+
+def _heaped(
+    width: float, real: Floats, made: Floats, others: Floats | None = None, *, least_size: float = 0
+) -> Mask:
+    reach = width * np.abs(np.nan_to_num(real, posinf=0, neginf=0)).clip(least_size)
+
     def share_near(line: Floats) -> Floats:
-        line, reach = np.sort(line), width * np.abs(np.nan_to_num(real, posinf=0, neginf=0))
+        line = np.sort(line)
         ends = np.searchsorted(line, real - reach), np.searchsorted(line, real + reach, "right")
         return (ends[1] - ends[0]) / max(len(line), 1)
 
