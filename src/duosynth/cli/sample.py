@@ -12,7 +12,7 @@ from duosynth.cli.options import (
     note_unused_filters,
     with_recipe,
 )
-from duosynth.core.errors import OutputError, notify
+from duosynth.core.errors import notify
 from duosynth.core.files import spare_inputs, user_path
 
 if TYPE_CHECKING:
@@ -32,16 +32,12 @@ def command(
 ) -> None:
     """Draw unaudited rows from a saved model."""
     from duosynth.synthesizer.api import Synthesizer
-    from duosynth.tables.io.api import describe_source
-    from duosynth.tables.io.formats.urls import is_url, split_table
+    from duosynth.tables.io.api import check_destination, describe_source
+    from duosynth.tables.io.formats.urls import is_url
 
     if not is_url(out):
         spare_inputs([user_path(out)], model, what="model")
-    elif split_table(out)[1] is None:
-        raise OutputError(
-            f"{describe_source(out)} is neither a local file nor a database table. Write a file "
-            "locally and then upload it, or name a table after a #, as in sqlite:///out.db#rows."
-        )
+    check_destination(out, force=force, rows=recipe.rows)
     note_unused_filters(recipe)
     loaded = Synthesizer.load(model, cluster=recipe.cluster)
     loaded.sample_to(out, recipe.rows, rate=recipe.rate, where=where, seed=recipe.seed, force=force)

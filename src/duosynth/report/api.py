@@ -122,7 +122,7 @@ def evaluate(
         )
     seed = or_fresh(asked.seed)
     # Read whole: a copy of a training row that a sample had left out would go unseen.
-    seen = load_table(train, asked)
+    seen = load_table(train, asked, beside=(synthetic, holdout))
     made, unseen = (load_table(source, asked, like=seen) for source in (synthetic, holdout))
     unread = unread_parts(path) if (path := source_file(synthetic)) else []
     found = audit(made.frame, seen.frame, unseen.frame, asked, derive(seed, "audit"), unread=unread)

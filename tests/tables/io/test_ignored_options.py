@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from duosynth import Synthesizer, read_table, release, write_table
+from duosynth import Synthesizer, evaluate, read_table, release, write_table
 
 N = np.arange(300)
 TABLE = pd.DataFrame({"x": np.random.default_rng(0).normal(size=len(N)).round(3), "y": N % 4 == 0})
@@ -44,4 +44,13 @@ def test_a_release_speaks_once_and_not_of_its_own_output(tmp_path, recwarn, name
     write_table(TABLE, f"sqlite:///{tmp_path}/t.db#t")
     source = tmp_path / name if flags else f"sqlite:///{tmp_path / name}"
     release(source, target="y", out=tmp_path / "out", seed=0, recipe={"read": QUERY})
+    assert ignored(recwarn) == flags
+
+
+@pytest.mark.parametrize(("name", "flags"), [("made.xlsx", []), ("made.csv", ["--sheet"])])
+def test_evaluate_needs_only_one_source_that_heeds_an_option(tmp_path, recwarn, name, flags):
+    paths = [tmp_path / each for each in (name, "train.csv", "holdout.csv")]
+    for start, path in enumerate(paths):
+        write_table(TABLE[start::3], path)
+    evaluate(*paths, target="y", seed=0, recipe={"read": {"sheet": 1}})
     assert ignored(recwarn) == flags

@@ -97,7 +97,7 @@ def compare(
     work = Workspace(folder / "work")
     spare_inputs([work.seed_file, *(folder / name for name in _REPORTS)], data, holdout)
     check_new_folder(user_path(out), _REPORTS, force=force)
-    table = load_table(data, asked, capped=True)
+    table = load_table(data, asked, capped=True, beside=(holdout,))
     labelled_rows(table, asked)  # a wrong target is refused before anything is written
     given = None if holdout is None else split_as_given(table, holdout, asked)
     seed = work.seed(asked.seed)

@@ -193,7 +193,10 @@ def _qualified(table: str) -> tuple[str | None, str]:
 def _destination(address: str) -> tuple[sa.URL, str]:
     url, table = _parse(address, OutputError)
     if table is None:
-        raise OutputError("Name the table to write after a #, as in sqlite:///out.db#synthetic.")
+        raise OutputError(
+            "The output is neither a local file nor a database table. Write a file locally and "
+            "then upload it, or name the table after a #, as in sqlite:///out.db#synthetic."
+        )
     return url, table
 
 
