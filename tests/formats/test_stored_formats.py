@@ -159,3 +159,10 @@ def test_a_stored_flag_agrees_with_its_limit_and_a_stored_copy_is_all_or_nothing
     rows = Synthesizer.load(HERE / "v14" / "kde-shift.duosynth").sample(1000, seed=0)
     assert rows["over"].equals(rows["amount"] > rows["limit"])
     assert (rows["settled"] == rows["amount"]).mean() == pytest.approx(0.95, abs=0.03)
+
+
+def test_stored_quantiles_keep_a_heap_of_zeros_apart():
+    """Nine in ten of its `past_due` were zeros, and it was binned into ten quantiles."""
+    model = Synthesizer.load(HERE / "v18" / "trees.duosynth")
+    assert min(model.details()["preparation"]["bins"]["past_due"]["cuts"]) > 0
+    assert set(model.sample(500, seed=0)["past_due"]) == {0, 0.9}

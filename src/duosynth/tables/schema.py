@@ -156,7 +156,10 @@ class Schema(Record):
         joined = pd.concat(frames, ignore_index=True)
         for name, dtype in frames[0].dtypes.items():
             if isinstance(dtype, pd.CategoricalDtype) and joined[name].dtype != dtype:
-                parts = [frame[name] for frame in frames]
+                # A key that outgrows its type does so only in the later batches.
+                widest = frames[-1][name].cat.categories.dtype
+                parts = [frame[name].cat for frame in frames]
+                parts = [part.rename_categories(part.categories.astype(widest)) for part in parts]
                 whole = pd.api.types.union_categoricals(parts, ignore_order=True)
                 joined[name] = whole.as_ordered() if dtype.ordered else whole
         return joined

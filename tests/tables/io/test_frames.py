@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -91,13 +92,53 @@ def test_arrow_comes_back_as_arrow_and_as_parquet(tmp_path):
     assert pq.read_table(tmp_path / "out.parquet").schema == ARROW.schema
 
 
-@pytest.mark.parametrize("spell", ["C{:05}".format, int])
+@pytest.mark.parametrize("spell", ["C{:05}".format, int, float])
 def test_keys_in_a_frames_arrow_dictionary_are_invented(spell):
     keys = pa.array([spell(n % 120) for n in range(1200)]).dictionary_encode()
     real = pd.DataFrame({"customer_id": pd.array(keys, pd.ArrowDtype(keys.type))})
     rows = Synthesizer(seed=0).fit(real).sample()
     assert rows.dtypes.equals(real.dtypes)
     assert set(rows["customer_id"]).isdisjoint(keys.to_pylist())
+
+
+@pytest.mark.parametrize(
+    ("spell", "dtype"),
+    [
+        ("C{:05}".format, pd.SparseDtype(object)),
+        (int, pd.SparseDtype(object)),
+        (Decimal, "category"),
+        (lambda n: UUID(int=n**9).bytes, pd.ArrowDtype(pa.uuid())),
+    ],
+    ids=["sparse text", "sparse integers", "categorical decimals", "UUIDs"],
+)
+def test_keys_of_an_unusual_dtype_are_invented(spell, dtype):
+    keys = [spell(7000 + n % 120) for n in range(1200)]
+    real = pd.DataFrame({"customer_id": pd.Series(keys, dtype=dtype)})
+    made = Synthesizer(seed=0).fit(real).sample()["customer_id"]
+    assert made.nunique() > 100
+    assert set(map(str, made)).isdisjoint(map(str, real["customer_id"]))
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+@pytest.mark.parametrize("filler", [0, -1.0, False])
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("contact", "ann.lee{}@gmail.com"), ("phone", "+44 7700 900{:03}"), ("user_id", "U{}")],
+)
+def test_personal_data_whose_blanks_were_filled_with_a_number_is_invented(
+    name, form, filler, dtype
+):
+    values = [form.format(n) for n in range(40)]
+    real = pd.DataFrame({name: pd.Series([*values, filler] * 10, dtype=dtype)})
+    made = Synthesizer(seed=0).fit(real).sample()[name]
+    assert made.nunique() > 30
+    assert set(made).isdisjoint(values)
+
+
+def test_a_categorical_of_words_and_numbers_keeps_both():
+    real = pd.DataFrame({"grade": pd.Series(["a", "b", 0] * 40, dtype="category")})
+    made = Synthesizer(seed=0).fit(real).sample()["grade"]
+    assert made.dtype == "category" and set(made) == {"a", "b", 0}
 
 
 def test_polars_comes_back_as_polars(tmp_path):

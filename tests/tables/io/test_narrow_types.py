@@ -61,3 +61,9 @@ def test_a_sum_that_outgrows_its_type_is_kept(tmp_path, kind, unit):
     assert made["total"].max() > terms["total"].max()
     assert made["total"].equals(made["a"] + made["b"])
     assert model.sample(5_000, seed=1).equals(pq.read_table(tmp_path / "out.parquet"))
+
+
+def test_a_categorical_key_that_outgrows_its_type_in_a_later_batch_stays_categorical():
+    real = TABLE.assign(id=pd.Categorical(N.astype("int16")))
+    made = Synthesizer(target="y", seed=0).fit(real).sample(2 * SEVERAL_BATCHES)["id"]
+    assert made.dtype == "category" and made.is_unique

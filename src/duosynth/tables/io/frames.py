@@ -91,10 +91,9 @@ def _needing_conversion(name: str, cells: pd.Series) -> pa.ChunkedArray | None:
         kind = cells.dtype.pyarrow_dtype
         tests = (pa.types.is_date, pa.types.is_time, pa.types.is_decimal, pa.types.is_nested)
         # Left as a dictionary, a column of keys would not be seen to hold any.
-        coded = pa.types.is_dictionary(kind) and (
-            is_text(kind.value_type) or pa.types.is_integer(kind.value_type)
-        )
-        if not (is_text(kind) or coded or any(test(kind) for test in tests)):
+        coded = pa.types.is_dictionary(kind) and _may_hold_keys(kind.value_type)
+        wrapped = isinstance(kind, pa.BaseExtensionType)
+        if not (is_text(kind) or coded or wrapped or any(test(kind) for test in tests)):
             return None
     elif cells.dtype == object:
         held = pd.api.types.infer_dtype(cells)
@@ -108,6 +107,10 @@ def _needing_conversion(name: str, cells: pd.Series) -> pa.ChunkedArray | None:
         return None
     column = pa.array(cells, from_pandas=True)
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+
+
+def _may_hold_keys(kind: pa.DataType) -> bool:
+    return is_text(kind) or pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
 def _dtype_name(dtype: Any) -> str:

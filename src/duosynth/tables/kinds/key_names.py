@@ -35,7 +35,7 @@ def names_codes(profile: Profile) -> bool:
 def names_software(profile: Profile) -> bool:
     """A user agent reads like free text, and a version like an IP address, but many share each."""
     form = _SOFTWARE.get("".join(profile.words[-2:])) or _SOFTWARE.get("".join(profile.words[-1:]))
-    if not (form and profile.textual) or profile.options.content or profile.rare_share >= 0.5:
+    if not (form and profile.mostly_text) or profile.options.content or profile.rare_share >= 0.5:
         return False
     texts = profile.texts.iloc[:1000]
     return bool(texts.str.fullmatch(form).mean() > 0.9 and not texts.str.contains(_OWN_CODE).any())
@@ -62,7 +62,7 @@ def _codes_a_holder(profile: Profile) -> bool:
 
 
 def key_by_name(profile: Profile) -> str | None:
-    if not (profile.whole or profile.textual) or profile.named("time", LAST_TWO):
+    if not (profile.whole or profile.mostly_text) or profile.named("time", LAST_TWO):
         return None
     if _names_a_measure(profile):
         return None
@@ -115,7 +115,7 @@ def _reaches_somebody(profile: Profile) -> bool:
         return False
     words = profile.words
     if words[-2:] == ["user", "name"]:
-        return profile.textual
+        return profile.mostly_text
     if words[-2:] in (["ip", "address"], ["ip", "addr"]):
         words = words[:-1]
     named = suggests("handle", words[-1:]) or (len(words) > 1 and suggests("serial", words[-1:]))

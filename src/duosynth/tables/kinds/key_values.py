@@ -27,7 +27,7 @@ def resembles_a_key(profile: Profile) -> bool:
         recurring = values[(counts >= least) & (values >= 1e5)]
         many = len(recurring) >= CROWD and _mostly_not_round(recurring)
         return bool(many and not calendar_unit(recurring))
-    if not profile.textual:
+    if not profile.mostly_text:
         return False
     texts = profile.texts[profile.counts.to_numpy() >= least].iloc[:1000]
     numerous = len(texts) > MANY and _may_number_people(profile)
@@ -45,7 +45,7 @@ def _may_number_people(profile: Profile) -> bool:
 
 def are_long_codes(profile: Profile) -> bool:
     """Longer than a list of categories needs, and not words."""
-    if not (profile.whole or profile.textual):
+    if not (profile.whole or profile.mostly_text):
         return False
     texts = profile.texts.iloc[:1000]
     numbered = texts.str.count(r"\d") >= _LEAST_DIGITS
@@ -54,14 +54,14 @@ def are_long_codes(profile: Profile) -> bool:
 
 def hides_people(profile: Profile) -> bool:
     """Whether some common values are people's names, as among a `payee`'s shops."""
-    if not profile.textual or any(profile.named(hint) for hint in ("place", "home")):
+    if not profile.mostly_text or any(profile.named(hint) for hint in ("place", "home")):
         return False
     return count_full_names(profile.texts[profile.counts.to_numpy() >= CROWD]) >= CROWD
 
 
 def are_shared_periods(profile: Profile) -> bool:
     """A calendar's weeks would pass for codes. Spans that overlap are people's stays or terms."""
-    if not profile.textual or profile.rare_share >= 0.5 or profile.options.content:
+    if not profile.mostly_text or profile.rare_share >= 0.5 or profile.options.content:
         return False
     if not profile.texts.str.fullmatch(_SPAN).all():
         return bool(profile.texts.str.fullmatch(_WEEK).all())
@@ -70,7 +70,8 @@ def are_shared_periods(profile: Profile) -> bool:
 
 
 def key_by_text(profile: Profile) -> str | None:
-    if not profile.textual and profile.counts.index.inferred_type not in ("mixed", "mixed-integer"):
+    mixed = profile.counts.index.inferred_type in ("mixed", "mixed-integer")
+    if not (profile.mostly_text or mixed):
         return None
     if profile.distinct > 0.5 * profile.known and profile.rare_share > 0.8:
         return "most of its values belong to one row or a few"

@@ -100,6 +100,14 @@ class Profile:
         sample = self.counts.index[:1000]
         return self.storage.holds == "labels" and sample.inferred_type in ("string", "integer")
 
+    @property
+    def mostly_text(self) -> bool:
+        """As keys are that `fillna(0)` has mixed with numbers, or that an odd dtype holds."""
+        if self.textual or self.storage.holds != "labels":
+            return self.textual
+        sample = self.counts.index[:1000].to_numpy(object)
+        return 2 * sum(isinstance(v, str) or str(v).isdigit() for v in sample) > len(sample)
+
     @cached_property
     def texts(self) -> pd.Series:
         """Each value that occurs as text, commonest first, indexed by a person who holds it."""
@@ -124,7 +132,7 @@ class Profile:
         """The sort of personal data that the cells hold, if any."""
         if self.options.content is not None:
             return self.options.content
-        if not (self.textual or (self.whole and self.known and self.spread[0][0] >= 1e11)):
+        if not (self.mostly_text or (self.whole and self.known and self.spread[0][0] >= 1e11)):
             return None
         personal, postal = names_people(self.words), self.named("address", LAST_TWO)
         found = recognise(

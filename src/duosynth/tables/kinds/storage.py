@@ -171,7 +171,9 @@ class Storage(Record):
         cells = _cast(plain, _dtype(self.dtype))
         if self.categorical is None:
             return cells
-        listed = cells.sort_values()
+        listed = pd.Series(
+            pd.Categorical(cells).categories, dtype=cells.dtype
+        )  # sorted, if it can be
         if categories is not None:
             listed = pd.concat([_cast(categories, cells.dtype), listed])
         kind = pd.CategoricalDtype(
