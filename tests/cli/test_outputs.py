@@ -115,14 +115,14 @@ def test_a_file_that_appears_during_the_run_survives(real):
     assert Path("rows.csv").read_text() == "theirs"
 
 
-def test_force_writes_through_a_link_and_keeps_the_mode(cli):
+def test_force_spares_what_a_link_points_at_and_keeps_its_restrictions(cli):
     target = Path("data/rows")
     target.parent.mkdir()
     target.touch(0o600)
     Path("link.csv").symlink_to(target)
     assert cli("simulate", "--rows", 100, "--out", "link.csv", "--force").returncode == 0
-    assert Path("link.csv").is_symlink()
-    assert (len(target.read_text().splitlines()), target.stat().st_mode & 0o777) == (101, 0o600)
+    assert not target.read_text()
+    assert Path("link.csv").lstat().st_mode & 0o777 == 0o600
 
 
 def test_force_replaces_no_pipe(cli):

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -53,7 +52,7 @@ def spare_inputs(outputs: Iterable[Path], *sources: object, what: str = "table")
 
 def check_new_file(path: Path, *, force: bool) -> None:
     """Refuse now, before any long work, what `new_file` would refuse afterwards."""
-    with _staging(_behind(path).parent, path):
+    with _staging(path.parent, path):
         _check_free(path, force=force)
 
 
@@ -67,14 +66,12 @@ def check_new_folder(path: Path, owned: Collection[str], *, force: bool) -> None
 @contextmanager
 def new_file(path: Path, *, force: bool) -> Iterator[Path]:
     """Yield a path of the same name to write to; it becomes `path` if the block succeeds."""
-    target = _behind(path)
-    with _staging(target.parent, path) as staging:
+    with _staging(path.parent, path) as staging:
         _check_free(path, force=force)
         yield (staged := staging / path.name)
         _check_free(path, force=force)  # it may have appeared meanwhile
-        with suppress(OSError):  # nothing is replaced, or the file system has no modes
-            shutil.copymode(target, staged)
-        staged.replace(target)
+        _keep_restrictions(path.parent, staging)
+        staged.replace(path)
 
 
 @contextmanager
@@ -118,11 +115,6 @@ def sha256_of(path: Path) -> str:
 
 def _expanded(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises on `~$book.xlsx`)
-
-
-def _behind(path: Path) -> Path:
-    """A link is written through, as by a shell's `>`."""
-    return Path(os.path.realpath(path))
 
 
 def _lies_in(output: Path, source: object) -> bool:
