@@ -115,6 +115,18 @@ def test_zones_and_durations_come_back(database, waits):
     )
 
 
+def test_a_categorical_of_zoned_times_keeps_its_instants(database):
+    at = pd.Timestamp("2024-01-31 08:30", tz="Asia/Tokyo")
+    write_table(pd.DataFrame({"at": pd.Categorical([at])}), f"{database}#times", force=True)
+    assert read_table(f"{database}#times")["at"][0] == at
+
+
+def test_sqlite_keeps_an_unsigned_key_past_its_integers(tmp_path):
+    address = f"sqlite:///{tmp_path}/keys.db#keys"
+    write_table(pd.DataFrame({"id": [2**63 + 1]}), address)
+    assert int(read_table(address)["id"][0]) == 2**63 + 1
+
+
 @pytest.mark.parametrize("key", [2**59 + 1, 2**70 + 1])
 def test_a_long_decimal_key_keeps_its_digits(database, key):
     write_table(pa.table({"id": [Decimal(key)]}), f"{database}#keys", force=True)

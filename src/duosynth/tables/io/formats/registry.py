@@ -26,7 +26,7 @@ _READERS = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
     ".arff": "weka",
 }
-_PARQUET_WITH_CODEC = (".parquet.gzip", ".parquet.snappy")
+_PARQUET_WITH_CODEC = tuple(f".parquet.{codec}" for codec in ("gzip", "snappy", "zstd", "brotli"))
 """Plain Parquet files, named as pandas' manual names them."""
 _WRITERS = {
     ".csv": ("lines", "write_csv"),

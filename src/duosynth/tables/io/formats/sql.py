@@ -124,8 +124,9 @@ def _unaltered(column: pa.ChunkedArray, backend: str) -> pa.Array | pa.ChunkedAr
     kind = getattr(column.type, "value_type", column.type)
     lacks_duration = pa.types.is_duration(kind) and backend not in _WITH_DURATIONS
     if lacks_duration or (getattr(kind, "tz", None) and backend not in _WITH_ZONES):
-        return Speller(Layout(forms={"": _DURATION})).spell("", column.to_pandas())
-    if pa.types.is_decimal(kind) and not kind.scale and backend == "sqlite":
+        return Speller(Layout(forms={"": _DURATION})).spell("", column.cast(kind).to_pandas())
+    long = kind == pa.uint64() or (pa.types.is_decimal(kind) and not kind.scale)
+    if long and backend == "sqlite":
         with suppress(pa.ArrowInvalid):  # its decimals are floats, which drop a long key's end
             return column.cast(pa.int64())
         return column.cast(pa.string())
