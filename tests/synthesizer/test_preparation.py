@@ -148,11 +148,23 @@ def test_a_sum_that_is_found_does_not_undo_bins(ledger):
 
 
 @pytest.mark.parametrize(("heap", "sign"), [(0, 1), (-1, 1), (0, -1)])
-def test_a_heap_that_fills_many_quantiles_stays_apart_from_the_other_numbers(heap, sign):
-    cells = pd.Series(np.r_[np.full(950, heap), sign * np.arange(1, 51)], name="x")
-    binned = Bins.learn(cells, BinOptions(quantiles=10)).apply(cells)
+@pytest.mark.parametrize("quantiles", [2, 10])
+@pytest.mark.parametrize("strays", [0, 3])
+def test_a_heap_that_fills_quantiles_stays_apart_from_the_other_numbers(
+    heap, sign, quantiles, strays
+):
+    others = sign * np.arange(1, 81)
+    cells = pd.Series(np.r_[others, np.full(920, heap), np.full(strays, -9 * sign)], name="x")
+    binned = Bins.learn(cells, BinOptions(quantiles=quantiles)).apply(cells)
     assert binned.min() == 0
-    assert set(binned[cells == heap]).isdisjoint(binned[cells != heap])
+    assert binned[80] not in set(binned[:80])
+
+
+def test_bounds_that_were_written_for_the_quantiles_are_ignored(table):
+    recipe = {"prepare": {"bins": {"age": {"quantiles": 4}}}, "columns": {"age": {"max": 1}}}
+    with pytest.warns(DuosynthWarning, match="Ignored the min and max of 'age'"):
+        rows = Synthesizer(target="is_fraud", seed=0, recipe=recipe).fit(table).sample()
+    assert rows["age"].nunique() == 4
 
 
 def test_a_binned_column_keeps_its_declared_bounds_and_its_say_on_blanks(table):

@@ -43,8 +43,8 @@ def regrouped(model: Model, train: pd.DataFrame, recipe: Recipe) -> Iterator[str
 
 
 def _on_codes(group: Condition, steps: Preparation) -> str:
-    """A user cannot know the codes before the fit. A number that is one still means that code."""
+    """A user cannot know the codes before the fit, so a word means a value. A number is a code."""
     key = steps.keys.get(group.column, ())
-    if group.orders or group.value not in key or group.number in range(len(key) + 1):
-        return group.text
-    return f"{group.column}{group.operator}{key.index(group.value)}"
+    words = (group.value, str(group.value).title()) if group.names_a_word else ()  # `true`, say
+    codes = [key.index(word) for word in words if word in key]
+    return f"{group.column}{group.operator}{codes[0]}" if codes else group.text

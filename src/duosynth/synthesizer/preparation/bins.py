@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from duosynth.core.errors import SettingError
+from duosynth.core.errors import SettingError, notify
 from duosynth.core.records import Record
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
@@ -15,6 +15,9 @@ from duosynth.recipe.prepare import BinOptions
 from duosynth.tables.io.names import folded
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, crowd_around
+
+_NEARLY_EMPTY = 0.1  # of a quantile's rows
+_MOST_BEYOND = 0.8  # of a column's numbers
 
 
 class Bins(Record):
@@ -45,7 +48,7 @@ class Bins(Record):
             )
         numbers = _floats(cells)
         cuts = crowd_quantiles(numbers, options.quantiles or 1, owners, weights)
-        return cls(options=options, cuts=tuple(_past_heaps(cuts, np.nanmin(numbers)).tolist()))
+        return cls(options=options, cuts=tuple(_past_heaps(cuts, numbers).tolist()))
 
     def apply(self, cells: pd.Series) -> pd.Series:
         numbers, (width, edges) = _floats(cells), (self.options.width, self.options.edges)
@@ -63,20 +66,35 @@ class Bins(Record):
         return result.astype("int64" if isinstance(cells.dtype, np.dtype) else "Int64")
 
 
-def declared_for_bins(recipe: Recipe, bins: Mapping[str, Bins]) -> Recipe:
+def declared_for_bins(recipe: Recipe, real: pd.DataFrame, bins: Mapping[str, Bins]) -> Recipe:
     """A binned column keeps its bounds, as the bins that hold them, and its say on blanks."""
-    columns, by_name = dict(recipe.columns), {folded(name): each for name, each in bins.items()}
+    columns, binned = dict(recipe.columns), {folded(name): name for name in bins}
     for name, said in recipe.columns.items():
-        if each := by_name.get(folded(name)):
-            ends = pd.to_numeric(pd.Series([said.min, said.max]), errors="coerce").astype(float)
-            low, high = (None if np.isnan(end) else end for end in each.apply(ends))
+        if found := binned.get(folded(name)):
+            ends = bins[found].apply(_bounds(said, real[found]))
+            low, high = (None if np.isnan(end) else end for end in ends)
             columns[name] = ColumnOptions(min=low, max=high, missing=said.missing)
     return recipe.model_copy(update={"columns": columns})
 
 
-def _past_heaps(cuts: Floats, lowest: float) -> Floats:
-    """A number that fills several quantiles takes the first, and so stays apart from the next."""
-    on_a_heap = cuts == np.append(lowest, cuts)[:-1]
+def _bounds(said: ColumnOptions, cells: pd.Series) -> pd.Series:
+    """Bounds that were written for the bins, such as 0 and 1, would leave only one of them."""
+    ends = pd.to_numeric(pd.Series([said.min, said.max]), errors="coerce").astype(float)
+    numbers = _floats(cells)
+    if np.sum((numbers < ends[0]) | (numbers > ends[1])) <= _MOST_BEYOND * cells.count():
+        return ends
+    notify(
+        f"Ignored the min and max of {cells.name!r}: nearly all of its numbers lie beyond them. "
+        "Give them as real numbers, and not as bins."
+    )
+    return ends * np.nan
+
+
+def _past_heaps(cuts: Floats, numbers: Floats) -> Floats:
+    """A number that fills whole quantiles takes the first, and so stays apart from higher ones."""
+    rising = np.sort(numbers[~np.isnan(numbers)])
+    sizes = np.diff(np.searchsorted(rising, cuts), prepend=0)
+    on_a_heap = (sizes < _NEARLY_EMPTY * len(rising) / (len(cuts) + 1)) & (cuts < rising[-1])
     return cuts + on_a_heap * np.maximum(np.spacing(np.abs(cuts)), np.finfo(float).tiny)
 
 

@@ -47,7 +47,7 @@ def prepare(
     record = plan_steps(frame, classes, recipe, seed)
     features = record.begin(classes.features(frame))
     spared, unbinned = (*record.bins, *_time_column(features, recipe)), frame[features.columns]
-    declared = declared_for_bins(without_columns(recipe, record.dropped), record.bins)
+    declared = declared_for_bins(without_columns(recipe, record.dropped), frame, record.bins)
     schema = learn_schema(
         features, labels, declared, derive(seed, "schema"), sharp=sharp, unbinned=unbinned
     )
