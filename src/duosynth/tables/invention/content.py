@@ -15,6 +15,7 @@ _LONGEST = 300
 _OCTET = r"(25[0-5]|2[0-4]\d|1?\d?\d)"
 IPV4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
 _NAME_PART = r"[^\W\d_]+(['’.-][^\W\d_]*)*"
+_QUOTES = re.compile(r"""^(?:b?'|=?")|['"]$""")
 
 
 def _matching(pattern: str) -> Callable[[str], object]:
@@ -50,7 +51,7 @@ _STREETS = "street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|apt|suite"
 _NUMBERED_PLACE = _matching(r"(?s)(?=.*\d)(?=.* ).*[^\W\d]{4}.*")
 _TESTS: tuple[tuple[Content, Callable[[str], object]], ...] = (
     ("email", _matching(r"[^@\s]+@[^@\s]+\.[^@\s.]+")),
-    ("ip", _matching(f"(?i){IPV4}|{_IPV6}")),
+    ("ip", _matching(f"(?i){IPV4}(/32)?|{_IPV6}")),
     ("iban", _is_iban),
     ("card", _is_card),
     ("phone", _matching(rf"({'|'.join(_PHONES)})(x\d+)?")),
@@ -65,7 +66,7 @@ def recognise(distinct: pd.Series, *, personal: bool, postal: bool, varied: bool
     `personal` and `postal` say that the column is named as people's names or addresses are, and
     `varied` that many of its values are rare.
     """
-    sample = [text.strip()[:_LONGEST] for text in distinct.iloc[:: len(distinct) // _SAMPLE + 1]]
+    sample = [_bare(text) for text in distinct.iloc[:: len(distinct) // _SAMPLE + 1]]
     if not sample:
         return None
     for content, test in _TESTS:
@@ -79,6 +80,11 @@ def recognise(distinct: pd.Series, *, personal: bool, postal: bool, varied: bool
     # A long phrase that many rows share is a category's description, unless there are very many.
     words = 4 if varied else 6 if len(distinct) > _SAMPLE // 2 else _LONGEST
     return "text" if _share(sample, lambda text: len(text.split()) >= words) >= 0.5 else None
+
+
+def _bare(text: str) -> str:
+    """Without an export's quotes, and with single spaces."""
+    return " ".join(_QUOTES.sub("", text.strip()[:_LONGEST]).split())
 
 
 @cache
@@ -108,21 +114,27 @@ def count_full_names(texts: pd.Series) -> int:
 
 
 def _are_names(sample: list[str], *, personal: bool) -> bool:
+    sample = [re.sub(r", ?", ", ", text) for text in sample]
     spaced = _share(sample, lambda text: " " in text) > 0.8
     # A card spells its holder SMITH/JOHN.
     sample = [text.replace("/", " ", 1) if text.isupper() else text for text in sample]
     if _share(sample, _matching(rf"{_NAME_PART}(,? {_NAME_PART}){{0,4}}")) < 0.8:
-        return False
+        # Beside a number or the like, as in `Ann Lee (1053)`, only the words can show a name.
+        return personal and len(sample) > FREQUENT and _known_share(sample) >= 0.6
     if personal and len(sample) > FREQUENT:
         return True
     if len(sample) < (2 if personal else 5 if spaced else 50) or len(set(map(len, sample))) == 1:
         return False
     if not personal and _share(sample, lambda text: text[:1].isupper() or spaced) < 0.8:
         return False
+    return _known_share(sample) >= (0.45 if personal else 0.6)
+
+
+def _known_share(sample: list[str]) -> float:
+    """Of a value's words, the usual share that are common first names or surnames."""
     known = _known("first_names") | _known("last_names")
     words = [re.findall(r"[^\W\d_]{3,}", text.casefold()) for text in sample]
-    share = sum(len(known.intersection(w)) / max(len(w), 1) for w in words) / len(sample)
-    return share >= (0.45 if personal else 0.6)
+    return sum(len(known.intersection(w)) / max(len(w), 1) for w in words) / len(sample)
 
 
 def _share(sample: list[str], test: Callable[[str], object]) -> float:

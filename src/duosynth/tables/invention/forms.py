@@ -32,7 +32,7 @@ def learn_form(
         return Addresses.learn(real, rng) or Shapes.anonymous(real, rng, _DOCUMENTATION_IPV6)
     if content in ("email", "address", "text"):
         return Words.learn(real, content, rng)
-    if content == "name" and real.str.contains(" ").mean() > 0.5:
+    if content == "name" and real.str.contains("[ ,\u00a0]").mean() > 0.5:
         return Words.learn(
             real, "surname first" if real.str.contains(",").mean() > 0.5 else "name", rng
         )

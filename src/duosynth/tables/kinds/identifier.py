@@ -21,6 +21,7 @@ from duosynth.tables.matrix import Codes, Field, Floats, Mask
 from duosynth.tables.protection import CROWD, people_in
 
 _FINE = 2**32
+_SHORT_DIGITS = 13
 _Share = Annotated[float, Constraint(ge=0, le=1)]
 
 
@@ -53,8 +54,7 @@ class InventedColumn(Column):
         return True
 
     def avoiding(self, real: Profile, rng: np.random.Generator) -> Self:
-        form = learn_form(real.texts, self.content, rng, integers=real.whole)
-        return self.model_copy(update={"form": form})
+        return self.model_copy(update={"form": _form_of(real, self.content, rng)})
 
     def beyond_the_range(self) -> Self:
         """This column, numbering its keys past the real ones even where there seems to be room."""
@@ -101,7 +101,7 @@ class InventedColumn(Column):
     def _shared_facts(
         cls, profile: Profile, reason: str, labels: Codes, rng: np.random.Generator
     ) -> dict[str, Any]:
-        if not profile.known or not (profile.whole or profile.storage.holds == "labels"):
+        if not profile.known or not (profile.numbered or profile.storage.holds == "labels"):
             raise cannot_be("an identifier", profile, "it holds neither text nor whole numbers")
         if profile.cells.dtype.kind == "b":
             raise cannot_be("an identifier", profile, "it holds only true and false")
@@ -112,7 +112,7 @@ class InventedColumn(Column):
             "storage": profile.storage,
             "reason": reason,
             "content": profile.content,
-            "form": learn_form(profile.texts, profile.content, rng, integers=profile.whole),
+            "form": _form_of(profile, profile.content, rng),
             "missing": tuple(missing.round(4).tolist()) if profile.nullable else (0.0,),
             "draws_blanks": profile.nullable
             and all(people_in(rows, profile.owners) >= CROWD for rows in (blank, ~blank)),
@@ -137,6 +137,15 @@ class IdentifierColumn(InventedColumn):
 
     def _indexes(self, labels: Codes, place: Placement, seed: int) -> Codes:
         return place.start + np.arange(len(labels))
+
+
+def _form_of(real: Profile, content: Content | None, rng: np.random.Generator) -> AnyForm:
+    """Floats cannot tell very long numbers apart, so those give way to short ones."""
+    texts = real.texts
+    if real.numbered and not real.whole and np.abs(real.spread[0]).max() >= 2**53:
+        short = texts[texts.str.len() < _SHORT_DIGITS]
+        texts, content = pd.concat([short, pd.Series(["0"], dtype="str")]), None
+    return learn_form(texts, content, rng, integers=real.numbered)
 
 
 def public_form(storage: Storage) -> AnyForm:

@@ -26,7 +26,7 @@ _CONTENTS = {
 
 def judge_identity(profile: Profile) -> Verdict:
     if not (
-        profile.whole or (profile.storage.holds == "labels" and profile.cells.dtype.kind != "b")
+        profile.numbered or (profile.storage.holds == "labels" and profile.cells.dtype.kind != "b")
     ):
         return Verdict(False, "it holds neither text nor whole numbers")
     if names_software(profile):
@@ -40,6 +40,6 @@ def judge_identity(profile: Profile) -> Verdict:
     if profile.named("label", LAST_TWO) and profile.rare_share < 0.5:
         return Verdict(False, "its name says that it holds labels")
     reason = key_by_name(profile) or (
-        key_by_numbers(profile) if profile.whole else key_by_text(profile)
+        key_by_numbers(profile) if profile.numbered else key_by_text(profile)
     )
     return Verdict(reason is not None, reason or "its values do not single anything out")

@@ -62,7 +62,7 @@ def _codes_a_holder(profile: Profile) -> bool:
 
 
 def key_by_name(profile: Profile) -> str | None:
-    if not (profile.whole or profile.mostly_text) or profile.named("time", LAST_TWO):
+    if not (profile.numbered or profile.mostly_text) or profile.named("time", LAST_TWO):
         return None
     if _names_a_measure(profile):
         return None
@@ -72,14 +72,18 @@ def key_by_name(profile: Profile) -> str | None:
     keyed = profile.named("id", LAST) or profile.words[:1] == ["id"]
     filed = profile.named("serial", LAST) and profile.named("file", LAST_TWO)
     numbered = profile.named("count", LAST) or filed
-    if entity and keyed and (profile.whole or profile.texts.iloc[:100].str.contains(r"\d").all()):
+    if (
+        entity
+        and keyed
+        and (profile.numbered or profile.texts.iloc[:100].str.contains(r"\d").all())
+    ):
         fewest = 2
     elif entity and (keyed or numbered):
         fewest = FREQUENT
     elif keyed or numbered:
         fewest = min(MANY if keyed or _numbers_files(profile) else 10 * MANY, profile.known // 2)
     elif profile.named("entity", LAST):  # "terminal", but not "logins_per_user" or "device_type"
-        plausible = len(profile.words) == 1 if profile.whole else is_coded(profile)
+        plausible = len(profile.words) == 1 if profile.numbered else is_coded(profile)
         fewest = FREQUENT if plausible else profile.known
     else:
         return None
@@ -101,7 +105,8 @@ def _names_a_measure(profile: Profile) -> bool:
 
 def _may_be_measures(profile: Profile) -> bool:
     """Long numbers of one length are codes, whatever the name says."""
-    if not (profile.whole and profile.known):
+    mixed = profile.mostly_text and not profile.textual  # scores with a word among them, say
+    if not ((profile.numbered or mixed) and 2 * profile.spread[1].sum() > profile.known):
         return False
     return not of_one_length(profile.spread[0], from_digits=5)
 
@@ -122,11 +127,11 @@ def _reaches_somebody(profile: Profile) -> bool:
     if not (named and say_whose(words[:-1])):
         return False
     # Words under such a name are a phone's model or a ledger's account.
-    return profile.whole or profile.texts.iloc[:1000].str.contains(r"\d{4}|@").mean() > 0.8
+    return profile.numbered or profile.texts.iloc[:1000].str.contains(r"\d{4}|@").mean() > 0.8
 
 
 def _numbers_files(profile: Profile) -> bool:
     """A policy's number, but not a number of claims, whose rows thin out towards its extremes."""
     if not profile.named("file", LAST_TWO):
         return False
-    return not profile.whole or unevenness(profile.spread[1]) <= 4
+    return not profile.numbered or unevenness(profile.spread[1]) <= 4

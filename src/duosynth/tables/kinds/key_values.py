@@ -22,7 +22,7 @@ _SPAN = rf"{_DATE} ?(?:/|-|to) ?{_DATE}"
 def resembles_a_key(profile: Profile) -> bool:
     """Whether it repeats long numbers or short codes: populations and flights, or somebody's."""
     least = CROWD if profile.rare_share < 0.5 else FREQUENT
-    if profile.whole:
+    if profile.numbered:
         values, counts = profile.spread
         recurring = values[(counts >= least) & (values >= 1e5)]
         many = len(recurring) >= CROWD and _mostly_not_round(recurring)
@@ -45,7 +45,7 @@ def _may_number_people(profile: Profile) -> bool:
 
 def are_long_codes(profile: Profile) -> bool:
     """Longer than a list of categories needs, and not words."""
-    if not (profile.whole or profile.mostly_text):
+    if not (profile.numbered or profile.mostly_text):
         return False
     texts = profile.texts.iloc[:1000]
     numbered = texts.str.count(r"\d") >= _LEAST_DIGITS
@@ -121,7 +121,9 @@ def key_by_numbers(profile: Profile) -> str | None:
     if profile.distinct == profile.known and by_chance >= 8:
         return "no whole number repeats, though measurements this close together would"
     if middle > 2**53 or values[0] < -(2**53):
-        return None if are_unix_times(values) else "its integers are too long to be measurements"
+        # Any float of that size is whole, so these must recur too.
+        measured = are_unix_times(values) or not (profile.whole or profile.rare_share < 0.5)
+        return None if measured else "its integers are too long to be measurements"
     if _long_codes(values):
         return "its whole numbers are long, and all of one length"
     return "it numbers things that recur, each at its own rate" if _roster(values, counts) else None

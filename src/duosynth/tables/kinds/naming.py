@@ -58,6 +58,9 @@ _WORDS = {hint: set(words.split()) for hint, words in (_HINTS | _PERSONAL).items
 _OTHER_WORDS = (
     "borrower buyer order seller shop store supplier ticket trans transaction tx txn vendor ip"
 )
+_TRANSFORMER = re.compile(r"^(?:remainder|passthrough|cat|num)__")
+_ADDED = {"x", "y", "c", "left", "right", "old", "new", "str", "clean", "hashed", "encoded"}
+_NAMING = ("id", "name", "code", "handle", "address")
 _HOLDERS = ("whose", "somebody", "entity", "far end", "other party", "middleman", "handle")
 _SHORT_PARTS = {"id", "ip", "no", "nr", "tx"}  # other short words end too many longer ones
 _NEVER_PARTS = {"cid", "pid", "tid"}  # they would take the last letter of "account" in "accountid"
@@ -94,13 +97,20 @@ def say_whose(words: list[str]) -> bool:
 
 def names_people(words: list[str]) -> bool:
     """As `customer_name` and `surname` do, but not `product_name`."""
+    words = words[1:] if len(words) > 2 and len(words[0]) == 1 else words  # a table's alias
     return suggests("name", words) and all(
         suggests("name", [w]) or suggests("person", [w]) for w in words
     )
 
 
 def words_of(name: str) -> list[str]:
-    return [part for word in _WORD.findall(name) for part in _parted(word.lower())]
+    """Without what a merge, an export or scikit-learn has added to the name of an identifier."""
+    found = _WORD.findall(_TRANSFORMER.sub("", name))
+    words = core = [part for word in found for part in _parted(word.lower())]
+    while core[-1:] and core[-1] in _ADDED:
+        core = core[:-1]
+    numbered = len(core) > 1 and suggests("serial", core[LAST])
+    return core if numbered or any(suggests(hint, core[LAST]) for hint in _NAMING) else words
 
 
 def _parted(word: str) -> list[str]:

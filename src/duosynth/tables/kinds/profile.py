@@ -95,6 +95,18 @@ class Profile:
         exact = self.storage.integral or bool((np.abs(values) < 2**53).all())
         return exact and counts.sum() == self.known and bool((values == np.rint(values)).all())
 
+    @cached_property
+    def numbered(self) -> bool:
+        """Whether the cells could be numbers that name things.
+
+        A blank turns those into floats, however long, and filling it with the mean adds a fraction.
+        """
+        if self.whole or self.storage.holds != "numbers":
+            return self.whole
+        values, counts = self.spread
+        fractions = np.count_nonzero(values != np.rint(values))
+        return bool(counts.sum() == self.known and len(values) > FREQUENT and fractions <= 1)
+
     @property
     def textual(self) -> bool:
         sample = self.counts.index[:1000]
@@ -106,14 +118,16 @@ class Profile:
         if self.textual or self.storage.holds != "labels":
             return self.textual
         sample = self.counts.index[:1000].to_numpy(object)
-        return 2 * sum(isinstance(v, str) or str(v).isdigit() for v in sample) > len(sample)
+        texts = sum(isinstance(v, str) or str(v).removesuffix(".0").isdigit() for v in sample)
+        return 2 * texts > len(sample)
 
     @cached_property
     def texts(self) -> pd.Series:
         """Each value that occurs as text, commonest first, indexed by a person who holds it."""
         values = self.counts.index
-        if self.whole and values.dtype.kind not in "iu":
-            values = pd.Index([int(value) for value in values], dtype=object)
+        if self.numbered and values.dtype.kind not in "iu":
+            numbers = values if self.whole else self.storage.numbers(values.to_series())
+            values = pd.Index([int(value) for value in numbers], dtype=object)
         return pd.Series(values.astype("str"), self._holders)
 
     @property
@@ -132,7 +146,7 @@ class Profile:
         """The sort of personal data that the cells hold, if any."""
         if self.options.content is not None:
             return self.options.content
-        if not (self.mostly_text or (self.whole and self.known and self.spread[0][0] >= 1e11)):
+        if not (self.mostly_text or (self.numbered and self.known and self.spread[0][0] >= 1e11)):
             return None
         personal, postal = names_people(self.words), self.named("address", LAST_TWO)
         found = recognise(
