@@ -151,13 +151,15 @@ def test_a_seed_given_to_the_first_search_is_kept(real, cli):
 
 
 def test_the_sweep_sees_a_column_that_a_rule_computes(cli):
-    real = pd.DataFrame(np.random.default_rng(0).integers(1, 999, (2000, 5)), columns=[*"abcde"])
+    real = pd.DataFrame(
+        np.random.default_rng(0).integers(1, 999, (2000, 9)), columns=[*"abcdefghi"]
+    )
     real["total"] = real.sum(axis=1)
-    real.assign(y=real["total"].between(2400, 2600)).to_csv("real.csv", index=False)
+    real.assign(y=real["total"] > 5600).to_csv("real.csv", index=False)
     Path("r.toml").write_text("[tune]\nnoise_scales = [1]")
     done = cli("noise-sweep", "real.csv", "--target=y", "--recipe=r.toml", "--seed=0", "--out=out")
     none, most = report("out")["noise"]["points"]
-    assert none["both_sets"] > 0.95 > 0.3 > most["both_sets"]
+    assert none["both_sets"] > 0.99 > 0.5 > most["both_sets"]
     assert "most noise tried" not in done.stderr
 
 

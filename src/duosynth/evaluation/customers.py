@@ -1,6 +1,6 @@
 """Whether whole people were held out, and so which real rows belong together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from duosynth.evaluation.cells import as_codes
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.api import find_column
-from duosynth.tables.kinds.owners import owner_codes
+from duosynth.tables.kinds.owners import keys_among, owner_codes
 from duosynth.tables.kinds.ranking import Person, chosen_person, is_somebody, ranked_people
 from duosynth.tables.kinds.traits import codes_of, find_traits, own_details
 from duosynth.tables.matrix import Codes
@@ -32,24 +32,44 @@ def find_customers(
 ) -> Customers:
     named, features = recipe.audit.key, train[[name for name in kinds if name in holdout]]
     traits = () if named is False else find_traits(features)
-    keys = [name for name in features if kinds[name] == "key"]
-    if isinstance(named, str):
-        key = find_column(named, holdout.columns.intersection(train.columns), "audit.key")
-        chosen = chosen_person(features.assign(**{key: train[key]}), key, keys, recipe)
-        people = [chosen, traits] if traits else [chosen]
-    else:
-        people = ranked_people(features, keys, traits, recipe)
-    for person in people:
-        cells = _in_one_coding(train, holdout, person)
-        if person is traits and _known_share(cells, len(train)) > _COINCIDENCES:
-            return Customers(unparted=traits)
-        if person is traits or not _known_share(cells.iloc[:, :1], len(train)):
-            return Customers(", ".join(person), _owners(cells, len(train)))
-        likeliest = person is people[0] and named is not False
-        details = _details_on_both_sides(cells.iloc[:, :1], features) if likeliest else ()
-        if details and (named or is_somebody(person[0], details)):
-            return Customers(unparted=person[:1])
-    return Customers()
+    keys = keys_among(features, {name: kinds[name] for name in features}, recipe)
+    real = _RealTables(train, holdout, features, traits)
+    likely = ranked_people(features, keys, traits, recipe)
+    if not isinstance(named, str):
+        return real.first_parted(likely, waived=named is False)
+    key = find_column(named, holdout.columns.intersection(train.columns), "audit.key")
+    chosen = chosen_person(features.assign(**{key: train[key]}), key, keys, recipe)
+    found = real.first_parted([chosen, traits] if traits else [chosen], vouched=True)
+    if found.unparted or not likely or likely[0][0] == key:
+        return found
+    # A split by terminals, say, leaves each customer on both sides.
+    return replace(found, unparted=real.first_parted(likely[:1]).unparted)
+
+
+@dataclass(frozen=True)
+class _RealTables:
+    train: pd.DataFrame
+    holdout: pd.DataFrame
+    features: pd.DataFrame
+    """Of the training rows."""
+    traits: Person
+
+    def first_parted(
+        self, people: list[Person], *, vouched: bool = False, waived: bool = False
+    ) -> Customers:
+        """Unless `waived`, the first must be parted if it is somebody or is `vouched` for."""
+        trained = len(self.train)
+        for person in people:
+            cells = _in_one_coding(self.train, self.holdout, person)
+            if person is self.traits and _known_share(cells, trained) > _COINCIDENCES:
+                return Customers(unparted=person)
+            if person is self.traits or not _known_share(cells.iloc[:, :1], trained):
+                return Customers(", ".join(person), _owners(cells, trained))
+            if person is people[0] and not waived:
+                details = _details_on_both_sides(cells.iloc[:, :1], self.features)
+                if details and (vouched or is_somebody(person[0], details)):
+                    return Customers(unparted=person[:1])
+        return Customers()
 
 
 def _details_on_both_sides(key: pd.DataFrame, train: pd.DataFrame) -> tuple[str, ...]:

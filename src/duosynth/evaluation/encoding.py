@@ -28,7 +28,7 @@ from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.detect import column_kinds, without_columns
-from duosynth.tables.kinds.owners import owner_columns, owners_by
+from duosynth.tables.kinds.owners import keys_among, owner_columns, owners_by
 from duosynth.tables.matrix import Codes
 from duosynth.tables.time_order import in_time_order
 
@@ -84,7 +84,7 @@ def encode_tables(
         for i, frame in enumerate(frames)
     ]
     notes = [f"The synthetic table has no column {name!r}." for name in absent]
-    if customers.key is None and (keys := [name for name, kind in kinds.items() if kind == "key"]):
+    if customers.key is None and (keys := keys_among(frames[0], kinds, recipe)):
         notes.append(
             f"The same {keys[0]!r} occurs in both real tables, so the checks are about single "
             "rows. To test whole customers, hold them out together."
@@ -124,7 +124,7 @@ def _checked(*frames: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def _likely_owners(train: pd.DataFrame, kinds: dict[str, str], recipe: Recipe) -> Codes | None:
-    keys = [name for name, kind in kinds.items() if kind == "key"]
+    keys = keys_among(train, kinds, recipe)
     return owners_by(train, owner_columns(train[list(kinds)], keys, recipe))
 
 

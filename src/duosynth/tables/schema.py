@@ -28,8 +28,10 @@ from duosynth.tables.kinds.key import KeyColumn
 from duosynth.tables.kinds.likeness import grouped_by_likeness
 from duosynth.tables.kinds.lost_signal import notify_of_lost_signal
 from duosynth.tables.kinds.owners import (
+    keys_among,
     notify_of_few_people,
     notify_of_owner,
+    notify_of_uncounted,
     owner_columns,
     owners_by,
 )
@@ -256,13 +258,13 @@ def learn_schema(
     seed: int,
     *,
     sharp: bool = False,
-    unbinned: pd.DataFrame | None = None,
+    unprepared: pd.DataFrame | None = None,
 ) -> Schema:
     """For a `sharp` engine, alike categories share levels, and more flags are looked up.
 
-    People are told apart in the `unbinned` features, since a bin may hide who is who.
+    People are told apart in the `unprepared` features: bins and selection may hide who is who.
     """
-    details = features if unbinned is None else unbinned
+    details = features if unprepared is None else unprepared
     profiles = dict(profiles_of(features, recipe))
     findings, columns, suspects, identifiers = {}, {}, [], {}
     with progress("Studying the columns", 2 * len(profiles)) as advance:
@@ -276,8 +278,8 @@ def learn_schema(
                 suspects.append(name)
             profile.forget()
             advance(1)
-        keys = [name for name, finding in findings.items() if finding.kind == "key"]
-        owner = owner_columns(details, keys, recipe)
+        kinds = {name: finding.kind for name, finding in findings.items()}
+        owner = owner_columns(details, keys_among(features, kinds, recipe), recipe)
         owners = owners_by(details, owner)
         for name, finding in findings.items():
             rng = stream(seed, "column", name)
@@ -289,6 +291,7 @@ def learn_schema(
     for name, profile in _with_kin(identifiers).items():
         columns[name] = columns[name].avoiding(profile, stream(seed, "kin", name))
     notify_of_owner(owner, findings, recipe)
+    notify_of_uncounted(features, owner, kinds, recipe)
     ruled, rules = learn_rules(
         features, labels, owners, columns, recipe, stream(seed, "rules"), sharp=sharp
     )

@@ -14,7 +14,7 @@ from duosynth.recipe.model import Recipe
 from duosynth.recipe.prepare import BinOptions
 from duosynth.tables.io.names import folded
 from duosynth.tables.matrix import Codes, Floats
-from duosynth.tables.protection import CROWD, crowd_around
+from duosynth.tables.protection import CROWD, crowd_around, people_in
 
 _NEARLY_EMPTY = 0.1  # of a quantile's rows
 _MOST_BEYOND = 0.8  # of a column's numbers
@@ -47,6 +47,8 @@ class Bins(Record):
                 "Take it out of [prepare.bins]."
             )
         numbers = _floats(cells)
+        if people_in(np.isfinite(numbers), owners) < CROWD:  # any cut would be their own number
+            numbers = np.zeros(len(numbers))
         cuts = crowd_quantiles(numbers, options.quantiles or 1, owners, weights)
         return cls(options=options, cuts=tuple(_past_heaps(cuts, numbers).tolist()))
 

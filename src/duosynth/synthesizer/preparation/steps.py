@@ -45,16 +45,17 @@ def prepare(
 ) -> Prepared:
     options, labels = recipe.prepare, classes.encode(frame)
     record = plan_steps(frame, classes, recipe, seed)
-    features = record.begin(classes.features(frame))
-    spared, unbinned = (*record.bins, *_time_column(features, recipe)), frame[features.columns]
+    real = classes.features(frame)
+    features = record.begin(real)
+    spared = (*record.bins, *_time_column(features, recipe))
     declared = declared_for_bins(without_columns(recipe, record.dropped), frame, record.bins)
     schema = learn_schema(
-        features, labels, declared, derive(seed, "schema"), sharp=sharp, unbinned=unbinned
+        features, labels, declared, derive(seed, "schema"), sharp=sharp, unprepared=real
     )
     schema = keeping_bins(schema, frame, record.bins)
     matrix = schema.encode(features, stream(seed, "encode"), labels)
     if record.bins:
-        matrix = replace(matrix, owners=schema.owners_in(unbinned))
+        matrix = replace(matrix, owners=schema.owners_in(real))
     if invented := set(schema.invented()) & {*record.keys, *record.bins}:
         raise SettingError(
             f"{min(invented)!r} is an identifier, whose values are made up anyway. "
@@ -122,7 +123,7 @@ def _selection(
 
     kept = kept + _found(options.keep, features, "prepare.select.keep") + _in_use(features, recipe)
     with holding_notices():  # they are given again, for the columns that are kept
-        schema = learn_schema(features, labels, recipe, derive(seed, "schema"), unbinned=unbinned)
+        schema = learn_schema(features, labels, recipe, derive(seed, "schema"), unprepared=unbinned)
     # Each flag of a one-hot group, and each share of a whole, is judged by itself.
     alone = tuple(rule for rule in schema.rules if len(rule.targets()) == 1)
     schema = schema.model_copy(update={"rules": alone})

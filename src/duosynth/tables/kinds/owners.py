@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from duosynth.core.errors import listed, notify
-from duosynth.recipe.columns import section_of
+from duosynth.recipe.columns import ColumnOptions, section_of
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.names import find_column, folded
-from duosynth.tables.kinds.detect import Finding, column_kinds
+from duosynth.tables.kinds.detect import Finding, column_kinds, find_kind
+from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.ranking import (
     FEWEST_PEOPLE,
     Person,
@@ -15,9 +16,20 @@ from duosynth.tables.kinds.ranking import (
     is_somebody,
     ranked_people,
 )
-from duosynth.tables.kinds.traits import codes_of, find_traits
+from duosynth.tables.kinds.traits import codes_of, find_traits, is_detail
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD, people_by_value
+
+
+def keys_among(features: pd.DataFrame, kinds: dict[str, str], recipe: Recipe) -> list[str]:
+    """A key that is declared an identifier gets no repeats, but still tells people apart."""
+    declared = {folded(name) for name, said in recipe.columns.items() if said.kind == "identifier"}
+    return [
+        name
+        for name, kind in kinds.items()
+        if kind == "key"
+        or (folded(name) in declared and features[name].dropna().duplicated().any())
+    ]
 
 
 def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[Person]:
@@ -56,6 +68,31 @@ def notify_of_owner(owner: Person, findings: dict[str, Finding], recipe: Recipe)
                 "can be drawn, and people are not counted by it. If it names people, set "
                 f'kind = "key" in the recipe\'s {section_of(name)}.'
             )
+
+
+def notify_of_uncounted(
+    features: pd.DataFrame, owner: Person, kinds: dict[str, str], recipe: Recipe
+) -> None:
+    """Say so if the recipe has put another key, or none, in the place of an evident person."""
+    named = folded(recipe.audit.key or "")
+    if recipe.audit.key is False or (owner and is_somebody(owner[0], owner)):
+        return
+    for name, kind in kinds.items():
+        if name in owner or folded(name) == named or is_detail(name) or not is_somebody(name, ()):
+            continue
+        cells = features[name]
+        if kind == "key":
+            passed_over, fix = bool(named), "set [audit] key to it"
+        else:
+            drawn = kind in ("number", "category")
+            passed_over = drawn and find_kind(Profile(cells, ColumnOptions())).kind == "key"
+            fix = "take it out of the recipe: as a key, it is replaced by invented values"
+        if passed_over and cells.nunique() >= FEWEST_PEOPLE:
+            notify(
+                f"People are not counted by {name!r}, so a value that one of them has in {CROWD} "
+                f"rows can be drawn. If {name!r} names people, {fix}."
+            )
+            return
 
 
 def notify_of_few_people(features: pd.DataFrame, findings: dict[str, Finding]) -> None:
@@ -115,4 +152,4 @@ def _filled_by(codes: Codes, line: Codes) -> Codes:
 
 
 def _keys(features: pd.DataFrame, recipe: Recipe) -> list[str]:
-    return [name for name, kind in column_kinds(features, recipe).items() if kind == "key"]
+    return keys_among(features, column_kinds(features, recipe), recipe)

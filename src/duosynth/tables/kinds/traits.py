@@ -13,7 +13,7 @@ from duosynth.tables.protection import FREQUENT
 
 _TRAITS = ("home", "birth", "sex", "means")
 _LEAST_TRAITS = 2
-_LEAST_REPEATS = 0.25  # of the rows
+_LEAST_REPEATS = 0.05  # of the rows: a sample of a large table has few of each person
 _LEAST_PAIRS, _MOST_PAIRS = 100, 2_000
 _NEARLY_ALWAYS = 0.9  # some people move house, and some share a birthday
 _MANY_ALONE = 0.1  # of the people
