@@ -88,3 +88,26 @@ def test_no_quantile_is_cut_at_the_number_of_one_person():
     real = payments().assign(tithe=lambda rows: np.where(rows["job"] == "bishop", 4242.42, np.nan))
     model = fitted(real, prepare={"bins": {"tithe": {"quantiles": 4}}})
     assert "4242" not in str(model.details()["preparation"])
+
+
+def test_a_declared_identifier_with_a_few_duplicates_is_nobody():
+    real = payments("party_id")
+    real["client_ref"] = [f"R{n % 2997:06}" for n in range(len(real))]
+    rows = fitted(real, columns={"client_ref": {"kind": "identifier"}}).sample()
+    assert "bishop" not in set(rows["job"])
+
+
+def test_a_named_key_is_not_doubted_for_another_that_fixes_no_personal_detail(tmp_path):
+    real = payments("driver_id").rename(columns={"terminal_id": "store_account_id"})
+    real["floor"] = real["store_account_id"].str[1:].astype(int) * 0.37
+    recipe = {"audit": QUICK["audit"] | {"key": "driver_id"}}
+    made = release(real, target="y", engine="kde-shift", out=tmp_path, seed=0, recipe=recipe)
+    assert "same people" not in " ".join(made.report.to_dict()["privacy"]["reasons"])
+
+
+def test_counting_by_households_covers_their_customers():
+    real = payments()
+    real["household_id"] = "H" + (pd.factorize(real["customer_id"])[0] // 2 + 1000).astype(str)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "People are not counted")
+        fitted(real, audit={"key": "household_id"})

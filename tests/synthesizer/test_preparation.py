@@ -160,7 +160,14 @@ def test_a_heap_that_fills_quantiles_stays_apart_from_the_other_numbers(
     assert binned[80] not in set(binned[:80])
 
 
+def test_a_rare_mark_below_a_heap_keeps_a_quantile_of_its_own():
+    cells = pd.Series(np.r_[np.full(15, -1), np.zeros(700), np.arange(1, 286)], name="x")
+    binned = Bins.learn(cells, BinOptions(quantiles=4)).apply(cells)
+    assert binned[[0, 15, 715]].tolist() == [0, 0.25, 0.5]
+
+
 def test_bounds_that_were_written_for_the_quantiles_are_ignored(table):
+    table = table.assign(age=table["age"].where(table.index % 9 > 1, 0))
     recipe = {"prepare": {"bins": {"age": {"quantiles": 4}}}, "columns": {"age": {"max": 1}}}
     with pytest.warns(DuosynthWarning, match="Ignored the min and max of 'age'"):
         rows = Synthesizer(target="is_fraud", seed=0, recipe=recipe).fit(table).sample()

@@ -10,7 +10,7 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.io.api import find_column
 from duosynth.tables.kinds.owners import keys_among, owner_codes
 from duosynth.tables.kinds.ranking import Person, chosen_person, is_somebody, ranked_people
-from duosynth.tables.kinds.traits import codes_of, find_traits, own_details
+from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by, is_detail, own_details
 from duosynth.tables.matrix import Codes
 
 _COINCIDENCES = 0.1
@@ -40,7 +40,7 @@ def find_customers(
     key = find_column(named, holdout.columns.intersection(train.columns), "audit.key")
     chosen = chosen_person(features.assign(**{key: train[key]}), key, keys, recipe)
     found = real.first_parted([chosen, traits] if traits else [chosen], vouched=True)
-    if found.unparted or not likely or likely[0][0] == key:
+    if found.unparted or not likely or likely[0][0] == key or not real.is_personal(likely[0]):
         return found
     # A split by terminals, say, leaves each customer on both sides.
     return replace(found, unparted=real.first_parted(likely[:1]).unparted)
@@ -53,6 +53,12 @@ class _RealTables:
     features: pd.DataFrame
     """Of the training rows."""
     traits: Person
+
+    def is_personal(self, person: Person) -> bool:
+        """By its details, for a name alone is too little to overrule the recipe's key."""
+        details = codes_of(self.features[[name for name in self.features if is_detail(name)]])
+        key = pd.factorize(self.features[person[0]])[0]
+        return person is self.traits or bool(fixed_by(key, details))
 
     def first_parted(
         self, people: list[Person], *, vouched: bool = False, waived: bool = False

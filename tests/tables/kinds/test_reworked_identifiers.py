@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from faker import Faker
-from schemas import kinds, learned, round_trip
+from schemas import finished, kinds, learned, round_trip
+
+from duosynth import DuosynthWarning
 
 PEOPLE = 120
 RNG = np.random.default_rng(0)
@@ -36,10 +38,9 @@ REWORKED = {
     "transformed": ("remainder__customer_name", POLISH),
     "aliased": ("t.customer_name", POLISH),
     "long floats": ("customer_id", HASHED),
-    "unnamed long floats": ("v1", HASHED),
     "categorical long floats": ("customer_id", HASHED.astype("category")),
     "filled with the mean": ("account_number", LONG.fillna(LONG.mean())),
-    "filled with a word": ("customer_id", SHORT.mask(BLANK).astype(object).fillna("unknown")),
+    "filled with a word": ("customer_id", SHORT.where(WHO < 60).astype(object).fillna("unknown")),
     "bare comma": ("customer_name", NAMES.str.upper().str.replace(" ", ",")),
     "two spaces": ("customer_name", NAMES.str.replace(" ", "  ")),
     "no-break space": ("customer_name", NAMES.str.replace(" ", "\u00a0")),
@@ -62,6 +63,19 @@ def test_it_is_still_invented(name, cells):
 MEASURED = pd.Series(RNG.integers(0, 140, len(WHO)))
 NO_KEYS = {
     "a coordinate": ("user_x", MEASURED),
+    "a reference point": ("ref_x", MEASURED),
+    "merged products": (
+        "name_x",
+        MEASURED.map(lambda n: "Item " + "abcdefg"[n % 7] + "xyzuv"[n % 5]),
+    ),
+    "a bare word": ("card1", MEASURED.mask(BLANK).fillna(41.3)),
+    "no data": ("elevation", MEASURED.mask(BLANK).fillna(-3.4028235e38)),
+    "recurring and huge": ("wei", MEASURED * 1e17),
+    "towns": (
+        "city",
+        pd.Series(["Austin,TX", "Dallas,TX", "Eugene,OR", "Madison,WI", "Jackson,MS"] * 99),
+    ),
+    "shops": ("name", "Wilson #" + (MEASURED % 40).astype(str)),
     "a count": ("num_left", pd.Series(RNG.integers(0, 5000, len(WHO)))),
     "filled with the mean": ("age", MEASURED.mask(BLANK).fillna(41.3)),
     "huge": ("mass", pd.Series(RNG.lognormal(60, 2, len(WHO)))),
@@ -73,3 +87,27 @@ NO_KEYS = {
 @pytest.mark.parametrize(("name", "cells"), NO_KEYS.values(), ids=NO_KEYS)
 def test_other_columns_are_not_taken_for_one(name, cells):
     assert not learned(pd.DataFrame({name: cells})).invented()
+
+
+def test_long_floats_with_no_telling_name_get_a_notice_and_can_be_declared():
+    real = pd.DataFrame({"v1": HASHED})
+    with pytest.warns(DuosynthWarning, match='set kind = "key"'):
+        learned(real)
+    _, made = round_trip(real, columns={"v1": {"kind": "key"}})
+    assert set(made["v1"].dropna()).isdisjoint(HASHED)
+
+
+@pytest.mark.parametrize("case", ["merged", "filled with the mean", "filled with a word"])
+@pytest.mark.filterwarnings("ignore::duosynth.DuosynthWarning")
+def test_one_that_the_recipe_encodes_is_not_invented(case):
+    name, cells = REWORKED[case]
+    name = "merchant_id_x" if case == "merged" else "merchant_id"
+    assert not learned(pd.DataFrame({name: cells}), prepare={"label_encode": name}).invented()
+
+
+@pytest.mark.parametrize("odd", [0.25, np.inf])
+def test_rows_that_were_not_learned_from_may_hold_any_number(odd):
+    real = pd.DataFrame({"account_number": LONG.fillna(LONG.mean())})
+    schema = learned(real).avoiding(pd.concat([real, pd.DataFrame({"account_number": [odd]})]))
+    made = finished(schema, schema.encode(real, RNG).values)
+    assert set(made["account_number"]).isdisjoint(real["account_number"])

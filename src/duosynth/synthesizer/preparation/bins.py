@@ -17,7 +17,7 @@ from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, crowd_around, people_in
 
 _NEARLY_EMPTY = 0.1  # of a quantile's rows
-_MOST_BEYOND = 0.8  # of a column's numbers
+_MOST_BEYOND = 0.8  # of a column's different numbers
 
 
 class Bins(Record):
@@ -82,8 +82,8 @@ def declared_for_bins(recipe: Recipe, real: pd.DataFrame, bins: Mapping[str, Bin
 def _bounds(said: ColumnOptions, cells: pd.Series) -> pd.Series:
     """Bounds that were written for the bins, such as 0 and 1, would leave only one of them."""
     ends = pd.to_numeric(pd.Series([said.min, said.max]), errors="coerce").astype(float)
-    numbers = _floats(cells)
-    if np.sum((numbers < ends[0]) | (numbers > ends[1])) <= _MOST_BEYOND * cells.count():
+    numbers = np.unique(_floats(cells.dropna()))
+    if np.mean((numbers < ends[0]) | (numbers > ends[1])) <= _MOST_BEYOND:
         return ends
     notify(
         f"Ignored the min and max of {cells.name!r}: nearly all of its numbers lie beyond them. "
@@ -97,6 +97,8 @@ def _past_heaps(cuts: Floats, numbers: Floats) -> Floats:
     rising = np.sort(numbers[~np.isnan(numbers)])
     sizes = np.diff(np.searchsorted(rising, cuts), prepend=0)
     on_a_heap = (sizes < _NEARLY_EMPTY * len(rising) / (len(cuts) + 1)) & (cuts < rising[-1])
+    # The few below a heap may be a mark, such as -1. They keep their bin if the heap has another.
+    on_a_heap &= (sizes == 0) | (cuts != np.append(cuts[1:], np.nan))
     return cuts + on_a_heap * np.maximum(np.spacing(np.abs(cuts)), np.finfo(float).tiny)
 
 

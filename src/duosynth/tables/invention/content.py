@@ -15,6 +15,7 @@ _LONGEST = 300
 _OCTET = r"(25[0-5]|2[0-4]\d|1?\d?\d)"
 IPV4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
 _NAME_PART = r"[^\W\d_]+(['’.-][^\W\d_]*)*"
+_WORD = re.compile(r"[^\W\d_]{3,}")
 _QUOTES = re.compile(r"""^(?:b?'|=?")|['"]$""")
 
 
@@ -114,13 +115,14 @@ def count_full_names(texts: pd.Series) -> int:
 
 
 def _are_names(sample: list[str], *, personal: bool) -> bool:
-    sample = [re.sub(r", ?", ", ", text) for text in sample]
+    sample = [re.sub(", ?", ", ", text) for text in sample] if personal else sample
     spaced = _share(sample, lambda text: " " in text) > 0.8
     # A card spells its holder SMITH/JOHN.
     sample = [text.replace("/", " ", 1) if text.isupper() else text for text in sample]
     if _share(sample, _matching(rf"{_NAME_PART}(,? {_NAME_PART}){{0,4}}")) < 0.8:
         # Beside a number or the like, as in `Ann Lee (1053)`, only the words can show a name.
-        return personal and len(sample) > FREQUENT and _known_share(sample) >= 0.6
+        full = personal and _share(sample, lambda text: len(_WORD.findall(text)) > 1) > 0.8
+        return full and len(sample) > FREQUENT and _known_share(sample) >= 0.6
     if personal and len(sample) > FREQUENT:
         return True
     if len(sample) < (2 if personal else 5 if spaced else 50) or len(set(map(len, sample))) == 1:
@@ -133,7 +135,7 @@ def _are_names(sample: list[str], *, personal: bool) -> bool:
 def _known_share(sample: list[str]) -> float:
     """Of a value's words, the usual share that are common first names or surnames."""
     known = _known("first_names") | _known("last_names")
-    words = [re.findall(r"[^\W\d_]{3,}", text.casefold()) for text in sample]
+    words = [_WORD.findall(text.casefold()) for text in sample]
     return sum(len(known.intersection(w)) / max(len(w), 1) for w in words) / len(sample)
 
 

@@ -141,6 +141,8 @@ class IdentifierColumn(InventedColumn):
 
 def _form_of(real: Profile, content: Content | None, rng: np.random.Generator) -> AnyForm:
     """Floats cannot tell very long numbers apart, so those give way to short ones."""
+    if real.storage.holds == "numbers" and not real.numbered:  # held-out rows may have fractions
+        real = real.only(np.isfinite(real.numbers) & (real.numbers == np.rint(real.numbers)))
     texts = real.texts
     if real.numbered and not real.whole and np.abs(real.spread[0]).max() >= 2**53:
         short = texts[texts.str.len() < _SHORT_DIGITS]

@@ -83,7 +83,8 @@ def key_by_name(profile: Profile) -> str | None:
     elif keyed or numbered:
         fewest = min(MANY if keyed or _numbers_files(profile) else 10 * MANY, profile.known // 2)
     elif profile.named("entity", LAST):  # "terminal", but not "logins_per_user" or "device_type"
-        plausible = len(profile.words) == 1 if profile.numbered else is_coded(profile)
+        bare = profile.whole and len(profile.words) == 1
+        plausible = bare if profile.numbered else is_coded(profile)
         fewest = FREQUENT if plausible else profile.known
     else:
         return None

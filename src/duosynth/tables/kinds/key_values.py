@@ -121,8 +121,7 @@ def key_by_numbers(profile: Profile) -> str | None:
     if profile.distinct == profile.known and by_chance >= 8:
         return "no whole number repeats, though measurements this close together would"
     if middle > 2**53 or values[0] < -(2**53):
-        # Any float of that size is whole, so these must recur too.
-        measured = are_unix_times(values) or not (profile.whole or profile.rare_share < 0.5)
+        measured = are_unix_times(values) or not profile.whole  # any float of that size is whole
         return None if measured else "its integers are too long to be measurements"
     if _long_codes(values):
         return "its whole numbers are long, and all of one length"

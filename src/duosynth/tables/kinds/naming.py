@@ -60,7 +60,7 @@ _OTHER_WORDS = (
 )
 _TRANSFORMER = re.compile(r"^(?:remainder|passthrough|cat|num)__")
 _ADDED = {"x", "y", "c", "left", "right", "old", "new", "str", "clean", "hashed", "encoded"}
-_NAMING = ("id", "name", "code", "handle", "address")
+_NAMING = ("id", "serial", "name", "code", "handle", "address")
 _HOLDERS = ("whose", "somebody", "entity", "far end", "other party", "middleman", "handle")
 _SHORT_PARTS = {"id", "ip", "no", "nr", "tx"}  # other short words end too many longer ones
 _NEVER_PARTS = {"cid", "pid", "tid"}  # they would take the last letter of "account" in "accountid"
@@ -105,12 +105,16 @@ def names_people(words: list[str]) -> bool:
 
 def words_of(name: str) -> list[str]:
     """Without what a merge, an export or scikit-learn has added to the name of an identifier."""
-    found = _WORD.findall(_TRANSFORMER.sub("", name))
-    words = core = [part for word in found for part in _parted(word.lower())]
+    core = all_words_of(_TRANSFORMER.sub("", name))
     while core[-1:] and core[-1] in _ADDED:
-        core = core[:-1]
-    numbered = len(core) > 1 and suggests("serial", core[LAST])
-    return core if numbered or any(suggests(hint, core[LAST]) for hint in _NAMING) else words
+        core.pop()
+    # One word is too little to go on: `ref_x` is a coordinate.
+    naming = len(core) > 1 and any(suggests(hint, core[LAST]) for hint in _NAMING)
+    return core if naming or core == ["id"] else all_words_of(name)
+
+
+def all_words_of(name: str) -> list[str]:
+    return [part for word in _WORD.findall(name) for part in _parted(word.lower())]
 
 
 def _parted(word: str) -> list[str]:

@@ -16,20 +16,26 @@ from duosynth.tables.kinds.ranking import (
     is_somebody,
     ranked_people,
 )
-from duosynth.tables.kinds.traits import codes_of, find_traits, is_detail
+from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by, is_detail
 from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import CROWD, people_by_value
+
+_RECURRING = 0.05  # of the values: a few duplicated rows or a common "none" make no key
 
 
 def keys_among(features: pd.DataFrame, kinds: dict[str, str], recipe: Recipe) -> list[str]:
     """A key that is declared an identifier gets no repeats, but still tells people apart."""
-    declared = {folded(name) for name, said in recipe.columns.items() if said.kind == "identifier"}
+    declared = _declared_as("identifier", recipe)
     return [
         name
         for name, kind in kinds.items()
         if kind == "key"
-        or (folded(name) in declared and features[name].dropna().duplicated().any())
+        or (folded(name) in declared and (features[name].value_counts() > 1).mean() > _RECURRING)
     ]
+
+
+def _declared_as(kind: str, recipe: Recipe) -> set[str]:
+    return {folded(name) for name, said in recipe.columns.items() if said.kind == kind}
 
 
 def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[Person]:
@@ -74,15 +80,16 @@ def notify_of_uncounted(
     features: pd.DataFrame, owner: Person, kinds: dict[str, str], recipe: Recipe
 ) -> None:
     """Say so if the recipe has put another key, or none, in the place of an evident person."""
-    named = folded(recipe.audit.key or "")
     if recipe.audit.key is False or (owner and is_somebody(owner[0], owner)):
         return
+    settled = {folded(recipe.audit.key or ""), *map(folded, owner), *_declared_as("number", recipe)}
     for name, kind in kinds.items():
-        if name in owner or folded(name) == named or is_detail(name) or not is_somebody(name, ()):
+        if folded(name) in settled or is_detail(name) or not is_somebody(name, ()):
             continue
         cells = features[name]
         if kind == "key":
-            passed_over, fix = bool(named), "set [audit] key to it"
+            passed_over = bool(recipe.audit.key) and not _lies_within(features, name, owner)
+            fix = "set [audit] key to it"
         else:
             drawn = kind in ("number", "category")
             passed_over = drawn and find_kind(Profile(cells, ColumnOptions())).kind == "key"
@@ -93,6 +100,12 @@ def notify_of_uncounted(
                 f"rows can be drawn. If {name!r} names people, {fix}."
             )
             return
+
+
+def _lies_within(features: pd.DataFrame, key: str, owner: Person) -> bool:
+    """As a customer does in a household, whose protection then covers them."""
+    codes = codes_of(features[[key, *owner[:1]]])
+    return bool(fixed_by(codes.pop(key), codes))
 
 
 def notify_of_few_people(features: pd.DataFrame, findings: dict[str, Finding]) -> None:

@@ -10,7 +10,7 @@ from duosynth.core.errors import TableError
 from duosynth.recipe.columns import ColumnOptions, Content
 from duosynth.tables.invention.content import recognise
 from duosynth.tables.kinds.clock_digits import as_clock
-from duosynth.tables.kinds.naming import LAST_TWO, names_people, suggests, words_of
+from duosynth.tables.kinds.naming import LAST_TWO, all_words_of, names_people, suggests, words_of
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.protection import CROWD, FREQUENT, first_holdings, lone_tails
@@ -101,7 +101,7 @@ class Profile:
 
         A blank turns those into floats, however long, and filling it with the mean adds a fraction.
         """
-        if self.whole or self.storage.holds != "numbers":
+        if self.whole or self.used_as_category or self.storage.holds != "numbers":
             return self.whole
         values, counts = self.spread
         fractions = np.count_nonzero(values != np.rint(values))
@@ -115,7 +115,7 @@ class Profile:
     @property
     def mostly_text(self) -> bool:
         """As keys are that `fillna(0)` has mixed with numbers, or that an odd dtype holds."""
-        if self.textual or self.storage.holds != "labels":
+        if self.textual or self.used_as_category or self.storage.holds != "labels":
             return self.textual
         sample = self.counts.index[:1000].to_numpy(object)
         texts = sum(isinstance(v, str) or str(v).removesuffix(".0").isdigit() for v in sample)
@@ -162,7 +162,7 @@ class Profile:
 
     @cached_property
     def words(self) -> list[str]:
-        return words_of(self.name)
+        return (all_words_of if self.used_as_category else words_of)(self.name)
 
     def named(self, hint: str, where: slice = slice(None)) -> bool:
         """Whether a word of the column's name suggests `hint`."""
