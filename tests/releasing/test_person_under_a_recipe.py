@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from people import QUICK
+from people import QUICK, person_in
 
 from duosynth import DuosynthWarning, Synthesizer, release
 
@@ -90,11 +90,18 @@ def test_no_quantile_is_cut_at_the_number_of_one_person():
     assert "4242" not in str(model.details()["preparation"])
 
 
-def test_a_declared_identifier_with_a_few_duplicates_is_nobody():
-    real = payments("party_id")
-    real["client_ref"] = [f"R{n % 2997:06}" for n in range(len(real))]
-    rows = fitted(real, columns={"client_ref": {"kind": "identifier"}}).sample()
+@pytest.mark.parametrize("kind", ["identifier", None])
+@pytest.mark.parametrize("key", ["party_id", "customer_id"])
+def test_a_reference_with_a_few_duplicates_is_nobody(key, kind):
+    real = payments(key)
+    real.insert(0, "client_ref", [f"R{n % 2997:06}" for n in range(len(real))])
+    rows = fitted(real, columns={"client_ref": {"kind": kind} if kind else {}}).sample()
     assert "bishop" not in set(rows["job"])
+
+
+def test_a_customer_key_that_hardly_repeats_still_outranks_a_terminal():
+    real = payments(people=900_000).rename(columns={"y": "is_fraud"})[28:]
+    assert person_in(real) == ("customer_id",)
 
 
 def test_a_named_key_is_not_doubted_for_another_that_fixes_no_personal_detail(tmp_path):

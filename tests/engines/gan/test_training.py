@@ -171,14 +171,13 @@ def test_a_checkpoint_is_not_resumed_once_the_rows_have_owners(tmp_path):
     who, other = np.random.default_rng(0).integers(0, 100, (2, 600))
     frame = pd.DataFrame({"customer_id": who, "x": np.where(who < 15, 40, other)})
 
-    def fit_as(kind):
-        recipe = {"columns": {"customer_id": {"kind": kind}}}
-        model = Synthesizer("ctgan", settings=small("ctgan"), seed=0, recipe=recipe)
-        model.fit(frame, checkpoints=tmp_path)
+    def fit_with(keys):
+        model = Synthesizer("ctgan", settings=small("ctgan"), seed=0)
+        model.fit(frame.assign(customer_id=keys), checkpoints=tmp_path)
 
-    fit_as("identifier")
+    fit_with(np.arange(600))
     with pytest.warns(DuosynthWarning, match="starts from the beginning"):
-        fit_as("key")
+        fit_with(who)
 
 
 def test_a_damaged_checkpoint_is_refused(tmp_path):

@@ -15,6 +15,8 @@ from duosynth.recipe.model import Recipe
 from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.naming import ends_in_code, suggests, words_of
 from duosynth.tables.kinds.traits import codes_of, find_traits, fixed_by, is_detail
+from duosynth.tables.matrix import Codes
+from duosynth.tables.protection import CROWD
 
 FEWEST_PEOPLE = 100
 """A key with fewer values stands for places or things, and counting by it would hide too much."""
@@ -28,6 +30,7 @@ _SHARED = re.compile(rf"(agent|browser|branch|segment|{_PART_OF_A_NAME})(.?id)?$
 _ASIDES = ("middleman", "other key")
 _NOT_THE_PERSON = (*_ASIDES, "other party", "impersonal", "place", "home", "label")
 _BUSIEST_GUEST = 5  # times the rows of the busiest known person
+_FEW_REPEATS = 0.02  # of the values
 
 Person = tuple[str, ...]
 """The columns that tell whose a row is: a key and any that stand in for its blanks, or traits."""
@@ -41,6 +44,8 @@ class _Claim(IntEnum):
     FIXES_TRAITS = auto()
     FEW_USERS = auto()
     FIXES_A_DETAIL = auto()
+    HARDLY_REPEATS = auto()
+    """Named so, but as a `client_ref` for each row is, beside people who do have many rows."""
     ANOTHERS_HOLDING = auto()
     NONE = auto()
     DOUBTFUL = auto()
@@ -89,6 +94,7 @@ class _Ties:
             for name in (*keys, *self._anchor)
         }
         self.claims = {key: self._claim(key) for key in keys}
+        self.claims |= dict.fromkeys(self._repeated_by_accident(), _Claim.HARDLY_REPEATS)
         self.ranked = ranked = sorted(keys, key=self._rank)
         if owner := next((key for key in ranked if self._owns(key, ranked[0])), None):
             self.ranked = [owner, *(key for key in ranked if key != owner)]
@@ -124,6 +130,13 @@ class _Ties:
         # An employer's key fixes the employer's name, and nobody's details.
         telling = not is_detail(key) and any(map(is_detail, self._fixed[key]))
         return _Claim.FIXES_A_DETAIL if telling and self._has_many(key) else _Claim.NONE
+
+    def _repeated_by_accident(self) -> list[str]:
+        """A few duplicated rows make a key of any identifier, though it ties no one's rows."""
+        likely = [key for key, claim in self.claims.items() if claim <= _Claim.FIXES_A_DETAIL]
+        lone = [key for key in likely if _hardly_repeats(self._codes[key])]
+        rivals = self._traits or any(self._has_many(key) for key in likely if key not in lone)
+        return lone if rivals else []
 
     def _is_doubtful_code(self, key: str) -> bool:
         """A user's code is often a clerk's, and a few customer codes are often segments."""
@@ -173,6 +186,11 @@ class _Ties:
 
     def _is_finer(self, name: str, other: str) -> bool:
         return other in self._fixed[name] and name not in self._fixed[other]
+
+
+def _hardly_repeats(codes: Codes) -> bool:
+    rows = np.bincount(codes[codes >= 0], minlength=1)
+    return bool(rows.max() < CROWD and (rows > 1).mean() < _FEW_REPEATS)
 
 
 def _names_a_person(key: str) -> bool:
