@@ -12,6 +12,7 @@ from duosynth import DuosynthError, Synthesizer
 from duosynth.core.progress import showing
 
 TARGET = "--target is_fraud"
+MODEL = Path(__file__).parents[1] / "formats" / "v1" / "kde-shift.duosynth"
 LONG = "x" * 300
 
 
@@ -89,10 +90,17 @@ def test_a_tilde_that_names_no_user_is_part_of_the_name(cli):
 
 
 @pytest.mark.parametrize(
-    "command", ["simulate", "fit real.csv", "sample m", f"release real.csv {TARGET}"]
+    "command",
+    [
+        ["simulate"],
+        ["fit", "real.csv"],
+        ["sample", MODEL],
+        ["release", "real.csv", *TARGET.split()],
+    ],
+    ids=lambda command: command[0],
 )
 def test_a_url_is_refused_as_an_output(cli, command):
-    run = cli(*command.split(), "--out", "s3://bucket/x.csv")
+    run = cli(*command, "--out", "s3://bucket/x.csv")
     assert (run.returncode, "upload" in run.stderr) == (2, True)
     assert not files()
 

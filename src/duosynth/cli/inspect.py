@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from duosynth.cli.console import require_printed
 from duosynth.cli.options import RECIPE, TARGET, Data, Force, with_recipe
 from duosynth.cli.reading import READ
+from duosynth.cli.streams import require_printed
 from duosynth.core.errors import listed
 from duosynth.core.files import check_new_file, spare_inputs, user_path
 

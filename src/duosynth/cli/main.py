@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from duosynth.cli.console import console_output, require_printed
+from duosynth.cli.console import console_output
+from duosynth.cli.streams import require_printed
 from duosynth.core.errors import DuosynthError
 
 # Each name is a module of this package, with a function called `command`.

@@ -32,12 +32,11 @@ def command(
 ) -> None:
     """Draw unaudited rows from a saved model."""
     from duosynth.synthesizer.api import Synthesizer
-    from duosynth.tables.io.api import check_destination, describe_source
+    from duosynth.tables.io.api import describe_source
     from duosynth.tables.io.formats.urls import is_url
 
     if not is_url(out):
         spare_inputs([user_path(out)], model, what="model")
-    check_destination(out, force=force, rows=recipe.rows)
     note_unused_filters(recipe)
     loaded = Synthesizer.load(model, cluster=recipe.cluster)
     loaded.sample_to(out, recipe.rows, rate=recipe.rate, where=where, seed=recipe.seed, force=force)

@@ -27,14 +27,12 @@ from duosynth.tables.kinds.identifier import InventedColumn, Placement
 from duosynth.tables.kinds.key import KeyColumn
 from duosynth.tables.kinds.likeness import grouped_by_likeness
 from duosynth.tables.kinds.lost_signal import notify_of_lost_signal
-from duosynth.tables.kinds.owners import (
-    keys_among,
+from duosynth.tables.kinds.owner_notices import (
     notify_of_few_people,
     notify_of_owner,
     notify_of_uncounted,
-    owner_columns,
-    owners_by,
 )
+from duosynth.tables.kinds.owners import keys_among, owner_columns, owners_by
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.ranking import Person

@@ -112,7 +112,7 @@ class Profile:
         sample = self.counts.index[:1000]
         return self.storage.holds == "labels" and sample.inferred_type in ("string", "integer")
 
-    @property
+    @cached_property
     def mostly_text(self) -> bool:
         """As keys are that `fillna(0)` has mixed with numbers, or that an odd dtype holds."""
         if self.textual or self.used_as_category or self.storage.holds != "labels":

@@ -171,9 +171,8 @@ class Storage(Record):
         cells = _cast(plain, _dtype(self.dtype))
         if self.categorical is None:
             return cells
-        listed = pd.Series(
-            pd.Categorical(cells).categories, dtype=cells.dtype
-        )  # sorted, if it can be
+        # Sorted, unless words and numbers are mixed.
+        listed = pd.Series(pd.Categorical(cells).categories, dtype=cells.dtype)
         if categories is not None:
             listed = pd.concat([_cast(categories, cells.dtype), listed])
         kind = pd.CategoricalDtype(

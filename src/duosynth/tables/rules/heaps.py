@@ -19,13 +19,12 @@ def share_lost(real: Floats, made: Floats, step: float, others: Floats | None = 
 
     A heap lies on one number, in a narrow range or on one ending.
     """
-    heaped = np.zeros(len(real), bool)
-    for width, ending in ((0, False), (_WIDTH, False), (0, True)):
-        lines = [real, made] if others is None else [real, made, others]
-        steps = [np.rint(line / step) for line in lines]
-        lines = [line % 100 if ending else line for line in steps]
-        heaped |= _heaped(width, *lines, least_size=_size_around_zero(lines[0], lines[1]))
-    return _share(heaped)
+    lines = [real, made] if others is None else [real, made, others]
+    steps = [np.rint(line / step) for line in lines]
+    on_a_number = _heaped(0, *steps)
+    in_a_range = _heaped(_WIDTH, *steps, least_size=_size_around_zero(steps[0], steps[1]))
+    on_an_ending = _heaped(0, *(line % 100 for line in steps))
+    return _share(on_a_number | in_a_range | on_an_ending)
 
 
 def most_lost_by_a_class(classes: list[tuple[Floats, Floats]], step: float | None) -> float:
