@@ -58,8 +58,8 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
         yield Doubt(
             f"Both real tables have rows of the same people, going by {listed(tables.unparted)}. "
             "That hides a leak of their details.",
-            "Hold out whole people, of whom each class needs many. If these columns describe no "
-            "person, set key = false under [audit].",
+            "Hold out whole people, of whom each class needs many. The dp engine does so only if "
+            "[audit] key names their column. If these columns describe no person, set key = false.",
         )
     if seen := _held_out_yet_found(tables):
         yield Doubt(

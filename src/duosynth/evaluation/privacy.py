@@ -29,7 +29,7 @@ Exhibit = TypeVar("Exhibit", bound=Record)
 
 _LOOSEN = (
     "The generator follows its training rows too closely. Train it less or smooth it more "
-    "(for trees, raise leaf_rows), or use the dp engine."
+    "(for trees, raise leaf_rows), or use the dp engine with a small epsilon."
 )
 _NO_COPIES = "Use a generator that does not copy, perturb or interpolate real rows."
 _NO_ROWS = "there are no such synthetic rows, or too few columns that vary"

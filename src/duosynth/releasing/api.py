@@ -116,9 +116,10 @@ def _split(data: TableSource, recipe: Recipe, seed: int) -> Parts:
     plan = check_fit(recipe)
     if not plan.engine_type.traits.private:
         return split_table(load_table(data, recipe, capped=True), recipe, seed)
-    if recipe.audit.key:
-        notify(f"Ignored [audit] key: the {plan.name!r} engine holds out rows one by one.")
-    return split_by_coin(load_table(data, recipe), recipe.holdout_share)
+    from duosynth.synthesizer.private.people import named_key
+
+    table = load_table(data, recipe)
+    return split_by_coin(table, recipe.holdout_share, named_key(table, recipe))
 
 
 def _check_audit_columns(split: Parts, recipe: Recipe) -> None:

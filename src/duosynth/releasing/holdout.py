@@ -31,6 +31,23 @@ class Parts:
     """The columns by which rows were kept together, if any. None if the user made the split."""
 
     def keyed(self, recipe: Recipe) -> Recipe:
+        """The recipe for the fit. A private one may owe nothing to the rows."""
+        return recipe
+
+    def audited(self, recipe: Recipe) -> Recipe:
+        """The recipe for the audit, which sees for itself whether people were parted."""
+        return recipe
+
+
+@dataclass(frozen=True)
+class Split(Parts):
+    """`train` carries the whole table's class totals, so a model of it samples those by default."""
+
+    classes: Classes
+    makeshift: bool = False
+    """Whether the likeliest key had to be passed over, which the audit must then see for itself."""
+
+    def keyed(self, recipe: Recipe) -> Recipe:
         """With this split's key declared, if the training rows alone do not show it to be one."""
         for key in (self.person or ())[:1]:
             if folded(key) in map(folded, recipe.prepare.label_encode):
@@ -45,21 +62,8 @@ class Parts:
 
     def audited(self, recipe: Recipe) -> Recipe:
         """With this split's key. The audit finds a person of several columns again itself."""
-        if self.person is None or len(self.person) > 1:
-            return recipe
-        return recipe.updated(audit={"key": next(iter(self.person), False)})
-
-
-@dataclass(frozen=True)
-class Split(Parts):
-    """`train` carries the whole table's class totals, so a model of it samples those by default."""
-
-    classes: Classes
-    makeshift: bool = False
-    """Whether the likeliest key had to be passed over, which the audit must then see for itself."""
-
-    def audited(self, recipe: Recipe) -> Recipe:
-        recipe = recipe if self.makeshift else super().audited(recipe)
+        if self.person is not None and len(self.person) < 2 and not self.makeshift:
+            recipe = recipe.updated(audit={"key": next(iter(self.person), False)})
         # Between classes of nearly one size, the training part alone might call another one rare.
         return recipe.updated(positive=self.classes.labels[self.classes.rare])
 
@@ -103,14 +107,25 @@ def split_as_given(table: Table, holdout: TableSource, recipe: Recipe) -> Split:
     return Split(whole=train, train=train, holdout=held, classes=classes, person=None)
 
 
-def split_by_coin(table: Table, share: float) -> Parts:
+def split_by_coin(table: Table, share: float, key: pd.Series | None = None) -> Parts:
     """The split under differential privacy, where no row's place may depend on another's.
 
-    The coins ignore the seed. With a known sequence, adding one row would move all later ones.
+    Rows with one value of `key` share a coin. The coins ignore the seed: with a known sequence,
+    adding one row would move all later ones.
     """
-    held = np.random.default_rng().random(len(table.frame)) < share
+    groups = np.arange(len(table.frame)) if key is None else owner_codes(key.to_frame())
+    held = (np.random.default_rng().random(groups.max(initial=0) + 1) < share)[groups]
+    if key is not None and (held.all() or not held.any()):
+        raise _too_few_values(str(key.name))
     train = replace(table, frame=_rows(table.frame, ~held))
-    return Parts(table, train, _rows(table.frame, held), person=())
+    return Parts(table, train, _rows(table.frame, held), () if key is None else (str(key.name),))
+
+
+def _too_few_values(key: str) -> SettingError:
+    return SettingError(
+        f"Too few values of {key!r} to hold some out and keep every class on both sides. "
+        "Name another column in [audit] key, or set key = false."
+    )
 
 
 def _held_rows(
@@ -127,10 +142,7 @@ def _held_rows(
             _notify_of_rival(frame, key, keys)
             return held, key
     if named:
-        raise SettingError(
-            f"Too few values of {named!r} to hold some out and keep every class on both sides. "
-            "Name another column in [audit] key, or set key = false."
-        )
+        raise _too_few_values(named)
     if keys:
         notify(f"Held out single rows: a class has too few values of {listed(keys[0])} to split.")
     return by_row, ()

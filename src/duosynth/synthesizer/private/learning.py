@@ -21,6 +21,7 @@ from duosynth.synthesizer.private.declarations import check_declarations
 from duosynth.synthesizer.private.findings import Reading
 from duosynth.synthesizer.private.headings import PUBLIC, Heading, private_part, public_part
 from duosynth.synthesizer.private.options import refuse_unaccounted
+from duosynth.synthesizer.private.people import notify_of_repeats
 from duosynth.synthesizer.private.views import Everything
 from duosynth.tables.classes import Classes
 from duosynth.tables.io.api import find_column
@@ -47,6 +48,7 @@ def learn_privately(table: Table, recipe: Recipe, plan: Blueprint) -> Model:
     headings, layout = public_part(table, recipe)
     target = None if recipe.target is None else find_column(recipe.target, headings, "the target")
     check_declarations(headings, target, recipe)
+    notify_of_repeats(table, headings, recipe)
     ledger.charge(recipe.budget, settings.epsilon, settings.delta)
     vault = Vault(private_part(table, headings), Accountant(settings.epsilon, settings.delta))
     return _learn(vault, headings, target, layout, recipe, plan)
