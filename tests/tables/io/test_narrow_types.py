@@ -22,9 +22,10 @@ def typed(values, kind):
     [
         ((N + 32_000).astype("int16"), pa.int64()),
         (typed(N + 9_000, pa.decimal128(4)), pa.decimal128(38)),
-        (np.random.default_rng(0).integers(-(2**63), 2**63, len(N)), pa.decimal128(38)),
+        (N.astype("uint64") + (2**64 - 500), pa.decimal128(38)),
+        (np.random.default_rng(0).integers(-(2**63), 2**63, len(N)), pa.int64()),
     ],
-    ids=["int16", "decimal", "hashed"],
+    ids=["int16", "decimal", "uint64", "hashed"],
 )
 def test_a_parquet_table_with_narrow_keys_is_released(tmp_path, keys, wider):
     TABLE.assign(id=keys).to_parquet(tmp_path / "real.parquet")
@@ -67,3 +68,13 @@ def test_a_categorical_key_that_outgrows_its_type_in_a_later_batch_stays_categor
     real = TABLE.assign(id=pd.Categorical(N.astype("int16")))
     made = Synthesizer(target="y", seed=0).fit(real).sample(2 * SEVERAL_BATCHES)["id"]
     assert made.dtype == "category" and made.is_unique
+
+
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64"])
+def test_hashes_that_fill_their_type_keep_it(dtype):
+    limits = np.iinfo(dtype)
+    keys = np.random.default_rng(0).integers(limits.min, limits.max, len(N), dtype)
+    real = TABLE.assign(row_id=keys, customer_id=keys[N // 3])
+    made = Synthesizer(target="y", seed=0).fit(real).sample(2_000)
+    assert made.dtypes.equals(real.dtypes)
+    assert not made[["row_id", "customer_id"]].isin(keys).any(axis=None)

@@ -34,7 +34,9 @@ class Counter(Record):
     """The room among the real numbers, from `low` up."""
 
     @classmethod
-    def learn(cls, real: pd.Series, rng: np.random.Generator, *, integers: bool) -> Self | None:
+    def learn(
+        cls, real: pd.Series, rng: np.random.Generator, *, integers: bool, within: range | None
+    ) -> Self | None:
         prefix, suffix = ("", "") if integers else _affixes(real)
         digits = real.str.slice(len(prefix), -len(suffix) or None)
         if not integers and not digits.str.fullmatch("[0-9]{1,18}").all():
@@ -42,6 +44,8 @@ class Counter(Record):
         numbers = sorted(map(int, digits.tolist()))
         padded = digits[digits.str.match("0.")].str.len()
         low, high = _rounded_outwards(numbers[len(numbers) // 50], numbers[-1 - len(numbers) // 50])
+        if within is not None:  # hashes fill their type, so that rounding would overrun it
+            low, high = max(low, within.start), min(high, within.stop)
         size = min(high - low, MAX_SIZE)
         taken = np.array([n - low for n in numbers if 0 <= n - low < size], np.int64)
         # The margin is as wide as the real range, to clear real rows that were not seen.

@@ -19,15 +19,24 @@ _DOCUMENTATION_IPV6 = "2001:db8:"
 
 
 def learn_form(
-    real: pd.Series, content: Content | None, rng: np.random.Generator, *, integers: bool = False
+    real: pd.Series,
+    content: Content | None,
+    rng: np.random.Generator,
+    *,
+    integers: bool = False,
+    within: range | None = None,
 ) -> AnyForm:
-    """`real` holds each of the column's values once, as text, indexed by a person who holds it."""
+    """`real` holds each of the column's values once, as text, indexed by a person who holds it.
+
+    Numbers stay `within` the column's type while there is room among the real ones.
+    """
     if content == "card" and real.str.contains(r"\d$").mean() > 0.5:
         return Shapes.learn(real[real.str.contains(r"\d$")], rng, "luhn")
     if content == "iban" and not integers and (real.str.len() > 4).mean() > 0.5:
         return Shapes.learn(real[real.str.len() > 4], rng, "iban")
     if integers or content in ("code", "phone", "card", "iban"):
-        return Counter.learn(real, rng, integers=integers) or Shapes.learn(real, rng)
+        counter = Counter.learn(real, rng, integers=integers, within=within)
+        return counter or Shapes.learn(real, rng)
     if content == "ip":
         return Addresses.learn(real, rng) or Shapes.anonymous(real, rng, _DOCUMENTATION_IPV6)
     if content in ("email", "address", "text"):

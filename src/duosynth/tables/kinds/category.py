@@ -301,5 +301,6 @@ def _stand_in(profile: Profile, rng: np.random.Generator) -> AnyForm | None:
         return None
     texts = profile.texts.iloc[:1000]
     if texts.str.contains(r"\d").mean() > 0.5 or texts.str.fullmatch("[A-Z]{2,4}").all():
-        return learn_form(profile.texts, "code", rng, integers=profile.whole)
+        span = profile.storage.span
+        return learn_form(profile.texts, "code", rng, integers=profile.whole, within=span)
     return made_up_words(profile.texts, rng)

@@ -147,7 +147,7 @@ def _form_of(real: Profile, content: Content | None, rng: np.random.Generator) -
     if real.numbered and not real.whole and np.abs(real.spread[0]).max() >= 2**53:
         short = texts[texts.str.len() < _SHORT_DIGITS]
         texts, content = pd.concat([short, pd.Series(["0"], dtype="str")]), None
-    return learn_form(texts, content, rng, integers=real.numbered)
+    return learn_form(texts, content, rng, integers=real.numbered, within=real.storage.span)
 
 
 def public_form(storage: Storage) -> AnyForm:

@@ -104,6 +104,11 @@ class Storage(Record):
         return self._values.kind in "iu"
 
     @property
+    def span(self) -> range | None:
+        """What an integer type can hold."""
+        return _span(self._values) if self.integral else None
+
+    @property
     def float_type(self) -> type[np.floating[Any]]:
         """The narrowest float that the cells pass through."""
         if self.widened:
@@ -228,12 +233,16 @@ def _dtype(name: str) -> Any:
     return None if isinstance(dtype, np.dtype) and dtype.kind not in "biufMmO" else dtype
 
 
+def _span(dtype: Any) -> range:
+    limits = np.iinfo(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)))
+    return range(limits.min, limits.max + 1)
+
+
 def _cast(plain: pd.Series, dtype: Any) -> pd.Series:
     if dtype.kind in "iu" and plain.notna().any():
-        limits = np.iinfo(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)))
         known = plain.dropna()
         low, high = int(known.min()), int(known.max())
-        if low < limits.min or high > limits.max:
+        if low not in (span := _span(dtype)) or high not in span:
             # Invented keys and sums can outgrow a narrow type, and must not wrap around.
             wide = "int64[pyarrow]" if isinstance(dtype, pd.ArrowDtype) else "Int64"
             dtype = _dtype(wide if low >= -(2**63) and high < 2**63 else "object")
