@@ -102,3 +102,11 @@ def test_a_key_that_only_the_whole_table_shows_is_still_hidden(asked, tmp_path):
     done = release(real, target="fraud", out=tmp_path, seed=0, recipe=AUDIT | asked)
     assert json.loads((done.private / "manifest.json").read_text())["holdout"]["key"] == "src"
     assert not read_table(done.synthetic)["src"].isin(real["src"]).any()
+
+
+def test_a_tiny_class_may_be_dropped(tmp_path):
+    real = payments().replace({"fraud": {True: "yes", False: "no"}})
+    real.loc[:1, "fraud"] = "typo"
+    options = {"target": "fraud", "drop_tiny_classes": True, "rows": 2_000, "seed": 0}
+    made = release(real, out=tmp_path, recipe=CAP | AUDIT, **options)
+    assert set(read_table(made.synthetic)["fraud"]) == {"yes", "no"}

@@ -187,3 +187,27 @@ def test_any_text_survives_a_file(tmp_path, words, name):
     frame = pd.DataFrame({"word": words, "n": range(len(words)), "again": words})
     write_table(frame, tmp_path / name, force=True)
     pd.testing.assert_frame_equal(read_table(tmp_path / name), frame)
+
+
+@pytest.mark.parametrize("between", [",", ", "])
+@pytest.mark.parametrize("job", ["cook", "cook, head"])
+@pytest.mark.parametrize(("rows", "place"), [(300, 5), (300, 200), (6_000, 5_000)])
+def test_a_quote_after_a_space_is_seen_wherever_it_stands(saved, between, job, rows, place):
+    lines = [between.join([str(n), "x" * 999, "clerk"]) for n in range(rows)]
+    lines[place] = f'{place}{between}x, "{job}"'
+    table = read_table(saved("\n".join([between.join(["n", "note", "job"]), *lines])))
+    assert table["n"].tolist() == list(range(rows))
+    assert table["job"].value_counts().to_dict() == {"clerk": rows - 1, job: 1}
+
+
+def test_a_last_row_whose_loss_is_total_like_others_is_data(saved, read_quietly):
+    assert len(read_quietly(saved("loss,salvage\n" + "Partial,5\nTotal,\n" * 3))) == 6
+
+
+def test_a_hint_of_two_separators_is_no_hint(saved):
+    assert read_table(saved("sep=;,\na;b\n1;2\n")).to_dict("list") == {"a": [1], "b": [2]}
+
+
+def test_a_name_too_long_for_a_file_is_an_error_about_the_input(tmp_path):
+    with pytest.raises(DuosynthError, match="Cannot read"):
+        read_table(tmp_path / f"{'x' * 300}.csv")

@@ -188,3 +188,11 @@ def test_labels_and_declared_text_get_none(form, values, text, recwarn):
     real = pd.DataFrame({"cost": [form.format(n % values) for n in range(1000)]})
     Synthesizer(seed=0, recipe={"read": {"text": text}}).fit(real)
     assert not any("stored as text" in str(each.message) for each in recwarn)
+
+
+def test_a_view_of_strings_comes_back_as_one(tmp_path):
+    words = pd.array(pa.array(LABELS.tolist(), pa.string_view()), pd.ArrowDtype(pa.string_view()))
+    real = pd.DataFrame({"answer": words, "y": LABELS})
+    made = resampled(real, tmp_path)
+    assert made.dtypes.equals(real.dtypes)
+    assert made["answer"].tolist() == made["y"].tolist()

@@ -94,6 +94,24 @@ def test_a_written_file_is_read_back_without_doubt(public, saved, tmp_path):
     assert back.frame.iloc[0, :3].tolist() == [pd.Timestamp("2024-02-01"), "120", 1.125]
 
 
+@pytest.mark.parametrize("name", ["made.csv", "made.xlsx"])
+def test_no_written_row_or_name_is_tidied_away(name, tmp_path):
+    made = pd.DataFrame({"a": ["Partial", "a", "Total"], "a ": ["x", "a ", None]})
+    write_batches([made], tmp_path / name, Layout(), force=False)
+    back = read_back(tmp_path / name, Table(made, Layout()), PLAIN, columns=list(made)).frame
+    assert list(back) == ["a", "a "]
+    assert back["a"].tolist() == made["a"].tolist()
+
+
+def test_rows_above_an_expected_header_are_refused_unless_they_are_titles(saved):
+    text = "town,paid,y\nLeeds,1.5,0\nHull,2.5,1\n"
+    like = load_table(saved(text), PLAIN)
+    with pytest.raises(DuosynthError, match="above the header, which is row 2, look like data"):
+        load_table(saved("York,3.5,1\n" + text), PLAIN, like=like)
+    with pytest.warns(DuosynthWarning, match="Left out the rows above"):
+        assert len(load_table(saved("Rows:,2,\n" + text), PLAIN, like=like).frame) == 2
+
+
 def test_a_layout_holds_no_cell(saved):
     text = "name,weight,paid\nAdaeze,12 Smith,$98765.43\nAdaeze,,$1.00\n"
     stored = load_table(saved(text), PLAIN).layout.model_dump_json()

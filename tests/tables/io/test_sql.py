@@ -272,3 +272,9 @@ def test_a_query_that_the_urls_table_overrules_gets_a_notice(tmp_path):
     write_table(FRAME[["id"]], address)
     with pytest.warns(DuosynthWarning, match="--query were ignored"):
         assert len(read_table(address, query="SELECT 1")) == len(FRAME)
+
+
+@pytest.mark.parametrize("url", ["sqlite://#t", "sqlite:///:memory:#t", "sqlite://out.db#t"])
+def test_a_sqlite_url_that_names_no_file_is_refused(url):
+    with pytest.raises(DuosynthError, match="three slashes"):
+        write_table(pd.DataFrame({"a": [1]}), url)

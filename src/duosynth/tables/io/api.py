@@ -20,6 +20,7 @@ from duosynth.tables.io.formats.registry import (
     explaining_faults,
     extension,
     read_file,
+    read_written,
     reader_of,
     unread_parts,
     writer_for,
@@ -114,18 +115,16 @@ def read_back(
     options = ReadOptions(
         separator="\t" if extension(path) == ".tsv" else dialect.separator,
         encoding=dialect.encoding,
-        header=layout.header,
-        skip_rows=0,
+        header=False,
+        skip_rows=int(layout.header),
         max_class_rows=recipe.read.max_class_rows,
     )
     forms = {**layout.forms, **Expectation.like(like).forms}
     expected = Expectation(forms, (layout.usual_decimal(), layout.date_order or "ymd"))
     with explaining_faults(path, options):
-        source = read_file(path, options, ())
+        source = read_written(path, options)
         named = (batch.rename_columns(list(columns)) for batch in source.batches)
-        source = replace(
-            source, batches=named, layout=source.layout.model_copy(update={"labels": {}})
-        )
+        source = replace(source, batches=named)
         return gather(source, recipe.model_copy(update={"read": options}), expected, capped=capped)
 
 

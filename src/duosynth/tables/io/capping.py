@@ -153,7 +153,8 @@ def stood_for(table: Table, rows: pd.DataFrame, target: str | None) -> NDArray[n
     if target is None or table.label_totals is None:
         return np.ones(len(rows))
     kept = table.frame[target].value_counts().to_dict()
-    each = {label: total / kept[label] for label, total in table.label_totals.items()}
+    totals = table.label_totals.items()  # these still list any tiny class that was dropped
+    each = {label: total / kept[label] for label, total in totals if kept.get(label)}
     return np.array(rows[target].map(each), float)
 
 

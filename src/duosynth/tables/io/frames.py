@@ -63,7 +63,8 @@ def _converted(frame: pd.DataFrame, options: ReadOptions | None, expected: Expec
     texts = {}
     for name, cells in frame.items():
         column = _needing_conversion(name, cells)
-        if column is not None and not is_text(column.type):
+        # Arrow cannot take rows from a view of strings.
+        if column is not None and (not is_text(column.type) or column.type == pa.string_view()):
             typed[name] = from_arrow(name, column)
         elif column is not None and options is not None:
             texts[name] = column

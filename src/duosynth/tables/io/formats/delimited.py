@@ -1,12 +1,15 @@
 """Read CSV and TSV, as spreadsheets and databases save them."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from duosynth.core.errors import TableError
@@ -24,7 +27,7 @@ _BLOCK_BYTES = 4 << 20
 _MARK = "\ufeff"
 
 
-def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
+def read(path: Path, options: ReadOptions, known: Sequence[str], *, tidy: bool = True) -> Source:
     lines = _first_lines(path, options)
     marked = bool(lines) and lines[0].startswith(_MARK)
     lines = [line.removeprefix(_MARK) for line in lines]
@@ -54,10 +57,8 @@ def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
         header=heading.header,
         labels=dict(heading.unnamed),
     )
-    # Arrow does not see a quote that follows a space, so the slower reader takes those files.
-    by_arrow = not any(f'{separator} "' in line for line in body)
-    batches = (_split if by_arrow else _split_slowly)(path, dialect, heading, above)
-    return Source(data_rows(batches) if body else [], layout, "none", plain_text=True)
+    batches = _split(path, dialect, heading, above) if body else []
+    return Source(data_rows(batches) if tidy else batches, layout, "none", plain_text=True)
 
 
 def _first_lines(path: Path, options: ReadOptions) -> list[str]:
@@ -81,8 +82,8 @@ def _first_lines(path: Path, options: ReadOptions) -> list[str]:
 
 def _find_separator(lines: Sequence[str]) -> str:
     """The one that splits the most lines into the same number of cells."""
-    if lines and (hint := lines[0].rstrip("\r\n")).startswith("sep=") and hint[4:] in _SEPARATORS:
-        return hint[4:] or ","
+    if lines and (hint := re.fullmatch(rf"sep=([{_SEPARATORS}]?)[\r\n]*", lines[0])):
+        return hint[1] or ","
 
     def agreement(separator: str) -> int:
         try:
@@ -116,6 +117,30 @@ def _quoting(header: str, body: Sequence[str], width: int) -> str:
 
 
 def _split(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterator[pa.Table]:
+    """Arrow reads for as long as it can, and the slower `csv` module the rest.
+
+    Arrow misses a quote that follows a space, and its errors quote private cells and give no line.
+    """
+    done, multiline = 0, False
+    with suppress(pa.ArrowInvalid):
+        for batch in _split_quickly(path, dialect, heading, above):
+            if any(map(_has_a_spaced_quote, batch.columns)):
+                break
+            multiline = multiline or any(has_any(cells, "\r\n") for cells in batch.columns)
+            done += len(batch)
+            yield pa.Table.from_batches([batch])
+        else:
+            # An unclosed quote, and the rows that it swallows, pass for one long cell.
+            if not multiline:
+                return
+    rest = islice(_rows(path, dialect, heading, above), done, None)
+    for rows in in_batches(rest, len(heading.names)):
+        yield table_of(heading.names, rows)
+
+
+def _split_quickly(
+    path: Path, dialect: Dialect, heading: Heading, above: int
+) -> Iterator[pa.RecordBatch]:
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
         return "error" if row.text.replace(dialect.separator, "").strip() else "skip"
 
@@ -130,29 +155,12 @@ def _split(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterat
         delimiter=dialect.separator, newlines_in_values=True, invalid_row_handler=on_ragged
     )
     as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(heading.names, pa.string()))
-    multiline = False
-    try:
-        with pa.input_stream(path, compression="gzip" if is_gzip(path) else None) as file:
-            for batch in pyarrow.csv.open_csv(file, reading, parsing, as_text):
-                multiline = multiline or any(has_any(cells, "\r\n") for cells in batch.columns)
-                yield pa.Table.from_batches([batch])
-    except pa.ArrowInvalid:
-        # Arrow's message quotes private cells and gives no line, so find the fault again.
-        _check_rows(path, dialect, heading, above)
-        raise
-    if multiline:
-        # Arrow takes an unclosed quote, and the rows that it swallows, for one long cell.
-        _check_rows(path, dialect, heading, above)
+    with pa.input_stream(path, compression="gzip" if is_gzip(path) else None) as file:
+        yield from pyarrow.csv.open_csv(file, reading, parsing, as_text)
 
 
-def _split_slowly(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterator[pa.Table]:
-    for rows in in_batches(_rows(path, dialect, heading, above), len(heading.names)):
-        yield table_of(heading.names, rows)
-
-
-def _check_rows(path: Path, dialect: Dialect, heading: Heading, above: int) -> None:
-    for _ in _rows(path, dialect, heading, above):
-        pass
+def _has_a_spaced_quote(cells: pa.Array) -> bool:
+    return has_any(cells, '"') and pc.any(pc.match_substring_regex(cells, '^ +"')).as_py()
 
 
 def _rows(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterator[list[str]]:

@@ -16,7 +16,7 @@ from duosynth.core.errors import OutputError, TableError, notify, suggest
 from duosynth.recipe.reading import ReadOptions
 from duosynth.tables.io.cells.spellings import MomentSpelling
 from duosynth.tables.io.cells.writing import Speller
-from duosynth.tables.io.formats.grid import HEAD_ROWS, ends_in_total, find_heading
+from duosynth.tables.io.formats.grid import HEAD_ROWS, TAIL_ROWS, ends_in_total, find_heading
 from duosynth.tables.io.formats.source import Source
 from duosynth.tables.io.layout import Form, Layout, plain_values
 from duosynth.tables.io.limits import MAX_EXCEL_ROWS, check_excel_rows, check_width
@@ -33,7 +33,7 @@ _CREATED = dt.datetime(2000, 1, 1)
 """A fixed date keeps the bytes the same from run to run."""
 
 
-def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
+def read(path: Path, options: ReadOptions, known: Sequence[str], *, tidy: bool = True) -> Source:
     try:
         with CalamineWorkbook.from_path(path) as book:
             sheet = _choose_sheet(book, options.sheet)
@@ -47,7 +47,7 @@ def read(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
     head = [list(map(as_text, row)) for row in rows[: HEAD_ROWS + (options.skip_rows or 0)]]
     heading = find_heading(head, sheet.width, options, known)
     body = [row for row in rows[heading.first_row :] if any(map(_is_filled, row))]
-    if ends_in_total([list(map(as_text, row)) for row in body[-2:]]):
+    if tidy and ends_in_total([list(map(as_text, row)) for row in body[-TAIL_ROWS:]]):
         body.pop()
     layout = Layout(suffix=".xlsx", header=heading.header, labels=dict(heading.unnamed))
     layout = layout.model_copy(update={"sheet": _legal_name(sheet.name)})

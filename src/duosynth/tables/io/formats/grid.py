@@ -19,6 +19,8 @@ from duosynth.tables.io.names import check_names, folded
 
 HEAD_ROWS = 100
 """The header is looked for in this many rows."""
+TAIL_ROWS = 100
+"""A last row of totals is told from this many."""
 
 _Rows = Sequence[Sequence[str]]
 _VALUE = re.compile(f"{NUMBER}|{MOMENT}")
@@ -45,11 +47,11 @@ def find_heading(
 ) -> Heading:
     """`known` are the names of a table that this one should be like, which settle any doubt."""
     rows = [[cell.strip() for cell in row] for row in head]
-    wanted = {folded(name) for name in known}
+    wanted, start = {folded(name) for name in known}, options.skip_rows or 0
     for place, row in enumerate(rows if wanted else ()):
         if 2 * len(wanted & {folded(cell) for cell in row}) > len(wanted):
+            _check_titles(rows[start:place], rows[place + 1 :], place)
             return _named(rows, place, width)
-    start = options.skip_rows or 0
     if not any(map(any, rows[start:])):
         raise TableError("The table is empty. Give one with a header and some rows.")
     if options.header is False:
@@ -69,6 +71,18 @@ def find_heading(
     if any(map(any, rows[start:place])):
         notify(f"Took row {place + 1} as the header; if it is not, pass --skip-rows.")
     return _named(rows, place, width)
+
+
+def _check_titles(above: _Rows, below: _Rows, header: int) -> None:
+    """An audit must not pass over rows that would be handed on with the file."""
+    full = (row for row in above if sum(map(bool, row)) > max(len(row) / 2, min(len(row) - 1, 2)))
+    if any(_is_data(row, below) for row in full):
+        raise TableError(
+            f"Some rows above the header, which is row {header + 1}, look like data. "
+            "Move them under it, or delete them."
+        )
+    if any(map(any, above)):
+        notify(f"Left out the rows above the header, which is row {header + 1}.")
 
 
 def _numbered(place: int) -> str:
@@ -167,10 +181,10 @@ def data_rows(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
             if last is not None:
                 yield last
             last = batch.filter(~empty) if empty.any() else batch
-            ending = [*ending[-1:], *(last[row : row + 1] for row in range(len(last))[-2:])]
+            ending = [*ending[-1:], last[-TAIL_ROWS:]]
     if last is not None:
-        rows = [[column[0].as_py() for column in row.columns] for row in ending]
-        yield last.slice(0, len(last) - ends_in_total(rows))
+        rows = [list(row.values()) for part in ending for row in part.to_pylist()]
+        yield last.slice(0, len(last) - ends_in_total(rows[-TAIL_ROWS:]))
 
 
 def _header_rows(batch: pa.Table) -> np.ndarray:
@@ -196,12 +210,14 @@ def blank_rows(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
 
 
 def ends_in_total(rows: _Rows) -> bool:
-    """Whether the last row says "Total" where a value belongs, or says it and leaves gaps."""
+    """Whether the last row says "Total" where a value belongs, or alone says it and leaves gaps."""
     if len(rows) < 2:
         return False
     pairs = [(cell.strip(), above.strip()) for cell, above in zip(rows[-1], rows[-2], strict=True)]
-    label, above = next((pair for pair in pairs if pair[0]), ("", ""))
+    place = next((place for place, pair in enumerate(pairs) if pair[0]), 0)
+    label, above = pairs[place]
     gaps = any(other and not cell for cell, other in pairs)
-    if total := bool(_TOTAL.fullmatch(label)) and (gaps or _is_value(above)):
+    alone = all(row[place].strip() != label for row in rows[:-1])  # a loss can be total too
+    if total := bool(_TOTAL.fullmatch(label)) and ((gaps and alone) or _is_value(above)):
         notify("Left out the last row, which holds totals.")
     return total

@@ -1,5 +1,6 @@
 """Which module reads or writes a file, by its extension."""
 
+import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -54,7 +55,7 @@ def extension(path: Path) -> str:
 
 def reader_of(path: Path) -> str:
     """Any extension that is not another format's is taken for delimited text."""
-    if path.is_dir():
+    if os.path.isdir(path):  # noqa: PTH112  (Path's raises on a long name or a closed folder)
         return "parquet_parts"
     named = path.name.lower().endswith(_PARQUET_WITH_CODEC)
     return "parquet" if named else _READERS.get(extension(path), "delimited")
@@ -68,6 +69,13 @@ def read_file(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
     if fix := _UNREADABLE.get(extension(path), fix):
         raise TableError(f"{path} is not in a format that can be read. {fix}")
     return import_module(f"{__package__}.{module}").read(path, options, known)
+
+
+def read_written(path: Path, options: ReadOptions) -> Source:
+    """A file of our own, in which no row is a total or a repeated header."""
+    module = reader_of(path)
+    verbatim = {"tidy": False} if module in ("delimited", "excel") else {}
+    return import_module(f"{__package__}.{module}").read(path, options, (), **verbatim)
 
 
 def unread_parts(path: Path) -> list[str]:

@@ -24,6 +24,7 @@ from duosynth.tables.io.names import check_names
 from duosynth.tables.io.values import in_batches, table_of
 
 _FETCHED_ROWS = 10_000
+_SQLITE_FORM = "A SQLite URL names a file after three slashes, as in sqlite:///file.db."
 _WITH_DURATIONS = ("postgresql", "oracle")
 _WITH_ZONES = (*_WITH_DURATIONS, "mssql")
 _DURATION = Form(family="duration", spelling=DurationSpelling(style="clock"))
@@ -198,6 +199,8 @@ def _destination(address: str) -> tuple[sa.URL, str]:
             "The output is neither a local file nor a database table. Write a file locally and "
             "then upload it, or name the table after a #, as in sqlite:///out.db#synthetic."
         )
+    if url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:"):
+        raise OutputError(_SQLITE_FORM)  # a database in memory would vanish with its rows
     return url, table
 
 
@@ -213,6 +216,8 @@ def _parse(address: str, failure: type[DuosynthError]) -> tuple[sa.URL, str | No
             "The database URL is not valid. Write it as postgresql://user:password@host/database "
             "or sqlite:///file.db, with any @ in the password as %40."
         )
+    if url.get_backend_name() == "sqlite" and url.host:
+        raise failure(_SQLITE_FORM)
     if url.drivername in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
     return url, table
