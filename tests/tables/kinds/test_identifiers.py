@@ -525,3 +525,33 @@ def test_a_notice_names_an_invented_column_that_a_model_needs(name, spell, telli
     real = pd.DataFrame({name: list(map(spell, shop)), "fraud": fraud})
     inspect_table(real, load_recipe(target="fraud"))
     assert any("tell the classes apart" in str(each.message) for each in recwarn) == told
+
+
+@pytest.mark.parametrize(
+    ("name", "locale", "maker"),
+    [
+        ("Policyholder", "it_IT", "name"),
+        ("Named Insured", "pl_PL", "name"),
+        ("co_borrower", "tr_TR", "name"),
+        ("debtor", "de_DE", "company"),
+        ("login", "en_US", "user_name"),
+    ],
+)
+def test_many_words_under_a_persons_role_are_invented(name, locale, maker):
+    fake = Faker(locale)
+    fake.seed_instance(0)
+    real = pd.DataFrame({name: [getattr(fake, maker)() for _ in range(150)] * 8})
+    assert not Synthesizer(seed=0).fit(real).sample()[name].isin(real[name]).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("Insured", ["Self", "Spouse", "Dependent Child"]),
+        ("client", [f"Firefox {version}" for version in range(60, 100)]),
+        ("customer", [f"{n}-{n + 1}" for n in range(9)]),
+    ],
+)
+def test_sorts_of_person_under_a_role_stay(name, values):
+    real = pd.DataFrame({name: values * 30})
+    assert Synthesizer(seed=0).fit(real).sample()[name].isin(values).all()

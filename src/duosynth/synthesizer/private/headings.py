@@ -17,7 +17,7 @@ from duosynth.synthesizer.private.views import Labels
 from duosynth.tables.io.cells.parsing import MISSING_AMONG_TEXT
 from duosynth.tables.io.layout import Form, Layout, Table, family_of
 from duosynth.tables.kinds.detect import declared_columns
-from duosynth.tables.kinds.naming import names_people, say_whose, suggests, words_of
+from duosynth.tables.kinds.naming import names_a_role, names_people, say_whose, suggests, words_of
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.kinds.time_numbers import TimeUnit
 
@@ -47,7 +47,7 @@ class Heading:
     def named_as_key(self) -> bool:
         """As `order_id`, `policy_no` and `surname` are, if they have many values."""
         words = words_of(self.name)
-        people = self.storage.holds == "labels" and names_people(words)
+        people = self.storage.holds == "labels" and (names_people(words) or names_a_role(words))
         return suggests("id", words[-1:]) or words[:1] == ["id"] or self.numbers_somebody or people
 
     @property

@@ -8,7 +8,7 @@ from duosynth.synthesizer.private.headings import Heading, private_part, public_
 from duosynth.tables.io.layout import Table
 from duosynth.tables.io.names import find_column, folded
 from duosynth.tables.kinds.ranking import is_somebody
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, FREQUENT
 
 
 def named_key(table: Table, recipe: Recipe) -> pd.Series | None:
@@ -29,8 +29,10 @@ def notify_of_repeats(table: Table, headings: dict[str, Heading], recipe: Recipe
         return
     for name, heading in headings.items():
         evident = heading.named_as_key and is_somebody(name, ())
-        is_key = folded(name) == folded(named) if named else evident
-        if is_key and (table.frame[name].value_counts() >= CROWD).any():
+        if not (folded(name) == folded(named) if named else evident):
+            continue
+        rows = table.frame[name].value_counts()
+        if len(rows) > FREQUENT and rows.max() >= CROWD:
             notify(
                 f"The guarantee is for one row, and values of {name!r} have {CROWD} rows or more. "
                 "Such a person's own values, such as their postcode, can come back. To protect "

@@ -3,14 +3,13 @@
 import re
 
 from duosynth.tables.kinds.key_values import (
-    MANY,
     are_long_codes,
     is_coded,
     of_one_length,
     unevenness,
 )
 from duosynth.tables.kinds.naming import LAST, LAST_TWO, ends_in_code, say_whose, suggests
-from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.profile import MANY, Profile
 from duosynth.tables.protection import FREQUENT
 
 _NEARLY_ALL = 0.95
@@ -66,7 +65,7 @@ def key_by_name(profile: Profile) -> str | None:
         return None
     if _names_a_measure(profile):
         return None
-    if _codes_a_holder(profile) or _reaches_somebody(profile):
+    if _codes_a_holder(profile) or _reaches_somebody(profile) or profile.lists_a_role:
         return "its name suggests a key"
     entity = profile.named("entity", LAST_TWO)
     keyed = profile.named("id", LAST) or profile.words[:1] == ["id"]

@@ -7,12 +7,11 @@ import numpy as np
 from duosynth.tables.invention.content import count_full_names
 from duosynth.tables.kinds.month_text import MONTH_TEXT
 from duosynth.tables.kinds.naming import ends_in_code, suggests
-from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.profile import MANY, Profile
 from duosynth.tables.kinds.time_numbers import are_unix_times, calendar_unit
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT
 
-MANY = 100
 _MOST_LABELS, _LONG_CODE, _LEAST_DIGITS = 50, 7, 4
 _WEEK = r"(?:19|20)\d\d[- ]?W[0-5]?\d"
 _DATE = r"(?:19|20)\d\d-[01]\d-[0-3]\d"

@@ -28,6 +28,8 @@ _HINTS = {
 _PERSONAL = {
     "somebody": "customer cust client user member patient employee holder cardholder policyholder "
     "borrower applicant claimant subscriber buyer person",
+    "role": "insured assured debtor guarantor cosigner tenant student passenger donor login",
+    "which": "named primary secondary main joint co policy",
     "registry": "fiscal tax payer personal national ni nino pan ssn insurance insured citizen "
     "resident identity identification passport licence license driver staff student tenant "
     "beneficiary",
@@ -101,6 +103,12 @@ def names_people(words: list[str]) -> bool:
     return suggests("name", words) and all(
         suggests("name", [w]) or suggests("person", [w]) for w in words
     )
+
+
+def names_a_role(words: list[str]) -> bool:
+    """As `borrower` and `named_insured` do, but not `sum_insured` or `customer_type`."""
+    role = suggests("somebody", words[LAST]) or suggests("role", words[LAST])
+    return role and say_whose([word for word in words[:-1] if not suggests("which", [word])])
 
 
 def words_of(name: str) -> list[str]:

@@ -10,11 +10,20 @@ from duosynth.core.errors import TableError
 from duosynth.recipe.columns import ColumnOptions, Content
 from duosynth.tables.invention.content import recognise
 from duosynth.tables.kinds.clock_digits import as_clock
-from duosynth.tables.kinds.naming import LAST_TWO, all_words_of, names_people, suggests, words_of
+from duosynth.tables.kinds.naming import (
+    LAST_TWO,
+    all_words_of,
+    names_a_role,
+    names_people,
+    suggests,
+    words_of,
+)
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.matrix import Codes, Floats, Mask
 from duosynth.tables.protection import CROWD, FREQUENT, first_holdings, lone_tails
 
+MANY = 100
+"""More values than most lists of categories have."""
 _STRAYING = 0.05
 _FAR_COMMONER = 3
 
@@ -148,11 +157,22 @@ class Profile:
             return self.options.content
         if not (self.mostly_text or (self.numbered and self.known and self.spread[0][0] >= 1e11)):
             return None
-        personal, postal = names_people(self.words), self.named("address", LAST_TWO)
+        personal = names_people(self.words) or self.lists_a_role
+        postal = self.named("address", LAST_TWO)
         found = recognise(
             self.texts, personal=personal, postal=postal, varied=self.rare_share > 0.2
         )
         return None if found == "name" and self._holds_places else found
+
+    @cached_property
+    def lists_a_role(self) -> bool:
+        """Under a name like `borrower`, too many words or phrases to be sorts of borrower."""
+        if self.used_as_category or not (names_a_role(self.words) and self.mostly_text):
+            return False
+        texts = self.texts.iloc[:1000]
+        worded = texts.str.contains(r"[^\d\s$€£.,%()/:+-]{2}").mean() > 0.8
+        spaced = texts.str.contains(r"\D{2} \D{2}").mean() > 0.8
+        return bool(worded and self.distinct > (FREQUENT if spaced else MANY))
 
     @property
     def _holds_places(self) -> bool:
