@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from schemas import scrambled_trip
 
-from duosynth import Synthesizer
+from duosynth import DuosynthError, Synthesizer
 
 RNG = np.random.default_rng(0)
 PAID = pd.Timestamp("2025-01-01") + pd.to_timedelta(RNG.integers(0, 3e7, 3000), unit="s")
@@ -58,3 +58,33 @@ def test_a_declared_last_day_of_settlement_holds():
     rows = scrambled_trip(TABLES["within three days"], columns=declared)[1]
     assert rows["settled"].max() <= pd.Timestamp("2025-09-30")
     assert days_taken(rows).min() == 0
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York"])
+def test_a_plain_date_follows_a_time_with_a_zone(zone):
+    real = TABLES["within three days"]
+    real = real.assign(paid=real["paid"].dt.tz_localize(zone, False, "shift_forward"))
+    rows = Synthesizer(seed=0).fit(real).sample(3000, seed=0)
+    assert rows.dtypes.equals(real.dtypes)
+    assert days_taken(rows.assign(paid=rows["paid"].dt.tz_localize(None))).between(0, 6).all()
+
+
+def test_a_purchase_in_utc_never_precedes_a_plain_date_of_opening():
+    opened = PAID.normalize() - pd.to_timedelta(np.arange(len(PAID)) % 200, unit="D")
+    real = pd.DataFrame({"opened": opened, "paid": PAID.tz_localize("UTC")})
+    rows = scrambled_trip(real)[1]
+    assert (rows["opened"] <= rows["paid"].dt.tz_localize(None)).all()
+
+
+def test_times_in_two_zones_stay_close_but_take_no_order():
+    utc = PAID.tz_localize("UTC")
+    real = pd.DataFrame({"utc": utc, "local": utc.tz_convert("America/New_York")})
+    rows = Synthesizer(seed=0).fit(real).sample(3000, seed=0)
+    assert (rows["utc"] == rows["local"]).mean() > 0.9
+    with pytest.raises(DuosynthError, match="two zones"):
+        Synthesizer(recipe={"rules": {"add": ["utc <= local"]}}).fit(real)
+
+
+def test_a_smooth_engine_heaps_no_times_on_midnight():
+    paid = Synthesizer("kde-shift", seed=0).fit(pd.DataFrame({"paid": PAID})).sample()["paid"]
+    assert paid.dt.time.value_counts().max() < 10

@@ -196,7 +196,8 @@ class TimestampColumn(Quantity):
         """The weekday and the second of the day."""
         days = np.array(self.weekdays)[fields[:, 0].astype(int)]
         time = fields[:, 1] if self.timed else np.zeros(len(fields))
-        return days, (np.rint(time / self.spacing) * self.spacing).clip(0, DAY - self.spacing)
+        # A smooth engine overshoots the day, and clipping would heap those rows on midnight.
+        return days, np.rint(time / self.spacing) % round(DAY / self.spacing) * self.spacing
 
     def _neighbours(self, values: Floats, sign: int) -> list[Floats]:
         if not self.numbered:

@@ -18,7 +18,7 @@ from duosynth.tables.rules.rare_sources import distinct_values
 
 _MOST_COMPARED, _MOST_TRIED = 100, 3
 _GLANCE_ROWS, _SCREEN_ROWS = 4, 64  # of each value of a flag
-_CATEGORIES = ("categories", "")
+_CATEGORIES = "categories"
 
 
 def find_comparisons(
@@ -74,12 +74,12 @@ def _is_flag(column: Column) -> bool:
     return is_discrete(column) and not column.invents and distinct_values(column) <= len(SIDES) + 1
 
 
-def _scale(column: Column) -> tuple[str, str] | None:
+def _scale(column: Column) -> str | None:
     return _CATEGORIES if isinstance(column, CategoryColumn) else scale_of(column)
 
 
-def _groups(columns: Columns) -> dict[tuple[str, str], tuple[str, ...]]:
-    groups: dict[tuple[str, str], list[str]] = {}
+def _groups(columns: Columns) -> dict[str, tuple[str, ...]]:
+    groups: dict[str, list[str]] = {}
     for name, column in columns.items():
         if scale := _scale(column):
             groups.setdefault(scale, []).append(name)

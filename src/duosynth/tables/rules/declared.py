@@ -41,7 +41,14 @@ from duosynth.tables.rules.match import can_match, match_of
 from duosynth.tables.rules.near_age import near_ages_among
 from duosynth.tables.rules.near_sum import with_slips
 from duosynth.tables.rules.one_hot import MAX_FLAGS, OneHot, is_flag, raised
-from duosynth.tables.rules.orders import add_closeness, add_copy, add_order, is_copy, scale_of
+from duosynth.tables.rules.orders import (
+    add_closeness,
+    add_copy,
+    add_order,
+    in_two_zones,
+    is_copy,
+    scale_of,
+)
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.shares import Shares, is_a_part
 from duosynth.tables.rules.sum import MAX_TERMS, Sum
@@ -179,6 +186,8 @@ def _add_order(
     operator = statement.operators[0]
     low, high = statement.names if operator[0] == "<" else statement.names[::-1]
     _check_comparable(statement, columns)
+    if in_two_zones(columns, statement.names):
+        raise statement.refused("its times are in two zones, so only ~ can keep them close")
     strict = "=" not in operator
     if not add_order(low, high, strict, frame, columns, plan):
         raise statement.refused(_CLASH)
@@ -290,4 +299,4 @@ def _has_strays(rule: Rule, frame: pd.DataFrame, columns: Columns) -> bool:
 def _check_comparable(statement: Statement, columns: Columns) -> None:
     first, second = (scale_of(columns[name]) for name in statement.names)
     if first is None or first != second:
-        raise statement.refused("it needs two number columns, or two timestamps in one time zone")
+        raise statement.refused("it needs two number columns, or two timestamps")

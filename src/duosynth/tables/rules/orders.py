@@ -1,7 +1,7 @@
 """Find the pairs of columns that keep an order, and choose how to keep it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -37,17 +37,20 @@ _LEAST_COPIED, _MOST_HEAPS_LOST = 0.05, 0.1
 _FEW_TERMS, _MOST_ROWS = 12, 0.8
 
 
-def scale_of(column: Column) -> tuple[str, str] | None:
+def scale_of(column: Column) -> str | None:
     """Columns can be compared if this is the same for both."""
-    if not isinstance(column, Quantity):
-        return None
-    return column.storage.holds, str(column.storage.zone)
+    return column.storage.holds if isinstance(column, Quantity) else None
+
+
+def in_two_zones(columns: Columns, names: Iterable[str]) -> bool:
+    """Rules go by wall clocks, so they can keep such times close, but in no true order."""
+    return len(_zones(columns, names) - {None}) > 1
 
 
 def find_orders(
     frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator
 ) -> None:
-    groups: dict[tuple[str, str] | None, list[str]] = {}
+    groups: dict[str | None, list[str]] = {}
     for name, column in columns.items():
         groups.setdefault(scale_of(column), []).append(name)
     rows = some_rows(frame, _SCREEN_ROWS[-1], rng)
@@ -55,11 +58,10 @@ def find_orders(
     for scale, names in groups.items():
         if scale is None or len(names) < 2:
             continue
-        values = np.column_stack([_instants(columns, sample, name) for name in names])
-        dated = scale[0] == "timestamps"
+        read, dated = _reader(columns, names), scale == "timestamps"
+        values = np.column_stack([read(sample, name) for name in names])
         pairs = [(names[low], names[high]) for low, high in _candidates(values, len(frame), dated)]
-        read = partial(_instants, columns, frame)
-        first = telling_pairs(pairs, read, plan.labels) if dated else []
+        first = telling_pairs(pairs, partial(read, frame), plan.labels) if dated else []
         if first:  # no order is given up for a better gap
             lost, anyway = (_keep(pairs, way, frame, columns, plan.trial()) for way in (first, []))
             first = first if lost <= anyway else []
@@ -236,9 +238,10 @@ def _related(start: Floats, end: Floats) -> bool:
 
 
 def _consider(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
-    start, end = (_instants(columns, frame, name) for name in (low, high))
+    start, end = (_reader(columns, (low, high))(frame, name) for name in (low, high))
     gaps, by_chance = end - start, (np.roll(start, len(start) // 2) > end).sum()
-    if (gaps < 0).sum() <= min(strays_in(len(frame)), by_chance // _CHANCES_FOR_A_STRAY):
+    in_order = (gaps < 0).sum() <= min(strays_in(len(frame)), by_chance // _CHANCES_FOR_A_STRAY)
+    if in_order and not in_two_zones(columns, (low, high)):
         if is_copy(low, high, frame, columns, plan):
             plan.add_tentatively(_copy(low, high))
         return add_order(low, high, not (gaps == 0).any(), frame, columns, plan)
@@ -273,13 +276,22 @@ def _is_slack(low: str, high: str, frame: pd.DataFrame, columns: Columns) -> boo
     return bool(np.sum(start > end) < _SELDOM * len(start))
 
 
-def _instants(columns: Columns, frame: pd.DataFrame, name: str) -> Floats:
-    """Values in their true order, which wall clocks lose in the hour that they go back."""
-    column = quantity(columns, name)
-    values = column.read(frame[name])
-    if column.storage.zone is None:
-        return values
-    return Storage(dtype="datetime64[us, UTC]").numbers(frame[name]) + values * 0
+def _reader(columns: Columns, names: Iterable[str]) -> Callable[[pd.DataFrame, str], Floats]:
+    """Times of one zone are read as instants: wall clocks lose their order when they go back."""
+    zones = _zones(columns, names)
+
+    def read(frame: pd.DataFrame, name: str) -> Floats:
+        values = quantity(columns, name).read(frame[name])
+        if None in zones or len(zones) > 1:
+            return values
+        return Storage(dtype="datetime64[us, UTC]").numbers(frame[name]) + values * 0
+
+    return read
+
+
+def _zones(columns: Columns, names: Iterable[str]) -> set[str | None]:
+    zones = (quantity(columns, name).storage.zone for name in names)
+    return {None if zone is None else str(zone) for zone in zones}
 
 
 def _spread(values: Floats) -> float:
