@@ -198,6 +198,14 @@ def test_a_formula_that_no_column_can_bear_is_offered():
     assert not formulas(real, rules={"drop": [offered]})
 
 
+def test_it_is_offered_though_most_rows_are_in_the_home_currency():
+    rng = np.random.default_rng(0)
+    rate, worth = rng.choice([1, 1.08, 0.0067], 2000, p=[0.6, 0.3, 0.1]), rng.lognormal(6, 1, 2000)
+    amount = np.where(rate < 1, (worth / rate).round(), worth.round(2))
+    with pytest.warns(DuosynthWarning, match="keep 'usd ~ .*' only roughly"):
+        formulas(pd.DataFrame({"amount": amount, "rate": rate, "usd": (amount * rate).round(2)}))
+
+
 def test_a_small_fee_on_a_large_balance_is_an_exception():
     rng = np.random.default_rng(0)
     real = pd.DataFrame({"old": rng.lognormal(17, 0.5, 2000), "out": rng.lognormal(9, 1, 2000)})

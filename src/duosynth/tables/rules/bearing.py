@@ -40,6 +40,11 @@ class Trial:
         real, apart = (np.ptp(np.quantile(line, [0.05, 0.95])) for line in (wanted, loose))
         return float(apart / real) if real else np.inf
 
+    def share_given(self, lead: Lead) -> float:
+        """With the rows that took no arithmetic, such as those in the home currency."""
+        given = lead.working.gives(quantity(self.columns, lead.target), self.values)
+        return float((lead.rows | given).mean())
+
     def bears(self, lead: Lead, trio: list[Lead]) -> bool:
         """`trio` holds every lead on the same three columns."""
         return (

@@ -84,7 +84,7 @@ def _offer(unkept: list[list[Lead]], trial: Trial, plan: Plan) -> None:
     """Name the arithmetic that nearly every row follows, but that no column can bear."""
     offers = []
     for leads in unkept:
-        full = (lead for lead in leads if lead.rows.mean() >= _NEARLY_AS_MANY)
+        full = (lead for lead in leads if trial.share_given(lead) >= _NEARLY_AS_MANY)
         rules = (
             Formula(target=lead.target, workings=(lead.working,))
             for lead in sorted(full, key=trial.scatter)
