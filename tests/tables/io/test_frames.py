@@ -196,3 +196,9 @@ def test_a_view_of_strings_comes_back_as_one(tmp_path):
     made = resampled(real, tmp_path)
     assert made.dtypes.equals(real.dtypes)
     assert made["answer"].tolist() == made["y"].tolist()
+
+
+def test_dates_among_text_get_a_notice():
+    days = pd.Series(DAYS, dtype=object).mask(np.arange(ROWS) % 20 == 0, "31/01/2024")
+    with pytest.warns(DuosynthWarning, match="holds dates among other values"):
+        read_table(pd.DataFrame({"closed": days}))

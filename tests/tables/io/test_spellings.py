@@ -27,6 +27,8 @@ SPELLED = {
     "French": (["1\u202f234,5", "7,25"], "float64", [1234.5, 7.25]),
     "Swiss": (["CHF 1'234.50", "CHF 7.00"], "float64", [1234.5, 7]),
     "accounting": (["$1,234.50", "($7.00)"], "float64", [1234.5, -7]),
+    "brackets after the symbol": (["$1,234.50", "$(7.00)"], "float64", [1234.5, -7]),
+    "lakhs": (["₹1,23,45,678", "₹12,345", "₹950"], "int64", [12345678, 12345, 950]),
     "sign after the symbol": (["$-68.00", "$7.50"], "float64", [-68, 7.5]),
     "sign before the symbol": (["-$68.00", "$7.50"], "float64", [-68, 7.5]),
     "trailing minus": (["12.50-", "7.00"], "float64", [-12.5, 7]),
@@ -51,6 +53,8 @@ SPELLED = {
     "sort codes": (["20-45-77", "40-11-62"], "str", ["20-45-77", "40-11-62"]),
     "all empty": (["", ""], "float64", [None, None]),
     "ISO dates": (["2024-02-29", ""], "datetime64[us]", [T("2024-02-29"), None]),
+    "MySQL's gaps": (["2024-02-29", "0000-00-00"], "datetime64[us]", [T("2024-02-29"), None]),
+    "SAP's gaps": (["29.02.2024", "00.00.0000"], "datetime64[us]", [T("2024-02-29"), None]),
     "far dates": (["9999-12-31"], "datetime64[us]", [dt.datetime(9999, 12, 31)]),
     "US": (
         ["2/24/15 2:47", "6/7/15 20:39"],
@@ -196,7 +200,7 @@ def test_dates_that_no_format_fits_are_pointed_out(odd, saved):
 
 
 @pytest.mark.parametrize(
-    "shapes", [("{}.50", "{},50"), ("${}.50", "€{}.50"), ("{},00,000", "{}.5")]
+    "shapes", [("{}.50", "{},50"), ("${}.50", "€{}.50"), ("{},0,000", "{}.50")]
 )
 def test_amounts_that_no_format_fits_are_pointed_out(shapes, saved):
     cells = [shape.format(n) for n in range(1, 9) for shape in shapes]
@@ -258,3 +262,16 @@ def test_timestamps_in_any_format_come_back(saved, written, moments, date, time)
 def test_a_declared_year_first_wins_though_the_last_part_never_varies(years, saved):
     path = saved(column_text([f"{y:02}/{m:02}/01" for y in years for m in range(1, 13)]))
     assert read_table(path, date_order="ymd")["x"][1] == T(2000 + years[0], 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("cells", "zero"),
+    [
+        ([" $1,234.50 ", " $-   ", " $(7.00)"], "$0.00"),
+        (["1.234,50 €", " -   € ", "-7,00 €"], "0,00 €"),
+    ],
+)
+def test_an_accounting_dash_is_zero(cells, zero, saved, written, read_quietly):
+    table = read_quietly(saved("".join(f"{cell};x\n" for cell in ["paid", *cells])), header=True)
+    assert table["paid"].tolist() == [1234.5, 0, -7]
+    assert f"\n{zero};" in written(table)

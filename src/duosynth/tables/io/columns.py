@@ -235,4 +235,7 @@ def _report_strays(found: dict[str, Strays], source_rows: np.ndarray | None) -> 
                 f"its cells look like {strays.among}, but no one format fits them all. Write them "
                 "alike, and plainly"
             )
-        notify(f"Column {name!r} was read as text: {cause}. If it is text, pass --text {name!r}.")
+        notify(
+            f"Column {name!r} was read as text: {cause}. As text, it may come back as meaningless "
+            f"codes. If it is text, pass --text {name!r}."
+        )

@@ -69,6 +69,11 @@ def _converted(frame: pd.DataFrame, options: ReadOptions | None, expected: Expec
         elif column is not None and options is not None:
             texts[name] = column
             continue
+        elif options is not None and _mixes_dates_and_text(cells):
+            notify(
+                f"Column {name!r} holds dates among other values, so it is read as text, and may "
+                "come back as meaningless codes. Convert it with pandas.to_datetime first."
+            )
         # A gap would change such a column's dtype, which samples must keep.
         values = typed[name][0] if name in typed else cells
         if options and any(marked(plain_values(values), mark).any() for mark in options.missing):
@@ -108,6 +113,12 @@ def _needing_conversion(name: str, cells: pd.Series) -> pa.ChunkedArray | None:
         return None
     column = pa.array(cells, from_pandas=True)
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+
+
+def _mixes_dates_and_text(cells: pd.Series) -> bool:
+    if cells.dtype != object or not pd.api.types.infer_dtype(cells).startswith("mixed"):
+        return False
+    return bool(cells.dropna().map(lambda cell: isinstance(cell, dt.date)).mean() > 0.5)
 
 
 def _may_hold_keys(kind: pa.DataType) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from duosynth.tables.io.cells.spellings import (
+    CURRENCY,
     GROUP_MARKS,
     MAX_DECIMALS,
     PREFIX,
+    SPACE,
     SUFFIX,
     SYMBOL,
     NumberSpelling,
@@ -35,10 +38,12 @@ _EXPONENT = r"(?:[eE][+-]?\d{1,3})?"
 _INFINITY = "(?i:inf|infinity)"
 _DIGITS = rf"(?:\d[\d{GROUP_MARKS}]*\d|\d\.?|[.,]\d+){_EXPONENT}|\d+\.|{_INFINITY}"
 NUMBER = (
-    rf"(?P<lead>[-−+(]?)(?P<prefix>{PREFIX})(?P<sign>[-−]?)(?P<digits>{_DIGITS})"
+    rf"(?P<lead>[-−+(]?)(?P<prefix>{PREFIX})(?P<sign>[-−(]?)(?P<digits>{_DIGITS})"
     rf"(?P<trail>-?)(?P<suffix>{SUFFIX})(?P<close>\)?)"
 )
 _PLAIN = rf"-?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|{_INFINITY})"
+_ACCOUNTING_ZERO = rf"(?:{CURRENCY}){SPACE}*-|-{SPACE}*(?:{CURRENCY})"
+_LAKHS = r"[1-9]\d?(?:,\d\d)+,\d{3}"
 _EXACT_INTEGERS = 1e15
 
 
@@ -52,7 +57,7 @@ def read_numbers(words: Words, *, expected: bool) -> list[Reading]:
         signs = pc.binary_join_element_wise(parts["lead"], parts["sign"], parts["trail"], "")
         negative, ornaments = matches(signs, "[-−(]"), _ornaments(parts)
     else:
-        return []
+        return _beside_dashes(words, expected)
     readings = []
     for decimal, thousands in _conventions(digits, unadorned=as_written is not None):
         plain = pc.replace_substring(digits, thousands, "") if thousands else digits
@@ -60,11 +65,25 @@ def read_numbers(words: Words, *, expected: bool) -> list[Reading]:
         width = 0 if thousands else _zero_filled_width(plain)
         if expected or width or not _is_code(digits, plain, thousands):
             style = ornaments | {"decimal": decimal or ".", "thousands": thousands, "width": width}
+            style["lakhs"] = thousands == "," and bool(matches(digits, f"{_LAKHS}.*").any())
             values = as_written
             if values is None or thousands:
                 values = as_numpy(plain.cast(pa.float64())) * np.where(negative, -1, 1)
             readings.append(_reading(words, plain, values, style, assumes=decimal))
     return readings
+
+
+def _beside_dashes(words: Words, expected: bool) -> list[Reading]:
+    """A spreadsheet's accounting format writes zero as `$-`."""
+    zero = matches(words.text, _ACCOUNTING_ZERO)
+    if zero.all() or not zero.any():
+        return []
+    others = Words(words.text.filter(~zero), words.counts[~zero])
+    places = np.where(zero, -1, np.cumsum(~zero) - 1)
+    return [
+        replace(found, values=found.values.reindex(places, fill_value=0).reset_index(drop=True))
+        for found in read_numbers(others, expected=expected)
+    ]
 
 
 def _plain_values(text: pa.Array) -> np.ndarray | None:
@@ -96,10 +115,11 @@ def _ornaments_agree(words: Words, parts: dict[str, pa.Array], expected: bool) -
 def _ornaments(parts: dict[str, pa.Array]) -> dict[str, Any]:
     brackets, trailing = (lengths(parts[part]).any() for part in ("close", "trail"))
     inside = lengths(parts["sign"]).any() and not lengths(parts["lead"]).any()
+    negative = "(x)" if brackets else "x-" if trailing else "-x"
     return {
         "prefix": parts["prefix"][0].as_py(),
         "suffix": parts["suffix"][0].as_py(),
-        "negative": "(x)" if brackets else "x-" if trailing else "$-x" if inside else "-x",
+        "negative": f"${negative}" if inside and not trailing else negative,
     }
 
 
@@ -112,6 +132,7 @@ def _conventions(digits: pa.Array, *, unadorned: bool) -> Iterator[tuple[str | N
             continue
         thousands = "".join(grouping)
         whole = rf"\d*|[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+" if thousands else r"\d*"
+        whole += f"|{_LAKHS}" * (thousands == ",")
         pattern = rf"(?:{whole})(?:[{decimal or '.'}]\d*)?{_EXPONENT}|{_INFINITY}"
         if (unadorned and decimal != ",") or all_match(digits, pattern):
             yield decimal, thousands

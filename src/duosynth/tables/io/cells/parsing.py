@@ -38,6 +38,8 @@ or a duration."""
 
 MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
 """Unlike `NA` or `None`, these are never a country or an answer."""
+_NO_DATE = r"(?:0000[-/.]00[-/.]00|00[-/.]00[-/.]0000)(?:[ T]00:00(?::00)?(?:\.0+)?)?"
+"""What MySQL and SAP write for a missing one."""
 _TIMES = (("durations", rf"\s*(?:{DURATION})\s*"), ("dates", LIKE_A_DATE))
 _AMOUNT = r"\D*(?:[\d,' ]*\.|[\d.' ]*,)\d\d?\D*|\D*\d+(?:,\d+)*,\d{3}\D*"
 _ADORNED = rf".*(?:{SYMBOL}|\d,\d).*"
@@ -65,6 +67,8 @@ class TextColumn:
         short = lengths(self._text) <= max(map(len, MISSING_MARKS))
         self._marks = _among(self._text, self._declared)
         self._marks[short] |= _among(pc.ascii_lower(self._text.filter(short)), MISSING_MARKS)
+        if (zeros := as_numpy(pc.starts_with(self._text, "00"))).any():
+            self._marks[zeros] |= matches(self._text.filter(zeros), _NO_DATE)
         unmarked = self._text.filter(~self._marks) if self._marks.any() else self._text
         self.words = Words(unmarked, self._counts[~self._marks])
 

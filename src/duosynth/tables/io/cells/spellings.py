@@ -9,9 +9,9 @@ from duosynth.recipe.reading import DateOrder, DecimalMark
 
 SPACE = "[ \u00a0\u202f]"
 GROUP_MARKS = ",.' ’\u00a0\u202f"
-_CURRENCY = r"[$€£¥₹₩₽₺₪]|(?:US|[RAC])\$|USD|EUR|GBP|CHF"
-PREFIX = f"(?:(?:{_CURRENCY}){SPACE}?)?"
-SYMBOL = f"{SPACE}?(?:%|{_CURRENCY})"
+CURRENCY = r"[$€£¥₹₩₽₺₪]|(?:US|[RAC])\$|USD|EUR|GBP|CHF"
+PREFIX = f"(?:(?:{CURRENCY}){SPACE}?)?"
+SYMBOL = f"{SPACE}?(?:%|{CURRENCY})"
 SUFFIX = f"(?:{SYMBOL}|{SPACE}[A-Za-z]{{1,10}})?"
 MAX_DECIMALS = 40
 FIRST_SHORT_YEAR = 1969
@@ -31,10 +31,12 @@ class NumberSpelling(Record):
     """Zeros are put in front up to this many characters, as in `0000012.50`."""
     decimal: DecimalMark = "."
     thousands: str = Field(default="", pattern=f"^[{GROUP_MARKS}]?$")
+    lakhs: bool = False
+    """Whether digits above the thousands go in pairs, as in `12,34,567`."""
     prefix: str = Field(default="", pattern=f"^{PREFIX}$")
     suffix: str = Field(default="", pattern=f"^{SUFFIX}$")
-    negative: Literal["-x", "(x)", "x-", "$-x"] = "-x"
-    """The last has its sign after the prefix."""
+    negative: Literal["-x", "(x)", "x-", "$-x", "$(x)"] = "-x"
+    """The last two have their sign after the prefix."""
     exponent: Literal["", "e", "E"] = ""
     infinity: str = Field(default="inf", pattern="^(?i:inf|infinity)$")
 

@@ -87,11 +87,12 @@ def _numbers(cells: pd.Series, spelling: NumberSpelling) -> pa.Array:
     if spelling.thousands or spelling.decimal != ".":
         parts = pc.extract_regex(digits, r"^(?P<whole>\d*)(?P<rest>.*)$")
         rest = pc.replace_substring(parts.field("rest"), ".", spelling.decimal)
-        digits = join(_grouped(parts.field("whole"), spelling.thousands), rest)
+        digits = join(_grouped(parts.field("whole"), spelling), rest)
     text = join(spelling.prefix, digits, spelling.suffix)
-    if spelling.negative == "$-x":
-        return pc.if_else(values < 0, join(spelling.prefix, "-", digits, spelling.suffix), text)
     before, _, after = spelling.negative.partition("x")
+    if before.startswith("$"):
+        signed = join(spelling.prefix, before[1:], digits, spelling.suffix, after)
+        return pc.if_else(values < 0, signed, text)
     if after == "-":
         return pc.if_else(values < 0, join(spelling.prefix, digits, "-", spelling.suffix), text)
     return pc.if_else(values < 0, join(before, text, after), text)
@@ -134,10 +135,11 @@ def _positional(values: np.ndarray, decimals: int) -> pa.Array:
     return join(text, pa.array(endings).take(shown.clip(max=decimals) + 1))
 
 
-def _grouped(whole: pa.Array, mark: str) -> pa.Array:
-    if not mark:
+def _grouped(whole: pa.Array, spelling: NumberSpelling) -> pa.Array:
+    if not (mark := spelling.thousands):
         return whole
-    backwards = pc.replace_substring_regex(pc.utf8_reverse(whole), r"(\d{3})", rf"\1{mark}")
+    group = r"(^\d{3}|\d\d)" if spelling.lakhs else r"(\d{3})"
+    backwards = pc.replace_substring_regex(pc.utf8_reverse(whole), group, rf"\1{mark}")
     return pc.utf8_reverse(pc.utf8_rtrim(backwards, mark))
 
 
