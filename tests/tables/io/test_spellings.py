@@ -29,6 +29,12 @@ SPELLED = {
     "accounting": (["$1,234.50", "($7.00)"], "float64", [1234.5, -7]),
     "brackets after the symbol": (["$1,234.50", "$(7.00)"], "float64", [1234.5, -7]),
     "lakhs": (["₹1,23,45,678", "₹12,345", "₹950"], "int64", [12345678, 12345, 950]),
+    "debits and credits": (["12.50 CR", "7.00 DR"], "float64", [12.5, -7]),
+    "sides in brackets": (["1,012.50(Cr)", "7.00(Dr)"], "float64", [1012.5, -7]),
+    "marked debits": (["12.50", "7.00DR"], "float64", [12.5, -7]),
+    "debits alone": (["12.50 DR", "7.00 DR"], "float64", [-12.5, -7]),
+    "codes like debits": (["1250", "700DR"], "str", ["1250", "700DR"]),
+    "rupees": (["Rs. 12.50", "Rs. 7.00"], "float64", [12.5, 7]),
     "sign after the symbol": (["$-68.00", "$7.50"], "float64", [-68, 7.5]),
     "sign before the symbol": (["-$68.00", "$7.50"], "float64", [-68, 7.5]),
     "trailing minus": (["12.50-", "7.00"], "float64", [-12.5, 7]),
@@ -55,6 +61,7 @@ SPELLED = {
     "ISO dates": (["2024-02-29", ""], "datetime64[us]", [T("2024-02-29"), None]),
     "MySQL's gaps": (["2024-02-29", "0000-00-00"], "datetime64[us]", [T("2024-02-29"), None]),
     "SAP's gaps": (["29.02.2024", "00.00.0000"], "datetime64[us]", [T("2024-02-29"), None]),
+    "no date in digits": (["20240229", "00000000"], "Int64", [20240229, None]),
     "far dates": (["9999-12-31"], "datetime64[us]", [dt.datetime(9999, 12, 31)]),
     "US": (
         ["2/24/15 2:47", "6/7/15 20:39"],
@@ -200,7 +207,8 @@ def test_dates_that_no_format_fits_are_pointed_out(odd, saved):
 
 
 @pytest.mark.parametrize(
-    "shapes", [("{}.50", "{},50"), ("${}.50", "€{}.50"), ("{},0,000", "{}.50")]
+    "shapes",
+    [("{}.50", "{},50"), ("${}.50", "€{}.50"), ("{},0,000", "{}.50"), ("kr {}.50", "kr {}.25")],
 )
 def test_amounts_that_no_format_fits_are_pointed_out(shapes, saved):
     cells = [shape.format(n) for n in range(1, 9) for shape in shapes]
@@ -275,3 +283,8 @@ def test_an_accounting_dash_is_zero(cells, zero, saved, written, read_quietly):
     table = read_quietly(saved("".join(f"{cell};x\n" for cell in ["paid", *cells])), header=True)
     assert table["paid"].tolist() == [1234.5, 0, -7]
     assert f"\n{zero};" in written(table)
+
+
+def test_a_sign_may_stand_apart(saved, read_quietly):
+    table = read_quietly(saved(column_text(["+ $19.44", "- $7.00"])))
+    assert table["x"].tolist() == [19.44, -7]

@@ -25,6 +25,9 @@ UNREAD = [
     "%H:%M %d.%m.%Y",
     "%d. März %Y",
     "%Y年%m月%d日",
+    "%d/%m/%Y à %H:%M",
+    "%Y%m%d%H%M%S.000[-5:EST]",
+    "%Hh%M",
 ]
 NO_DATES = [
     "Paid on %Y-%m-%d",

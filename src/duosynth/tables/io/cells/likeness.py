@@ -24,7 +24,7 @@ _OFFSET = r"[+-]\d\d?(?::?\d\d)?"
 _PLACE = r"[A-Za-z]+/[\w/+-]+"
 _ZONE = rf"(?: ?(?:Z|UTC|[A-Z]{{1,3}}T|MES?Z|MSK|{_OFFSET}|\[?{_PLACE}\]?|\([\w ]+ Time\))){{0,3}}"
 _TIME = rf"{_CLOCK}(?:{SPACE}?(?i:[ap]\.?m\.?|uhr))?{_ZONE}"
-_JOINT = "(?:[T:_]|,? +(?:at |- )?)"
+_JOINT = "(?:[T:_]|,? +(?:at |à |um |- )?)"
 _SHAPES = (
     MOMENT,
     rf"{_WEEKDAY}(?:{_DATE})(?:{_JOINT}{_TIME})?",
@@ -32,8 +32,10 @@ _SHAPES = (
     rf"{_WEEKDAY}{_MONTH} +{_DAY},? {_TIME}(?: {_YEAR})?",  # Java, C and syslog
     rf"{_IN_DIGITS}(?:-{_TIME}|Z|[+-]\d\d:\d\d)",
     rf"{_YEAR}[01]\d[0-3]\dT[0-2]\d{_SIXTY}{_SIXTY}{_FRACTION}{_ZONE}",
+    rf"{_YEAR}\d{{10}}(?:\.\d+)?\[[-+\d.]+(?::\w+)?\]",  # OFX
+    rf"{_HOUR}h{_SIXTY}",
 )
 LIKE_A_DATE = rf"\s*\[?(?:{'|'.join(_SHAPES)})\]?\s*"
 """The whole cell, so that free text which mentions a date is not one."""
-NO_CODE = rf"(?:.*\D)?{_YEAR}(?:\D.*|\d{{4}}T.*)?|.*\d[ :T]{_CLOCK}.*"
+NO_CODE = rf"(?:.*\D)?{_YEAR}(?:\D.*|\d{{4}}T.*|\d{{10}}\D.*)?|.*\d[ :T]{_CLOCK}.*|{_CLOCK}"
 """A full year or a time of day, which tells a date from a code or a version of its shape."""

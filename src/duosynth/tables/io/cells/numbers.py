@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from duosynth.tables.io.cells.spellings import (
     CURRENCY,
     GROUP_MARKS,
+    LEDGER_SIDE,
     MAX_DECIMALS,
     PREFIX,
     SPACE,
@@ -38,7 +39,7 @@ _EXPONENT = r"(?:[eE][+-]?\d{1,3})?"
 _INFINITY = "(?i:inf|infinity)"
 _DIGITS = rf"(?:\d[\d{GROUP_MARKS}]*\d|\d\.?|[.,]\d+){_EXPONENT}|\d+\.|{_INFINITY}"
 NUMBER = (
-    rf"(?P<lead>[-−+(]?)(?P<prefix>{PREFIX})(?P<sign>[-−(]?)(?P<digits>{_DIGITS})"
+    rf"(?:(?P<lead>[-−+(]) ?)?(?P<prefix>{PREFIX})(?P<sign>[-−(]?)(?P<digits>{_DIGITS})"
     rf"(?P<trail>-?)(?P<suffix>{SUFFIX})(?P<close>\)?)"
 )
 _PLAIN = rf"-?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|{_INFINITY})"
@@ -46,18 +47,25 @@ _ACCOUNTING_ZERO = rf"(?:{CURRENCY}){SPACE}*-|-{SPACE}*(?:{CURRENCY})"
 _LAKHS = r"[1-9]\d?(?:,\d\d)+,\d{3}"
 _EXACT_INTEGERS = 1e15
 
+_Parts = dict[str, pa.Array]
+_Signed = tuple[np.ndarray, dict[str, Any]]
+"""Which words are negative, and what stands round the digits."""
+
 
 def read_numbers(words: Words, *, expected: bool) -> list[Reading]:
     """No reading for text and codes, and two for a column of values such as `1.250`."""
+    ornaments: dict[str, Any]
     if (as_written := _plain_values(words.text)) is not None:
         digits = pc.ascii_ltrim(words.text, "-")
         negative, ornaments = np.signbit(as_written), {}
-    elif (parts := split(words.text, NUMBER)) and _ornaments_agree(words, parts, expected):
-        digits = parts["digits"]
-        signs = pc.binary_join_element_wise(parts["lead"], parts["sign"], parts["trail"], "")
-        negative, ornaments = matches(signs, "[-−(]"), _ornaments(parts)
-    else:
+    elif not (parts := split(words.text, NUMBER)):
         return _beside_dashes(words, expected)
+    elif _are_lettered_codes(parts) and not expected:
+        return []
+    elif signed := _by_ledger_side(parts) or _by_sign(words, parts, expected):
+        digits, (negative, ornaments) = parts["digits"], signed
+    else:
+        return []
     readings = []
     for decimal, thousands in _conventions(digits, unadorned=as_written is not None):
         plain = pc.replace_substring(digits, thousands, "") if thousands else digits
@@ -99,7 +107,34 @@ def _plain_values(text: pa.Array) -> np.ndarray | None:
         return None
 
 
-def _ornaments_agree(words: Words, parts: dict[str, pa.Array], expected: bool) -> bool:
+def _are_lettered_codes(parts: _Parts) -> bool:
+    """`1042CR` is a code, where `10.42CR` is a credit."""
+    glued = matches(parts["suffix"].unique(), "[CD][Rr].?").any()
+    return bool(glued and not has_any(parts["digits"], ".,"))
+
+
+def _by_sign(words: Words, parts: _Parts, expected: bool) -> _Signed | None:
+    if not _ornaments_agree(words, parts, expected):
+        return None
+    signs = pc.binary_join_element_wise(parts["lead"], parts["sign"], parts["trail"], "")
+    return matches(signs, "[-−(]"), _ornaments(parts)
+
+
+def _by_ledger_side(parts: _Parts) -> _Signed | None:
+    """`DR` is negative, alone or beside `CR` or no mark. No other row may sway a cell's sign."""
+    *others, debit = sorted(parts["suffix"].unique().to_pylist(), key=lambda side: "D" in side)
+    credit = "".join(others)
+    sided = all(re.fullmatch(f"(?:{LEDGER_SIDE})?", side) for side in (credit, debit))
+    if not (sided and "D" in debit and "D" not in credit and len(others) < 2):
+        return None
+    signed = any(lengths(parts[part]).any() for part in ("lead", "sign", "trail", "close"))
+    if signed or len(parts["prefix"].unique()) > 1:
+        return None
+    style = {"prefix": parts["prefix"][0].as_py(), "suffix": credit, "negative_suffix": debit}
+    return as_numpy(pc.equal(parts["suffix"], debit)), style
+
+
+def _ornaments_agree(words: Words, parts: _Parts, expected: bool) -> bool:
     if any(len(parts[affix].unique()) > 1 for affix in ("prefix", "suffix")):
         return False
     signs = pc.binary_join_element_wise(*(parts[p] for p in ("lead", "sign", "trail", "close")), "")
@@ -112,7 +147,7 @@ def _ornaments_agree(words: Words, parts: dict[str, pa.Array], expected: bool) -
     return expected or len(words) >= FREQUENT or bool(re.fullmatch(f"(?:{SYMBOL})?", suffix))
 
 
-def _ornaments(parts: dict[str, pa.Array]) -> dict[str, Any]:
+def _ornaments(parts: _Parts) -> dict[str, Any]:
     brackets, trailing = (lengths(parts[part]).any() for part in ("close", "trail"))
     inside = lengths(parts["sign"]).any() and not lengths(parts["lead"]).any()
     negative = "(x)" if brackets else "x-" if trailing else "-x"

@@ -38,10 +38,11 @@ or a duration."""
 
 MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
 """Unlike `NA` or `None`, these are never a country or an answer."""
-_NO_DATE = r"(?:0000[-/.]00[-/.]00|00[-/.]00[-/.]0000)(?:[ T]00:00(?::00)?(?:\.0+)?)?"
+_NO_DATE = r"(?:0{8}|0000[-/.]00[-/.]00|00[-/.]00[-/.]0000)(?:[ T]00:00(?::00)?(?:\.0+)?)?"
 """What MySQL and SAP write for a missing one."""
 _TIMES = (("durations", rf"\s*(?:{DURATION})\s*"), ("dates", LIKE_A_DATE))
 _AMOUNT = r"\D*(?:[\d,' ]*\.|[\d.' ]*,)\d\d?\D*|\D*\d+(?:,\d+)*,\d{3}\D*"
+_LIKE_A_NUMBER = rf"{NUMBER}|(?:\D{{0,5}}[^\dA-Za-z])?\d+(?:[,.' ]\d{{3}})*[.,]\d\d\D{{0,6}}"
 _ADORNED = rf".*(?:{SYMBOL}|\d,\d).*"
 _NEARLY_ALL, _ALL_BUT_A_FEW = 0.9, 0.98
 _MANY_WORDS = 10
@@ -113,7 +114,7 @@ class TextColumn:
         strict = self._typing == "strict"
         # Among a few labels, such as 0, 1, 2 and "3+", only a very rare word is out of place.
         enough = _NEARLY_ALL if len(self.words) >= _MANY_WORDS else _ALL_BUT_A_FEW
-        for among, pattern in _TIMES if strict else (*_TIMES, ("numbers", NUMBER)):
+        for among, pattern in _TIMES if strict else (*_TIMES, ("numbers", _LIKE_A_NUMBER)):
             if matches(self.words.text[:_MANY_WORDS], pattern).mean() < 0.5:
                 continue
             fitting = matches(self.words.text, pattern)

@@ -9,10 +9,11 @@ from duosynth.recipe.reading import DateOrder, DecimalMark
 
 SPACE = "[ \u00a0\u202f]"
 GROUP_MARKS = ",.' ’\u00a0\u202f"
-CURRENCY = r"[$€£¥₹₩₽₺₪]|(?:US|[RAC])\$|USD|EUR|GBP|CHF"
+CURRENCY = r"[$€£¥₹₩₽₺₪₦₱₫฿₴]|(?:US|[RAC])\$|USD|EUR|GBP|CHF|Rs\.|zł|Kč"
 PREFIX = f"(?:(?:{CURRENCY}){SPACE}?)?"
 SYMBOL = f"{SPACE}?(?:%|{CURRENCY})"
-SUFFIX = f"(?:{SYMBOL}|{SPACE}[A-Za-z]{{1,10}})?"
+LEDGER_SIDE = r" ?(?:[CD][Rr]\.?|\([CD][Rr]\))"
+SUFFIX = f"(?:{SYMBOL}|{LEDGER_SIDE}|{SPACE}[A-Za-z]{{1,10}})?"
 MAX_DECIMALS = 40
 FIRST_SHORT_YEAR = 1969
 """Two-digit years fall in the century that starts here, as in POSIX."""
@@ -35,6 +36,8 @@ class NumberSpelling(Record):
     """Whether digits above the thousands go in pairs, as in `12,34,567`."""
     prefix: str = Field(default="", pattern=f"^{PREFIX}$")
     suffix: str = Field(default="", pattern=f"^{SUFFIX}$")
+    negative_suffix: str = Field(default="", pattern=f"^(?:{LEDGER_SIDE})?$")
+    """What takes the place of both the suffix and the sign, as `DR` does beside `CR`."""
     negative: Literal["-x", "(x)", "x-", "$-x", "$(x)"] = "-x"
     """The last two have their sign after the prefix."""
     exponent: Literal["", "e", "E"] = ""
@@ -42,7 +45,7 @@ class NumberSpelling(Record):
 
     @property
     def unadorned(self) -> bool:
-        marks = self.width or self.thousands or self.prefix or self.suffix
+        marks = self.width or self.thousands or self.prefix or self.suffix or self.negative_suffix
         return not marks and self.decimal == "." and self.negative == "-x"
 
 

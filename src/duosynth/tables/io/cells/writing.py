@@ -89,6 +89,8 @@ def _numbers(cells: pd.Series, spelling: NumberSpelling) -> pa.Array:
         rest = pc.replace_substring(parts.field("rest"), ".", spelling.decimal)
         digits = join(_grouped(parts.field("whole"), spelling), rest)
     text = join(spelling.prefix, digits, spelling.suffix)
+    if spelling.negative_suffix:
+        return pc.if_else(values < 0, join(spelling.prefix, digits, spelling.negative_suffix), text)
     before, _, after = spelling.negative.partition("x")
     if before.startswith("$"):
         signed = join(spelling.prefix, before[1:], digits, spelling.suffix, after)
