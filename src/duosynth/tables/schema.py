@@ -29,6 +29,7 @@ from duosynth.tables.kinds.likeness import grouped_by_likeness
 from duosynth.tables.kinds.lost_signal import notify_of_lost_signal
 from duosynth.tables.kinds.owner_notices import (
     notify_of_few_people,
+    notify_of_own_account,
     notify_of_owner,
     notify_of_uncounted,
 )
@@ -290,6 +291,7 @@ def learn_schema(
         columns[name] = columns[name].avoiding(profile, stream(seed, "kin", name))
     notify_of_owner(owner, findings, recipe)
     notify_of_uncounted(features, owner, kinds, recipe)
+    notify_of_own_account(features, columns, owner, owners)
     ruled, rules = learn_rules(
         features, labels, owners, columns, recipe, stream(seed, "rules"), sharp=sharp
     )

@@ -202,7 +202,7 @@ def test_it_is_offered_though_most_rows_are_in_the_home_currency():
     rng = np.random.default_rng(0)
     rate, worth = rng.choice([1, 1.08, 0.0067], 2000, p=[0.6, 0.3, 0.1]), rng.lognormal(6, 1, 2000)
     amount = np.where(rate < 1, (worth / rate).round(), worth.round(2))
-    with pytest.warns(DuosynthWarning, match="keep 'usd ~ .*' only roughly"):
+    with pytest.warns(DuosynthWarning, match="only roughly"):
         formulas(pd.DataFrame({"amount": amount, "rate": rate, "usd": (amount * rate).round(2)}))
 
 

@@ -8,7 +8,7 @@ import pytest
 from people import person_in
 from schemas import finished, kinds, learned, round_trip
 
-from duosynth import DuosynthWarning
+from duosynth import DuosynthWarning, Synthesizer
 
 PEOPLE, ROWS = 300, 3600
 RNG = np.random.default_rng(0)
@@ -110,3 +110,48 @@ def test_a_key_keeps_its_length_among_longer_numbers_that_it_meets_by_chance():
     terminals = np.random.default_rng(0).integers(1000, 10_000, 100)
     real = pd.DataFrame({"txn_id": range(30_000), "terminal_id": np.resize(terminals, 30_000)})
     assert round_trip(real)[1]["terminal_id"].max() <= 10_000
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("Account Name", ["MR J KOWALSKI"]),
+        ("Card Number", ["4111111111111111"]),
+        ("Account Number", [12345678]),
+        ("account_no", [12345678, 55512034, 90817263]),
+        ("AT_PHYSN_NPI", [1_003_000_126 + 7_919_003 * n for n in range(60)]),
+    ],
+)
+def test_a_statements_holder_and_accounts_are_invented_however_few(name, values):
+    real = pd.DataFrame({name: values * 60})
+    assert not Synthesizer(seed=0).fit(real).sample()[name].isin(values).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("gl_account_number", [40001000, 40002000]),
+        ("store_name", ["Main Street"]),
+        ("card_no", [1]),
+    ],
+)
+def test_a_few_values_that_are_nobodys_stay(name, values):
+    real = pd.DataFrame({name: values * 60})
+    assert Synthesizer(seed=0).fit(real).sample()[name].isin(values).all()
+
+
+def test_a_few_logins_get_a_notice():
+    real = pd.DataFrame({"Created By": ["jclark", "awhite", "nmoore", "spatel", "lyoung"] * 60})
+    with pytest.warns(DuosynthWarning, match="people's logins"):
+        Synthesizer(seed=0).fit(real)
+
+
+def test_a_shops_own_account_is_pointed_out_and_can_be_made_blank():
+    n = np.arange(2_000)
+    refund = n % 7 == 0
+    payers = np.where(refund, "shop@example.org", [f"ann{i % 300}@example.org" for i in n])
+    real = pd.DataFrame({"payer": payers, "type": np.where(refund, "refund", "sale")})
+    with pytest.warns(DuosynthWarning, match="14% of the rows.* 'type' does not come back"):
+        Synthesizer(seed=0).fit(real)
+    mended = Synthesizer(seed=0, recipe={"read": {"missing": ["shop@example.org"]}}).fit(real)
+    assert (mended.sample()["type"] == "refund").mean() == pytest.approx(1 / 7, abs=0.02)

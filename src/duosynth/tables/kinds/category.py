@@ -11,6 +11,7 @@ from duosynth.tables.invention.forms import AnyForm, learn_form, made_up_words
 from duosynth.tables.kinds.base import ModelledColumn, Verdict, cannot_be
 from duosynth.tables.kinds.cells import Cell, opened, stored
 from duosynth.tables.kinds.family import of_families
+from duosynth.tables.kinds.identity import judge_identity
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats, Mask
@@ -245,7 +246,7 @@ def judge_constant(profile: Profile) -> Verdict:
         return Verdict(True, "every cell is missing")
     if profile.known < CROWD:
         return Verdict(True, f"fewer than {CROWD} cells are filled, too few to hide among")
-    if profile.distinct == 1 and not profile.nullable and profile.content is None:
+    if profile.distinct == 1 and not profile.nullable and not judge_identity(profile).accepted:
         return Verdict(True, "every row has the same value")
     return Verdict(False, "its cells differ")
 

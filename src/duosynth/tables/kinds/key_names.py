@@ -8,7 +8,14 @@ from duosynth.tables.kinds.key_values import (
     of_one_length,
     unevenness,
 )
-from duosynth.tables.kinds.naming import LAST, LAST_TWO, ends_in_code, say_whose, suggests
+from duosynth.tables.kinds.naming import (
+    LAST,
+    LAST_TWO,
+    ends_in_code,
+    names_people,
+    say_whose,
+    suggests,
+)
 from duosynth.tables.kinds.profile import MANY, Profile
 from duosynth.tables.protection import FREQUENT
 
@@ -67,6 +74,8 @@ def key_by_name(profile: Profile) -> str | None:
         return None
     if _codes_a_holder(profile) or _reaches_somebody(profile) or profile.lists_a_role:
         return "its name suggests a key"
+    if _names_a_few(profile):
+        return "its name suggests a key, however few its values"
     entity = profile.named("entity", LAST_TWO)
     keyed = profile.named("id", LAST) or profile.words[:1] == ["id"]
     filed = profile.named("serial", LAST) and profile.named("file", LAST_TWO)
@@ -88,6 +97,18 @@ def key_by_name(profile: Profile) -> str | None:
     else:
         return None
     return "its name suggests a key" if profile.distinct > fewest else None
+
+
+def _names_a_few(profile: Profile) -> bool:
+    """As a statement does its holder and their accounts. A `gl_account_no` is nobody's."""
+    words = profile.words
+    if profile.used_as_category or not profile.known:
+        return False
+    if names_people(words) and len(words) > 1 and profile.distinct == 1:
+        return bool(profile.texts.str.contains(r"\D{2} \D{2}").all())
+    numbered = profile.named("id", LAST) or profile.named("count", LAST)
+    held = numbered and profile.named("entity", slice(-2, -1)) and say_whose(words[:-2])
+    return (held or profile.named("personal number", LAST)) and are_long_codes(profile)
 
 
 def _names_a_measure(profile: Profile) -> bool:

@@ -58,6 +58,14 @@ def hides_people(profile: Profile) -> bool:
     return count_full_names(profile.texts[profile.counts.to_numpy() >= CROWD]) >= CROWD
 
 
+def may_name_staff(profile: Profile) -> bool:
+    """Logins under `created_by` or `user`, too few to be taken for a key."""
+    words = profile.words
+    editor = words[-1:] == ["by"] and profile.named("editing", slice(-2, -1))
+    login = words[-2:] == ["user", "name"] or words[-1:] in (["user"], ["login"], ["alias"])
+    return (editor or login) and profile.mostly_text and profile.distinct >= CROWD
+
+
 def are_shared_periods(profile: Profile) -> bool:
     """A calendar's weeks would pass for codes. Spans that overlap are people's stays or terms."""
     if not profile.mostly_text or profile.rare_share >= 0.5 or profile.options.content:

@@ -49,6 +49,8 @@ _PERSONAL = {
     "buying": "bill billed ship sold",
     "clerk": "user employee",
     "handle": "phone telephone tel mobile msisdn imei imsi ip vpa account acct mrn npi",
+    "personal number": "npi mrn msisdn imei imsi ssn",
+    "editing": "created modified updated changed entered posted approved reviewed handled",
     "serial": "no nbr number sk",
     "whose": "from src source orig origin caller calling home work primary billing mbr cif",
     "date": "datetime dob yyyymm yyyymmdd jul julian yyyyddd",

@@ -1,18 +1,26 @@
 """Say when people are counted otherwise than the user would expect, or not at all."""
 
+from collections.abc import Mapping
+
+import numpy as np
 import pandas as pd
 
 from duosynth.core.errors import listed, notify
 from duosynth.recipe.columns import ColumnOptions, section_of
 from duosynth.recipe.model import Recipe
 from duosynth.tables.io.names import folded
+from duosynth.tables.kinds.base import Column
+from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.detect import Finding, find_kind, profiles_of
 from duosynth.tables.kinds.owners import owner_codes
 from duosynth.tables.kinds.profile import Profile
+from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.kinds.ranking import FEWEST_PEOPLE, Person, is_somebody
 from duosynth.tables.kinds.traits import codes_of, fixed_by, is_detail
-from duosynth.tables.matrix import Codes
-from duosynth.tables.protection import CROWD, people_by_value
+from duosynth.tables.matrix import Codes, Mask
+from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT, people_by_value
+
+_MUCH_LOST = 0.02  # of the rows
 
 
 def notify_of_owner(owner: Person, findings: dict[str, Finding], recipe: Recipe) -> None:
@@ -91,3 +99,31 @@ def notify_of_few_people(features: pd.DataFrame, findings: dict[str, Finding]) -
 def _held_by_few(cells: pd.Series, people: Codes) -> bool:
     rows = cells.value_counts()
     return bool((people_by_value(cells, people).reindex(rows.index[rows >= CROWD]) < CROWD).any())
+
+
+def notify_of_own_account(
+    features: pd.DataFrame, columns: Mapping[str, Column], owner: Person, owners: Codes | None
+) -> None:
+    """A shop's own account is on all its refunds, which then pass for one person's secret."""
+    if owners is None:
+        return
+    rows = owners == np.bincount(owners).argmax()
+    least = max(FREQUENT, _MUCH_LOST * len(rows))
+    if rows.sum() < least:
+        return
+    if lost := [n for n, c in columns.items() if _held_back(c, features[n], rows) >= least]:
+        notify(
+            f"One value of {owner[0]!r} has {rows.mean():.0%} of the rows, and counts as one "
+            f"person, so what only it has in {listed(lost)} does not come back. If it is your own "
+            "account, or one that many share, make it blank, as --missing does."
+        )
+
+
+def _held_back(column: Column, cells: pd.Series, rows: Mask) -> int:
+    """Leaving aside what may be personal details: one of many categories, or one number."""
+    if isinstance(column, CategoryColumn) and cells.nunique() <= FEW_VALUES:
+        return int((column.codes(cells[rows].dropna()) < 0).sum())
+    if isinstance(column, Quantity) and cells[rows].nunique() > FEW_VALUES:
+        values = column.read(cells[rows])
+        return int(((values < column.low) | (values > column.high)).sum())
+    return 0

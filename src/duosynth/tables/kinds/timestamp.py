@@ -12,7 +12,7 @@ from duosynth.tables.kinds.base import Verdict, cannot_be
 from duosynth.tables.kinds.cells import stored
 from duosynth.tables.kinds.grid import MAX_VALUES, at_place, nearest_place, value_set
 from duosynth.tables.kinds.month_text import MonthSpelling
-from duosynth.tables.kinds.naming import names_a_serial, names_dates
+from duosynth.tables.kinds.naming import LAST, names_a_serial, names_dates
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.quantity import Quantity, declared_bounds, within_declared
 from duosynth.tables.kinds.time_marks import Marks, are_days, find_marks, mark_codes, on_marks
@@ -82,7 +82,8 @@ class TimestampColumn(Quantity):
             return Verdict(True, "its numbers are dates, as in 20250131")
         if _holds_ordinal_dates(profile):
             return Verdict(True, "its name suggests a date, and its numbers are such as 2025031")
-        if _is_whole(profile) and profile.named("time") and are_unix_times(profile.spread[0]):
+        timely = profile.named("time") and not profile.named("personal number", LAST)
+        if _is_whole(profile) and timely and are_unix_times(profile.spread[0]):
             return Verdict(True, "its name suggests a time, and its numbers are Unix times")
         if _counts_seconds(profile):
             return Verdict(True, "its name suggests a time, and its seconds have a daily cycle")
