@@ -48,8 +48,14 @@ class Bins:
     """Estimated rows in each bin, then the missing ones if nullable. None if nothing was asked."""
 
 
-def find_bins(vault: Vault, view: View, limits: Limits, allowance: Allowance) -> Bins | None:
-    """None if the noise hides where the values lie."""
+def find_bins(
+    vault: Vault,
+    view: View,
+    limits: Limits,
+    allowance: Allowance,
+    frequent: dict[float, float] | None = None,
+) -> Bins | None:
+    """None if the noise hides where the values lie. `frequent` spares asking for those again."""
     low, high = limits.low, limits.high
     few = high - low < _FEW_VALUES
     if few and limits.nullable is not None:
@@ -69,7 +75,9 @@ def find_bins(vault: Vault, view: View, limits: Limits, allowance: Allowance) ->
         top = np.flatnonzero(occupied)[-1] + 1
         occupied[top : top + _reach(counts[top:] / sigma)] = True
     rough = _rough_bins(edges, counts, occupied)
-    points = _points(vault, view, allowance)
+    frequent = _frequent(vault, view, allowance) if frequent is None else frequent
+    # Past 2⁵³ a float cannot tell a value from the next, and so cannot give it a bin.
+    points = dict([(v, n) for v, n in frequent.items() if abs(v) < 2**53][:_MOST_POINTS])
     return _refined(vault, view, rough, points, missing, allowance.rho * 0.35)
 
 
@@ -120,13 +128,11 @@ def _rough_bins(edges: Floats, counts: Floats, occupied: Mask) -> tuple[Floats, 
     return edges[kept], rows[np.flatnonzero(kept)[:-1]]
 
 
-def _points(vault: Vault, view: View, allowance: Allowance) -> dict[float, float]:
+def _frequent(vault: Vault, view: View, allowance: Allowance) -> dict[float, float]:
     rho = allowance.rho * 0.25
     if threshold_for(rho, allowance.delta) > allowance.rows / 4:
         return {}
-    found = vault.frequent("frequent numbers", view, rho, allowance.delta, FREQUENT)
-    # Past 2⁵³ a float cannot tell a value from the next, and so cannot give it a bin.
-    return dict([(v, n) for v, n in found.items() if abs(v) < 2**53][:_MOST_POINTS])
+    return vault.frequent("frequent numbers", view, rho, allowance.delta, FREQUENT)
 
 
 def _refined(

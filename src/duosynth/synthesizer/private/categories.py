@@ -9,10 +9,11 @@ import pandas as pd
 from duosynth.core.errors import SettingError, notify
 from duosynth.engines.dp.noise import sigma_for
 from duosynth.engines.dp.vault import Vault
-from duosynth.recipe.columns import ColumnOptions, Content, section_of
+from duosynth.recipe.columns import ColumnOptions, section_of
 from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance
 from duosynth.synthesizer.private.findings import REASON, Finding, Reading, empty, unsupported
 from duosynth.synthesizer.private.headings import Heading
+from duosynth.synthesizer.private.personal import personal_content
 from duosynth.synthesizer.private.views import Labels, Missing, Steps
 from duosynth.tables.invention.forms import learn_form
 from duosynth.tables.kinds.category import MAX_CATEGORIES, CategoryColumn
@@ -40,6 +41,13 @@ def find_categories(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
         gaps = has_missing(vault, heading, allowance)
         return _finding(listing(heading, [*declared, *[None] * gaps]), None)
     found = frequent_labels(vault, "categories", heading, allowance)
+    return among_labels(vault, heading, allowance, found)
+
+
+def among_labels(
+    vault: Vault, heading: Heading, allowance: Allowance, found: dict[Any, float]
+) -> Finding:
+    """What a column is, given the labels that passed the threshold."""
     if heading.options.missing is not None:
         gap_rows = found.pop(None, 1.0)
         found |= {None: gap_rows} if heading.options.missing else {}
@@ -48,13 +56,9 @@ def find_categories(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
     lost = rows - sum(found.values())
     share_lost = (lost - 2 * sigma_for(allowance.rho) * np.sqrt(len(found) + 1)) / rows
     named = sum(count for label, count in found.items() if label is not None)
-    shown = _shown(heading, found)
-    if heading.options.kind is None and (content := _personal_content(heading, shown)):
-        notify(
-            f"{heading.name!r} seems to hold personal data, so its values are invented. If it "
-            f'does not, set kind = "category" in the recipe\'s {section_of(heading.name)}.'
-        )
-        return identifier(replace(heading, options=ColumnOptions(content=content)))
+    shown, unseen = _shown(heading, found), share_lost * rows > named / 4
+    if heading.options.kind is None and (content := personal_content(heading, shown, unseen)):
+        return invented(replace(heading, options=ColumnOptions(content=content)), "category")
     varied = lost > 9 * named or _may_be_a_key(heading, shown)
     if heading.options.kind is None and varied and has_many(vault, heading, allowance):
         outcome = "its values are too varied to be categories, so identifiers are invented for it"
@@ -68,13 +72,18 @@ def find_categories(vault: Vault, heading: Heading, allowance: Allowance) -> Fin
     if share_lost < 0.05:
         return finding
     outcome = f"about {lost / rows:.0%} of its rows hold rarer categories, and get common ones"
-    return replace(finding, unsupported=unsupported(heading, outcome, "categories"))
+    doubtful = shown.texts.str.contains(r"\d{7}").any()
+    keys = 'kind = "identifier" if they are somebody\'s numbers, or else categories,'
+    advice = unsupported(heading, outcome, keys if doubtful else "categories")
+    return replace(finding, unsupported=advice)
 
 
-def _personal_content(heading: Heading, labels: Profile) -> Content | None:
-    """A busy customer's name or card passes any threshold, and must still not come out."""
-    numbered = heading.numbers_somebody and labels.texts.str.contains(r"\d{5}").any()
-    return labels.content or ("code" if numbered else None)
+def invented(heading: Heading, otherwise: str) -> Finding:
+    notify(
+        f"{heading.name!r} seems to hold personal data, so its values are invented. If it "
+        f'does not, set kind = "{otherwise}" in the recipe\'s {section_of(heading.name)}.'
+    )
+    return identifier(heading)
 
 
 def _may_be_a_key(heading: Heading, labels: Profile) -> bool:
@@ -85,8 +94,11 @@ def _may_be_a_key(heading: Heading, labels: Profile) -> bool:
 
 
 def _shown(heading: Heading, found: dict[Any, float]) -> Profile:
-    """The text that the noise has let through, which costs nothing more to look at."""
-    labels = pd.Series([v for v in found if isinstance(v, str)], dtype="str", name=heading.name)
+    """The text and the whole numbers that the noise has let through."""
+    texts = [v for v in found if isinstance(v, str)]
+    if heading.storage.holds == "numbers" and not heading.needed:
+        texts = [str(int(v)) for v in found if v is not None and v % 1 == 0]
+    labels = pd.Series(texts, dtype="str", name=heading.name)
     return Profile(labels.repeat(CROWD), ColumnOptions())
 
 

@@ -1,20 +1,40 @@
 """Each column's record, from its heading, the recipe and noisy answers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from duosynth.core.errors import SettingError
+from duosynth.core.errors import SettingError, notify
 from duosynth.core.progress import collected
 from duosynth.engines.dp.vault import Vault
 from duosynth.recipe.columns import section_of
 from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance, share_out
-from duosynth.synthesizer.private.categories import find_categories, has_many, identifier
-from duosynth.synthesizer.private.findings import Finding
+from duosynth.synthesizer.private.categories import (
+    among_labels,
+    find_categories,
+    frequent_labels,
+    has_many,
+    identifier,
+    invented,
+)
+from duosynth.synthesizer.private.findings import Finding, unsupported
 from duosynth.synthesizer.private.headings import Heading
-from duosynth.synthesizer.private.quantities import find_date_unit, find_numbers, find_timestamps
+from duosynth.synthesizer.private.personal import WholeNumbers
+from duosynth.synthesizer.private.quantities import (
+    find_date_unit,
+    find_durations,
+    find_numbers,
+    find_timestamps,
+)
+from duosynth.tables.kinds.key_values import of_one_length
 from duosynth.tables.kinds.naming import names_dates
 from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.protection import FREQUENT
 
 _LONG_NUMBER = 10_000
+_SHORT_CODE = 100
+"""Smaller codes lie so close together that bins keep the rare ones too."""
+_AFTER_LABELS = 0.6
+"""Of its allowance, what a column of codes has for bins, so as to stay within twice its plan."""
 _KINDS_BY_TYPE = {
     "numbers": ("number", "money", "category", "identifier", "key", "timestamp"),
     "durations": ("number", "category"),
@@ -59,24 +79,77 @@ def _find(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
         return find_categories(vault, heading, allowance)
     if kind == "timestamp":
         return find_timestamps(vault, heading, allowance)
+    if heading.storage.holds == "durations":
+        return find_durations(vault, heading, allowance)
     if heading.storage.holds != "numbers":
         return find_numbers(vault, heading, allowance)
     return _find_among_numbers(vault, heading, allowance)
 
 
 def _find_among_numbers(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
-    """Dates and keys are held as numbers too."""
+    """Dates, keys and codes are held as numbers too."""
     declared = heading.options.possible_kinds()
     dated = names_dates(heading.name) and (declared is None or "timestamp" in declared)
     if dated and (unit := find_date_unit(vault, heading, allowance)):
         return find_timestamps(vault, heading.timed(unit), allowance)
-    if declared is None and heading.named_as_key and has_many(vault, heading, allowance):
+    if declared is not None:
+        return find_numbers(vault, heading, allowance)
+    if heading.named_as_key and has_many(vault, heading, allowance):
         return identifier(heading)
-    found = find_numbers(vault, heading, allowance)
+    if heading.codes_by_name and not heading.reckoned:
+        return _find_codes(vault, heading, allowance)
+    return _unless_keys(vault, heading, allowance, find_numbers(vault, heading, allowance))
+
+
+def _find_codes(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
+    """Categories, unless so few pass the threshold that they would stand in for most others."""
+    found = frequent_labels(vault, "categories", heading, allowance)
+    codes = {v: found[v] for v in sorted(found, key=lambda v: -found[v]) if v is not None}
+    # The commonest may be a filler, which says nothing of how many others there are.
+    most = sum([*codes.values()][1:]) > max(allowance.rows - sum(found.values()), 0)
+    if most and max(codes) >= _SHORT_CODE and all(code % 1 == 0 for code in codes):
+        return among_labels(vault, heading, allowance, found)
+    rest = replace(allowance, rho=allowance.rho * _AFTER_LABELS)
+    numbers = find_numbers(vault, heading, rest, codes)
+    if (shown := _whole_numbers(numbers)) is None:
+        return numbers
+    if shown.are_cards() and not heading.needed:
+        return invented(heading, "category")
+    if shown.bulk[1] < _SHORT_CODE or shown.all_exact:
+        return numbers
+    outcome = "few of its codes stand out from the noise, so it gets numbers that may be no codes"
+    keys = 'categories, or kind = "number",'
+    return replace(numbers, unsupported=unsupported(heading, outcome, keys))
+
+
+def _unless_keys(vault: Vault, heading: Heading, allowance: Allowance, found: Finding) -> Finding:
+    if not isinstance(number := found.record, NumberColumn) or not (shown := _whole_numbers(found)):
+        return found
     # Noise hides whether there are a few hundred accounts, but not that their numbers are long.
-    long = (
-        isinstance(number := found.record, NumberColumn)
-        and number.high >= _LONG_NUMBER
-        and number.decimals == 0
-    )
-    return identifier(heading) if declared is None and heading.numbers_somebody and long else found
+    if heading.numbers_somebody and number.high >= _LONG_NUMBER:
+        return identifier(heading)
+    doubtful = shown.may_be_keys(heading)
+    if not heading.needed and (
+        shown.are_cards()
+        or shown.are_named_keys(heading)
+        or (doubtful and _many_alike(vault, heading, allowance, shown))
+    ):
+        return invented(heading, "number")
+    if doubtful:
+        notify(
+            f"{heading.name!r} is read as a number, so its common values come back as they are. "
+            'If they are card, phone or account numbers, set kind = "identifier" in the '
+            f"recipe's {section_of(heading.name)}."
+        )
+    return found
+
+
+def _many_alike(vault: Vault, heading: Heading, allowance: Allowance, shown: WholeNumbers) -> bool:
+    """A few countries' populations are of one length too."""
+    alike = of_one_length(shown.bulk, from_digits=8)
+    return alike and (len(shown.exact) >= FREQUENT or has_many(vault, heading, allowance))
+
+
+def _whole_numbers(found: Finding) -> WholeNumbers | None:
+    whole = isinstance(found.record, NumberColumn) and found.record.decimals == 0
+    return WholeNumbers.of(found.readings[0].axis) if whole else None

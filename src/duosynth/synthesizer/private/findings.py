@@ -43,6 +43,8 @@ class Finding:
     readings: tuple[Reading, ...] = ()
     """One for each of the record's fields."""
     unsupported: Unsupported | None = None
+    clock: bool = False
+    """Whether its durations are to be written as times of day."""
 
 
 def empty(heading: Heading, unsupported: Unsupported | None = None) -> Finding:

@@ -9,17 +9,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
 from duosynth.synthesizer.private.views import Labels
 from duosynth.tables.io.cells.parsing import MISSING_AMONG_TEXT
 from duosynth.tables.io.layout import Form, Layout, Table, family_of
+from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.detect import declared_columns
+from duosynth.tables.kinds.identity import judge_identity
 from duosynth.tables.kinds.naming import names_a_role, names_people, say_whose, suggests, words_of
+from duosynth.tables.kinds.number import NumberColumn
+from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.storage import Storage
 from duosynth.tables.kinds.time_numbers import TimeUnit
+from duosynth.tables.protection import CROWD
+from duosynth.tables.rules.syntax import mentions
 
 PUBLIC = (
     "the columns' names and order, and an Excel sheet's name",
@@ -29,6 +37,8 @@ PUBLIC = (
     "everything in the recipe",
 )
 _LOOSE_DTYPES = {"integer": "float64", "number": "float64", "boolean": "bool", "text": "str"}
+_ANY_NUMBERS = np.repeat(np.arange(1, 2001) * 10**4 + 10**6, CROWD)
+"""They tell nothing themselves, so the open path judges them by their column's name alone."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,28 @@ class Heading:
     """An ordered categorical's order. It sorts the categories found, and adds none."""
     marks: tuple[str, ...] = ()
     """The gaps of loose text. The reader skips them if a frame has one number among its words."""
+    reckoned: bool = False
+    """Whether the recipe computes with it or compares it."""
+    needed: bool = False
+    """Whether the recipe asks anything of it that an identifier cannot do."""
+    clock: bool | None = False
+    """Whether its durations are times of day. None for text, whose spelling is not public."""
+
+    def named(self, hint: str, where: slice = slice(None)) -> bool:
+        return suggests(hint, words_of(self.name)[where])
+
+    @property
+    def keys_by_name(self) -> bool:
+        """As `cc_num`, `card` and `home_phone` would be in the open, with many numbers."""
+        return judge_identity(self._stand_in()).accepted
+
+    @property
+    def codes_by_name(self) -> bool:
+        """As `zip` and `mcc` are, but not `customer_code`."""
+        return not (NumberColumn.judge(self._stand_in()).accepted or self.keys_by_name)
+
+    def _stand_in(self) -> Profile:
+        return Profile(pd.Series(_ANY_NUMBERS, name=self.name), ColumnOptions())
 
     @property
     def named_as_key(self) -> bool:
@@ -84,7 +116,7 @@ def public_part(table: Table, recipe: Recipe) -> tuple[dict[str, Heading], Layou
     layout = table.layout.public()
     declared = declared_columns(recipe, table.frame.columns)
     headings = {
-        name: _heading(cells, declared.get(name, ColumnOptions()), layout, recipe)
+        name: _as_used(_heading(cells, declared.get(name, ColumnOptions()), layout, recipe), recipe)
         for name, cells in table.frame.items()
     }
     return headings, layout.forgetting([name for name in headings if headings[name].loose])
@@ -114,10 +146,26 @@ def _heading(cells: pd.Series, options: ColumnOptions, layout: Layout, recipe: R
     if _is_loose(cells, form, layout, recipe):
         storage = Storage(dtype=_loosened(cells, options))
         marks = (*MISSING_AMONG_TEXT, *recipe.read.missing)
-        return Heading(name, storage, options, loose=True, marks=marks)
+        return Heading(name, storage, options, loose=True, marks=marks, clock=_clock(form))
     if form is not None:
         storage = Storage(dtype=_unconverted(cells.dtype, form))
-    return Heading(name, storage, options)
+    return Heading(name, storage, options, clock=_clock(form))
+
+
+def _as_used(heading: Heading, recipe: Recipe) -> Heading:
+    audit, name = recipe.audit, folded(heading.name)
+    reckoned = [word for text in (*recipe.rules.add, *audit.groups) for word in mentions(text)]
+    reckoned.append(audit.amount or "")
+    needed = [*reckoned, *audit.sensitive, *audit.prevalence_by]
+    return replace(
+        heading, reckoned=name in map(folded, reckoned), needed=name in map(folded, needed)
+    )
+
+
+def _clock(form: Form | None) -> bool | None:
+    if form is None or form.family != "duration":
+        return False
+    return None if form.stored is None or form.kept_as_text else pa.types.is_time(form.stored_type)
 
 
 def _is_loose(cells: pd.Series, form: Form | None, layout: Layout, recipe: Recipe) -> bool:

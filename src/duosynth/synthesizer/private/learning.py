@@ -18,14 +18,15 @@ from duosynth.synthesizer.private import ledger
 from duosynth.synthesizer.private.classes import Target, find_target
 from duosynth.synthesizer.private.columns import find_columns
 from duosynth.synthesizer.private.declarations import check_declarations
-from duosynth.synthesizer.private.findings import Reading
+from duosynth.synthesizer.private.findings import Finding, Reading
 from duosynth.synthesizer.private.headings import PUBLIC, Heading, private_part, public_part
 from duosynth.synthesizer.private.options import refuse_unaccounted
 from duosynth.synthesizer.private.people import notify_of_repeats
 from duosynth.synthesizer.private.views import Everything
 from duosynth.tables.classes import Classes
 from duosynth.tables.io.api import find_column
-from duosynth.tables.io.layout import Layout, Table
+from duosynth.tables.io.cells.spellings import Clock, MomentSpelling
+from duosynth.tables.io.layout import Form, Layout, Table
 from duosynth.tables.rules.declared import with_declared_rules
 from duosynth.tables.schema import Schema
 
@@ -80,7 +81,7 @@ def _learn(
     sizes = _fit(engine, vault, readings, target, rows)
     description = Description(
         columns=tuple(headings),
-        layout=layout,
+        layout=_with_clocks(layout, findings),
         codec=schema,
         classes=(
             Classes(counts=(max(1, round(sizes[0])),))
@@ -90,6 +91,13 @@ def _learn(
         guarantee=_guarantee(vault.accountant, cast(DpSettings, plan.settings), unsupported),
     )
     return Model(description, engine)
+
+
+def _with_clocks(layout: Layout, findings: list[Finding]) -> Layout:
+    forms, spelled = dict(layout.forms), {"spelling": MomentSpelling(clock=Clock())}
+    for name in (finding.record.name for finding in findings if finding.clock):
+        forms[name] = forms.get(name, Form(family="duration")).model_copy(update=spelled)
+    return layout.model_copy(update={"forms": forms})
 
 
 def _fit(

@@ -1,12 +1,14 @@
 """Numbers and timestamps: their precision, bounds and bins, declared or measured."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from duosynth.core.errors import SettingError
 from duosynth.engines.dp.vault import Noisy, Vault
 from duosynth.recipe.columns import MAX_DECIMALS, section_of
 from duosynth.synthesizer.private.allowance import SMALL_QUERY, Allowance
-from duosynth.synthesizer.private.bins import Limits, even_bins, find_bins
+from duosynth.synthesizer.private.bins import PURPOSE, Limits, even_bins, find_bins
 from duosynth.synthesizer.private.findings import (
     REASON,
     Finding,
@@ -20,6 +22,7 @@ from duosynth.synthesizer.private.views import (
     DECIMALS,
     RESOLUTIONS,
     TIME_UNITS,
+    Binned,
     Decimals,
     Resolutions,
     Steps,
@@ -29,8 +32,8 @@ from duosynth.tables.kinds.grid import decimals_of
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.quantity import declared_bounds
 from duosynth.tables.kinds.storage import Storage
-from duosynth.tables.kinds.time_numbers import DAY, WEEK, TimeUnit
-from duosynth.tables.kinds.timestamp import TimestampColumn
+from duosynth.tables.kinds.time_numbers import DAY, HOUR, WEEK, TimeUnit
+from duosynth.tables.kinds.timestamp import SECONDS, TimestampColumn
 from duosynth.tables.protection import CROWD
 
 _WIDEST = 9e18
@@ -38,23 +41,31 @@ _WIDEST = 9e18
 _FIRST_DAY, _LAST_DAY = -9e9, 9e9
 """The years 1684 to 2255, which a timestamp of any unit can hold."""
 _A_MONDAY = -3 * DAY
+_MORNING = 6 * HOUR
+"""Durations that all end sooner are waits, rather than times of day."""
 _LOST = "it has too few values to locate through the noise, so it is left empty"
 
 
-def find_numbers(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
+def find_numbers(
+    vault: Vault, heading: Heading, allowance: Allowance, frequent: dict[float, float] | None = None
+) -> Finding:
+    """`frequent` has the counts of the common numbers, if a threshold has found them already."""
     options, storage = heading.options, heading.storage
     if storage.holds == "labels":  # the recipe says that this text holds numbers
         storage = storage.model_copy(update={"inside": "Float64"})
     unit = options.step or 10.0 ** -_decimals(vault, heading, storage, allowance)
     decimals = decimals_of(unit)
-    low, high = _bounds(heading, storage, unit, _widest(storage))
+    low, high = _bounds(
+        heading, storage, unit, (0, DAY - unit) if heading.clock else _widest(storage)
+    )
     draft = NumberColumn(
         name=heading.name, storage=storage, reason=REASON, low=low, high=high, nullable=True
     )
     steps = Steps(draft, 0, unit)
     bounded = options.min is not None and options.max is not None
     limits = Limits(np.rint(low / unit), np.rint(high / unit), bounded, options.missing)
-    bins = find_bins(vault, steps, limits, allowance)
+    frequent = frequent and {np.rint(value / unit): rows for value, rows in frequent.items()}
+    bins = find_bins(vault, steps, limits, allowance, frequent)
     if bins is None:
         return empty(heading, unsupported(heading, _LOST, "min and max"))
     reading = Reading.of_bins(steps, bins, decimals)
@@ -68,6 +79,39 @@ def find_numbers(vault: Vault, heading: Heading, allowance: Allowance) -> Findin
         "nullable": bins.nullable,
     }
     return Finding(draft.model_copy(update=found), (reading,))
+
+
+def find_durations(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
+    """Times of day are held as durations, and must stay within the day."""
+    if not (
+        _are_clock_times(vault, heading, allowance) if heading.clock is None else heading.clock
+    ):
+        return find_numbers(vault, heading, allowance)
+    options = heading.options
+    if options.step is None and options.decimals is None:
+        sorter = Resolutions(heading.name, heading.storage)
+        finest = _finest(vault.histogram("precision", sorter, allowance.rho * SMALL_QUERY))
+        step = 1 if finest is None else min(SECONDS.get(RESOLUTIONS[finest], DAY), 60)
+        options = options.model_copy(update={"step": step})
+    found = find_numbers(vault, replace(heading, options=options, clock=True), allowance)
+    return replace(found, clock=True)
+
+
+def _are_clock_times(vault: Vault, heading: Heading, allowance: Allowance) -> bool:
+    low, high = declared_bounds(heading.options, heading.storage)
+    if (low or 0) < 0 or (high is not None and not _MORNING < high < DAY):
+        return False
+    if low is not None and high is not None:
+        return True
+    if heading.reckoned:  # a sum may pass midnight, which a clock would not show
+        return False
+    draft = NumberColumn(
+        name=heading.name, storage=heading.storage, reason=REASON, low=-1, high=DAY, nullable=True
+    )
+    sorter = Binned(Steps(draft, 0, 1e-6), np.array([-1, 0, _MORNING, DAY]) * 1e6, nullable=False)
+    measured = vault.histogram(PURPOSE, sorter, allowance.rho * SMALL_QUERY)
+    before, _, late, after = measured.counts > CROWD + 4 * measured.sigma
+    return bool(late and not before and not after)
 
 
 def find_timestamps(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
