@@ -17,12 +17,11 @@ from duosynth.evaluation.audit import audit
 from duosynth.evaluation.results import Evaluation, Verdict
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.report import wording
-from duosynth.report.page import render, write_json, write_text
+from duosynth.report.page import REPORT_FILES, render, write_json, write_text
 from duosynth.report.subject import Origin, Subject, subject_of
 from duosynth.tables.io.api import TableSource, load_table, source_file, unread_parts
 
 FORMAT_VERSION = 1
-FILES = ("report.html", "report.json")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -133,15 +132,15 @@ def evaluate_into(
     out: Path, synthetic: str, train: str, holdout: str, recipe: Recipe, *, force: bool
 ) -> Report:
     require_target(recipe)
-    spare_inputs((out / name for name in FILES), synthetic, train, holdout)
-    with new_folder(out, FILES, force=force) as staged:
+    spare_inputs((out / name for name in REPORT_FILES), synthetic, train, holdout)
+    with new_folder(out, REPORT_FILES, force=force) as staged:
         report = evaluate(synthetic, train, holdout, recipe=recipe)
         write_report(report, staged)
     return report
 
 
 def write_report(report: Report, folder: Path) -> None:
-    page, data = (folder / name for name in FILES)
+    page, data = (folder / name for name in REPORT_FILES)
     report.to_html(page)
     write_json(data, report.to_dict())
 

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 NOT_APPLICABLE = "not applicable"
+REPORT_FILES = ("report.html", "report.json")
 
 
 def render(package: str, template: str, /, **context: Any) -> str:
@@ -38,6 +39,12 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def percent(value: float | None, digits: int = 1) -> str:
     return NOT_APPLICABLE if value is None else f"{value:z.{digits}%}"
+
+
+def write_pages(folder: Path, page: str, data: Mapping[str, Any]) -> None:
+    """The `REPORT_FILES`."""
+    write_text(folder / REPORT_FILES[0], page)
+    write_json(folder / REPORT_FILES[1], data)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -7,7 +7,7 @@ from duosynth.core.files import check_new_folder, new_folder, spare_inputs
 from duosynth.core.seeds import derive, or_fresh
 from duosynth.recipe.bias import BiasOptions
 from duosynth.recipe.model import Recipe
-from duosynth.report.page import render, write_json, write_text
+from duosynth.report.page import REPORT_FILES, render, write_pages
 from duosynth.studies.bias.design import variants
 from duosynth.studies.bias.scoring import VariantReport, Witness
 from duosynth.studies.bias.tables import Source
@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 def write_variants(
     model_file: Path, recipe: Recipe, out: Path, *, force: bool = False
 ) -> list[VariantReport]:
-    owned = [*(f"{v.name}.csv" for v in variants(BiasOptions())), "report.html", "report.json"]
+    owned = [*(f"{v.name}.csv" for v in variants(BiasOptions())), *REPORT_FILES]
     spare_inputs((out / name for name in owned), model_file, what="model")
     check_new_folder(out, owned, force=force)
     model = load_model(model_file)
@@ -42,6 +42,5 @@ def write_variants(
             "options": recipe.bias.model_dump(mode="json"),
             "variants": [report.model_dump(mode="json") for report in reports],
         }
-        write_json(folder / "report.json", found)
-        write_text(folder / "report.html", render(__package__, "bias.html", **found))
+        write_pages(folder, render(__package__, "bias.html", **found), found)
     return reports

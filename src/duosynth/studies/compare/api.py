@@ -14,7 +14,7 @@ from duosynth.core.executor import serial_blas
 from duosynth.core.files import PathLike, check_new_folder, new_folder, spare_inputs, user_path
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.releasing.holdout import split_as_given, split_table
-from duosynth.report.page import write_json, write_text
+from duosynth.report.page import REPORT_FILES, write_pages
 from duosynth.studies.compare.bench import Bench
 from duosynth.studies.compare.entrants import Entrant, parse_entrants
 from duosynth.studies.compare.fits import Fitted, fit_all
@@ -28,8 +28,6 @@ from duosynth.studies.experiments.features import Features, Routine, routines_fo
 from duosynth.studies.workspace import Workspace
 from duosynth.tables.classes import labelled_rows
 from duosynth.tables.io.api import TableSource, load_table
-
-_REPORTS = ("report.html", "report.json")
 
 
 class Comparison:
@@ -95,8 +93,8 @@ def compare(
     routines = routines_for(features, pca="pca" in asked.compare.experiments)
     folder = user_path(out).absolute()
     work = Workspace(folder / "work")
-    spare_inputs([work.seed_file, *(folder / name for name in _REPORTS)], data, holdout)
-    check_new_folder(user_path(out), _REPORTS, force=force)
+    spare_inputs([work.seed_file, *(folder / name for name in REPORT_FILES)], data, holdout)
+    check_new_folder(user_path(out), REPORT_FILES, force=force)
     table = load_table(data, asked, capped=True, beside=(holdout,))
     labelled_rows(table, asked)  # a wrong target is refused before anything is written
     given = None if holdout is None else split_as_given(table, holdout, asked)
@@ -114,9 +112,8 @@ def compare(
     for name, message in study.failures():
         notify(f"{name} failed: {message}")
     comparison = Comparison(study)
-    with new_folder(folder, _REPORTS, force=force) as staged:
-        write_json(staged / "report.json", comparison.to_dict())
-        write_text(staged / "report.html", render_page(study))
+    with new_folder(folder, REPORT_FILES, force=force) as staged:
+        write_pages(staged, render_page(study), comparison.to_dict())
     if not study.scored():
         raise FitError(f"Every engine failed; {Path(out, 'report.html')} says why.")
     return comparison

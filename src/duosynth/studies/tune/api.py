@@ -16,7 +16,7 @@ from duosynth.core.errors import DuosynthError, FitError, SettingError, notify, 
 from duosynth.core.files import PathLike, check_new_folder, holds, new_folder, spare_inputs
 from duosynth.engines.registry import blueprint
 from duosynth.recipe.model import Recipe
-from duosynth.report.page import write_json, write_text
+from duosynth.report.page import REPORT_FILES, write_pages, write_text
 from duosynth.studies.tune.classifier import TunedClassifier, tune_classifier
 from duosynth.studies.tune.noise import Sweep, sweep_noise
 from duosynth.studies.tune.page import render_page
@@ -28,8 +28,7 @@ from duosynth.studies.workspace import Job, Workspace, digest
 from duosynth.tables.io.api import TableSource, load_table
 
 _RECIPE = "recipe.toml"
-_REPORTS = ("report.html", "report.json")
-_OUTPUTS = (_RECIPE, *_REPORTS)
+_OUTPUTS = (_RECIPE, *REPORT_FILES)
 _NOISE_LOSS = 0.05
 
 
@@ -62,7 +61,7 @@ def tune(
     findings = findings.model_copy(update={"search": found})
     best = with_values(recipe, trials[0].values) if won else None
     # With no winner, an earlier one's recipe is withdrawn, unless the search started from it.
-    owned = _REPORTS if not won and holds(out / _RECIPE, recipe_file) else _OUTPUTS
+    owned = REPORT_FILES if not won and holds(out / _RECIPE, recipe_file) else _OUTPUTS
     _write(findings, best, out, owned, force=force)
     if not won:
         raise FitError(
@@ -158,7 +157,6 @@ def _write(
     findings: Findings, recipe: Recipe | None, out: Path, owned: tuple[str, ...], *, force: bool
 ) -> None:
     with new_folder(out, owned, force=force) as folder:
-        write_json(folder / "report.json", findings.model_dump(mode="json"))
-        write_text(folder / "report.html", render_page(findings))
+        write_pages(folder, render_page(findings), findings.model_dump(mode="json"))
         if recipe is not None:
             write_text(folder / _RECIPE, recipe.for_any_machine().to_toml())
