@@ -166,3 +166,11 @@ def test_stored_quantiles_keep_a_heap_of_zeros_apart():
     model = Synthesizer.load(HERE / "v18" / "trees.duosynth")
     assert min(model.details()["preparation"]["bins"]["past_due"]["cuts"]) > 0
     assert set(model.sample(500, seed=0)["past_due"]) == {0, 0.9}
+
+
+def test_stored_lakhs_debits_and_brackets_are_written_so(tmp_path):
+    Synthesizer.load(HERE / "v19" / "trees.duosynth").sample_to(tmp_path / "rows.csv", seed=0)
+    rows = pd.read_csv(tmp_path / "rows.csv")
+    assert rows["balance"].str.fullmatch(r"\d\d?,\d\d,\d{3}\.\d\d (CR|DR)").mean() > 0.9
+    assert set(rows["balance"].str[-2:]) == {"CR", "DR"}
+    assert rows["change"].str.fullmatch(r"\$\(\d+\.\d\d\)").any()
