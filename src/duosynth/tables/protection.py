@@ -25,6 +25,10 @@ def people_in(rows: Mask, owners: Codes | None) -> int:
     return int(rows.sum()) if owners is None else len(np.unique(owners[rows]))
 
 
+def is_crowd(owners: Codes) -> bool:
+    return len(pd.unique(owners)) >= CROWD
+
+
 def people_by_value(cells: pd.Series, owners: Codes | None) -> pd.Series:
     """How many people hold each value, missing included."""
     if owners is not None:
@@ -55,11 +59,32 @@ def crowd_around(middle: int, owners: Codes) -> Codes:
         reach *= 4
 
 
+def crowd_averages(ordered: Floats, owners: Codes) -> tuple[Floats, Floats, int]:
+    """Cut rising values into runs of a crowd each, in whose average each person counts once.
+
+    Gives the averages, each run's rows, and the people of all runs added up.
+    """
+    runs, run, seen = [], 0, set()
+    for owner in owners.tolist():
+        runs.append(run)
+        seen.add(owner)
+        if len(seen) == CROWD:
+            run, seen = run + 1, set()
+    members = np.minimum(runs, max(run - 1, 0))
+    parts = pd.factorize(members * (owners.max() + 1) + owners)[0]
+    shares = 1 / np.bincount(parts)[parts]
+    averages = np.bincount(members, ordered * (shares / np.bincount(members, shares)[members]))
+    return averages.astype(float), np.bincount(members).astype(float), int(parts.max()) + 1
+
+
 def lone_tails(numbers: Floats, owners: Codes) -> Mask:
-    """The rows to leave out so that the outermost numbers at each end are a crowd's, one each."""
+    """The rows to leave out so that the outermost numbers at each end are a crowd's, one each.
+
+    The second end sees only what the first left, so that everybody keeps a row.
+    """
     spare = np.zeros(len(numbers), bool)
     for line in (numbers, -numbers):
-        known = pd.Series(line)[np.isfinite(line)]
+        known = pd.Series(line)[np.isfinite(line) & ~spare]
         people = known.groupby(owners[known.index])
         outer = known > people.max().nlargest(CROWD).min()
         spare[known.index[outer & (known < people.transform("max"))]] = True

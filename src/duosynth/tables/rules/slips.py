@@ -12,7 +12,7 @@ from duosynth.recipe.columns import ColumnOptions
 from duosynth.tables.kinds.grid import MAX_VALUES
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.matrix import Codes, Floats, Mask
-from duosynth.tables.protection import CROWD, FREQUENT, lone_tails, people_by_value, people_in
+from duosynth.tables.protection import CROWD, FREQUENT, people_by_value, people_in
 from duosynth.tables.rules.base import hidden_column
 
 NEARLY_ALL = 0.9
@@ -35,10 +35,7 @@ class Slips(Record):
         cls, target: str, slips: Floats, owners: Codes | None, labels: Codes | None
     ) -> Self | None:
         """None if too few people are off."""
-        counted = ~np.isnan(slips)
-        if owners is not None and counted.any():
-            counted &= ~lone_tails(slips, owners)
-        if people_in(counted, owners) < CROWD:
+        if people_in(~np.isnan(slips), owners) < CROWD:
             return None
         column = hidden_column(target, "slip", slips, ColumnOptions(missing=True), owners, labels)
         people = people_by_value(pd.Series(slips), owners)
