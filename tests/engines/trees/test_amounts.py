@@ -127,3 +127,12 @@ def test_format_1_cells_keep_their_share_of_two_digit_numbers():
     drawn = cells.draw(np.zeros(20_000, np.uint8), 1, np.random.default_rng(0))
     assert np.mean(drawn % 100 == 0) == pytest.approx(0.307, abs=0.015)
     assert drawn.mean() == pytest.approx(5500, abs=60)
+
+
+@pytest.mark.parametrize("others_hold", [np.nan, 0])
+def test_amounts_that_one_person_alone_has_are_not_stored(others_hold):
+    theirs = np.random.default_rng(0).lognormal(6, 0.5, 25)
+    values = np.append(theirs, [others_hold] * 200)
+    owners, field = np.append([0] * 25, 1 + np.arange(200)), Field(name="x", nullable=True)
+    cells = Cells.learn(values, np.ones(225), owners, field, Shared.learn(values, owners))
+    assert not cells.high.any()

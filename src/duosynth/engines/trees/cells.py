@@ -19,7 +19,7 @@ from duosynth.engines.trees.rounding import (
 from duosynth.engines.trees.shapes import PIECES, draw_within, even_shapes, learn_shapes
 from duosynth.engines.trees.voids import Voids
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats, Matrix
-from duosynth.tables.protection import CROWD, FREQUENT, FREQUENT_IN_A_LIST, crowd_around
+from duosynth.tables.protection import CROWD, FREQUENT, FREQUENT_IN_A_LIST, crowd_around, is_crowd
 
 Bytes = NDArray[np.uint8]
 
@@ -82,7 +82,7 @@ class Cells:
         votes /= _CROWDS_IN_A_LONG_LIST if len(shared.frequent) > _MAX_ATOMS else 1
         if field.levels is not None:
             low = high = np.arange(field.levels, dtype=float)
-        elif len(values) >= CROWD:
+        elif is_crowd(owners):
             low, high = _intervals(values, weights, owners, field.step, votes)
         else:
             low = high = np.array([] if field.nullable else [shared.average])
@@ -214,7 +214,7 @@ def _intervals(
     if cramped and (wanted := len(Voids.find(values, owners, _VOIDS_BEFORE_ATOMS))):
         atoms = _atoms(values, votes, _MAX_ATOMS - (wanted + 1) // 2)
     others = ~np.isin(values, atoms)
-    if others.sum() < CROWD:
+    if not is_crowd(owners[others]):
         return atoms, atoms
     knots = _knots(
         values[others], weights[others], owners[others], max(_QUANTILES * others.mean(), 8)
