@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from duosynth.tables.matrix import Field, Floats, Matrix
+from duosynth.tables.matrix import Field, Floats, Mask, Matrix
 from duosynth.tables.protection import CROWD, people_in
 
 
@@ -34,6 +34,13 @@ def from_flags(values: Floats, fields: tuple[Field, ...]) -> Floats:
     for index, flags in zip(_nullable(fields), values[:, len(fields) :].T, strict=True):
         restored[flags == 1, index] = np.nan
     return restored
+
+
+def filled_cells(values: Floats, fields: tuple[Field, ...]) -> Mask:
+    """A line for each column of `to_flags`' result: where it put copies of known values."""
+    filled = np.zeros(values.shape[::-1], bool)
+    filled[_nullable(fields)] = values[:, len(fields) :].T == 1
+    return filled & ~filled.all(axis=1, keepdims=True)
 
 
 def _nullable(fields: tuple[Field, ...]) -> list[int]:

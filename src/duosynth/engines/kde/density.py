@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from duosynth.core.archive import State, ensure
-from duosynth.tables.matrix import Floats
-from duosynth.tables.protection import CROWD
+from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.protection import CROWD, crowd_averages
 
 _CELLS = 256
 _KERNEL_REACH = 4
@@ -22,11 +22,11 @@ class Density:
     mass: Floats
 
     @classmethod
-    def estimate(cls, values: Floats, bandwidth: float) -> Self:
+    def estimate(cls, values: Floats, bandwidth: float, owners: Codes | None = None) -> Self:
         """`bandwidth` is a multiple of Silverman's rule of thumb."""
-        centres, weights = _crowds(np.sort(values))
+        centres, weights, people = _crowds(values, owners)
         spread = _spread(values)
-        width = bandwidth * 0.9 * spread * len(values) ** -0.2
+        width = bandwidth * 0.9 * spread * people**-0.2
         reach = _KERNEL_REACH * width
         middle = float(np.median(centres))
         if not spread:
@@ -55,11 +55,15 @@ class Density:
         return cls(edges, mass)
 
 
-def _crowds(ordered: Floats) -> tuple[Floats, Floats]:
-    """Kernels sit on averages of neighbours: one on a lone value would show as a bump."""
+def _crowds(values: Floats, owners: Codes | None) -> tuple[Floats, Floats, int]:
+    """Kernels sit on averages of neighbours: one on a person's value would show as a bump."""
+    if owners is not None:
+        order = np.argsort(values, kind="stable")
+        return crowd_averages(values[order], owners[order])
+    ordered = np.sort(values)
     crowds = max(len(ordered) // CROWD, 1)
     members = np.arange(len(ordered)) * crowds // len(ordered)
-    return _merged(ordered, np.ones(len(ordered)), members)
+    return *_merged(ordered, np.ones(len(ordered)), members), len(ordered)
 
 
 def _merged(points: Floats, weights: Floats, groups: NDArray[np.intp]) -> tuple[Floats, Floats]:

@@ -14,6 +14,7 @@ from duosynth.engines.base import Engine, FitContext
 from duosynth.engines.kde.density import Density
 from duosynth.engines.kde.regression import Regression
 from duosynth.engines.kde.structure import Structure, find_structure
+from duosynth.engines.missing import filled_cells
 from duosynth.engines.search import Dimension, Range
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
@@ -69,16 +70,31 @@ class KdeShiftEngine(Engine[KdeShiftSettings]):
 
     def _fit(self, table: Matrix, context: FitContext) -> None:
         self.structure = context.findings or self._survey(table, None, context)
+        bandwidth, owners = self.settings.bandwidth, table.owners
+        # A gap holds a copy of somebody's value, and many copies would pass for a crowd.
+        filled = filled_cells(table.values, self.outer_fields)
 
         def shifted(index: int) -> Floats:
-            values = table.values[:, index]
+            values = table.values[~filled[index], index]
             most = self.settings.shift * values.std()
             return values + most * stream(context.seed, "shift", index).random(len(values))
 
-        bandwidth = self.settings.bandwidth
-        self._densities = {i: Density.estimate(shifted(i), bandwidth) for i in self._drawn()}
+        def density(index: int) -> Density:
+            holders = None if owners is None else owners[~filled[index]]
+            return Density.estimate(shifted(index), bandwidth, holders)
+
+        def whole(index: int) -> Floats:
+            if not filled[index].any():
+                return shifted(index)
+            own = density(index)
+            values = own.draw(len(table), stream(context.seed, "gaps", index))
+            # Beyond every draw, a lone value would have no real neighbours to hide among.
+            values[~filled[index]] = shifted(index).clip(own.edges[0], own.edges[-1])
+            return values
+
+        self._densities = {index: density(index) for index in self._drawn()}
         self._regressions = {
-            pair.y: Regression.fit(shifted(pair.x), shifted(pair.y), bandwidth)
+            pair.y: Regression.fit(whole(pair.x), whole(pair.y), bandwidth, owners)
             for pair in self.structure.pairs
         }
 
