@@ -102,9 +102,9 @@ class Schema(Record):
     def encode(
         self, frame: pd.DataFrame, rng: np.random.Generator, labels: Codes | None = None
     ) -> Matrix:
-        """With `labels`, a rare category gives way to a common one of the row's own class."""
+        """With `labels`, a rare category or a forbidden blank takes after the row's own class."""
         fields, columns, makers = self.fields(), self._by_name(), self.makers()
-        values = np.zeros((len(frame), len(fields)))
+        values, owners = np.zeros((len(frame), len(fields))), self.owners_in(frame)
         for name, place in self.places().items():
             if name not in makers:
                 column, cells = columns[name], frame[name]
@@ -113,7 +113,10 @@ class Schema(Record):
                 values[:, place] = column.encode(cells, rng)
             elif name == makers[name].target:
                 values[:, place] = makers[name].encode(frame, columns, rng)
-        return Matrix(fields, values, self.owners_in(frame))
+            if isinstance(scale := columns[name], Quantity) and not scale.nullable:
+                own = Matrix(fields[place], values[:, place], owners)
+                scale.fill_blanks(own, frame[name], labels, rng)
+        return Matrix(fields, values, owners)
 
     def owners_in(self, frame: pd.DataFrame) -> Codes | None:
         return owners_by(frame, self.owner)

@@ -62,6 +62,7 @@ class Numeric(Quantity):
             storage = storage.model_copy(update={"widened": False})
         off_scale = profile.cells[~np.isfinite(profile.numbers)].value_counts()
         common = off_scale.index[off_scale >= CROWD][: MAX_LEVELS - 1]
+        junk = ~profile.cells[np.isnan(profile.numbers)].isin(common)
         return cls(
             name=profile.name,
             storage=storage,
@@ -71,7 +72,7 @@ class Numeric(Quantity):
             decimals=decimals,
             step=step,
             values=tuple(v for v in values if low <= v <= high),
-            nullable=profile.nullable,
+            nullable=bool(junk.any()) and options.missing is not False,
             specials=tuple(map(stored, common)),
         )
 

@@ -14,7 +14,8 @@ from duosynth.tables.kinds.base import ModelledColumn, cannot_be
 from duosynth.tables.kinds.cells import Cell, opened
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.storage import Storage
-from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats, Mask
+from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats, Mask, Matrix
+from duosynth.tables.protection import crowd_averages, is_crowd
 
 
 class Quantity(ModelledColumn):
@@ -48,6 +49,10 @@ class Quantity(ModelledColumn):
         values = self.storage.numbers(cells)
         return np.where(np.isfinite(values) & (self._special_codes(cells) == 0), values, np.nan)
 
+    def blanks(self, cells: pd.Series) -> Mask:
+        """The missing cells, and those that count as such: neither numbers nor special."""
+        return np.isnan(self.storage.numbers(cells)) & (self._special_codes(cells) == 0)
+
     def cell_of(self, number: float | None) -> pd.Series:
         """A number as a user types it, in the column's own form."""
         return self.write(self.storage.numbers(pd.Series([number], dtype=float)))
@@ -77,6 +82,19 @@ class Quantity(ModelledColumn):
         values = np.where(codes > 0, self.low, values)
         parts = self._split(self.protect(self._drawn_in(values)), rng)
         return np.column_stack([*parts, *([codes] if self.specials else [])])
+
+    def fill_blanks(
+        self, encoded: Matrix, cells: pd.Series, labels: Codes | None, rng: np.random.Generator
+    ) -> None:
+        """Make the blank cells' fields, its own or its rule's, like known ones of their class."""
+        if not (blank := self.blanks(cells)).any():
+            return
+        known, people = ~np.isnan(self.read(cells)), encoded.people()
+        labels = np.zeros(len(cells), np.int64) if labels is None else labels
+        for label in np.unique(labels[blank]) if is_crowd(people[known]) else ():
+            own = labels == label
+            models = encoded.take(known & own if is_crowd(people[known & own]) else known)
+            encoded.values[blank & own] = _rows_like(models, int(np.sum(blank & own)), rng)
 
     def decode(self, values: Floats, rng: np.random.Generator) -> pd.Series:
         cells = self.write(self.protect(self._join(values, rng)))
@@ -136,6 +154,27 @@ class Quantity(ModelledColumn):
 
     def _join(self, fields: Floats, rng: np.random.Generator) -> Floats:
         return fields[:, 0]
+
+
+def _rows_like(models: Matrix, rows: int, rng: np.random.Generator) -> Floats:
+    """Numbers lie between crowds' averages: copies of one person's would pass for a crowd's."""
+    picks, people = rng.integers(0, len(models), rows), models.people()
+    made = models.values[picks]
+    for field, line, copies in zip(models.fields, models.values.T, made.T, strict=True):
+        if field.levels is not None:
+            continue
+        order = np.argsort(line, kind="stable")
+        held = order[: np.count_nonzero(~np.isnan(line))]
+        if not is_crowd(people[held]):
+            copies[:] = np.nan
+            continue
+        averages, sizes, _ = crowd_averages(line[held], people[held])
+        ranks = np.argsort(order)[picks] + rng.random(rows)
+        near = np.interp(ranks, sizes.cumsum() - sizes / 2, averages)
+        near = near if field.step is None else np.rint(near / field.step) * field.step
+        moved = np.abs(near - copies) > 1e-12 * np.abs(copies)  # a heap keeps its last bits
+        copies[moved] = near[moved]
+    return made
 
 
 def declared_bounds(options: ColumnOptions, storage: Storage) -> tuple[float | None, float | None]:

@@ -9,7 +9,7 @@ from duosynth.recipe.columns import ColumnOptions
 from duosynth.recipe.model import Recipe
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.detect import declared_columns
-from duosynth.tables.kinds.quantity import declared_bounds
+from duosynth.tables.kinds.quantity import Quantity, declared_bounds
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.rules.base import Columns, Rule, quantity
 from duosynth.tables.rules.order import Gap, Order
@@ -26,8 +26,13 @@ class DeclaredBounds:
         return frozenset(
             name
             for name, options in self._declared.items()
-            if options.limits_values() or (options.missing is False and frame[name].hasnans)
+            if options.limits_values()
+            or (options.missing is False and self._has_blanks(frame[name]))
         )
+
+    def _has_blanks(self, cells: pd.Series) -> bool:
+        column = self._columns[str(cells.name)]
+        return bool(column.blanks(cells).any()) if isinstance(column, Quantity) else cells.hasnans
 
     def allows(self, name: str, value: float) -> bool:
         return value <= self._bounds(name)[1]

@@ -60,7 +60,9 @@ class Curve(OneSourceRule):
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         column = numeric(columns, self.target)
-        values = self.compute(quantity(columns, self.source).read(cells[self.source]))
+        source = pd.Series(quantity(columns, self.source).read(cells[self.source]))
+        # Where the target may not be blank, another drawn row's source serves for a blank one.
+        values = self.compute((source if column.nullable else source.ffill().bfill()).to_numpy())
         # A rare source may give a number that is not in the column's list.
         values = column.model_copy(update={"values": ()}).snap(values)
         values = values if column.nullable else np.where(np.isnan(values), column.low, values)

@@ -180,7 +180,9 @@ def _is_too_fine_to_draw(order: Order, frame: pd.DataFrame, columns: Columns) ->
 
 
 def _gap(order: Order, frame: pd.DataFrame, columns: Columns, plan: Plan, ordered: bool) -> Gap:
-    if not (frame[order.target].notna() & frame[order.other].isna()).any():
+    start, end = (quantity(columns, name) for name in (order.other, order.target))
+    wanted = ~np.isnan(end.read(frame[end.name])) | (not end.nullable)
+    if not (wanted & start.blanks(frame[start.name])).any():
         return Gap.learn(order, frame, columns, plan.owners, plan.labels, ordered=ordered)
     stand_ins = plan.anchors_of(order.other, order.side)
     rows = with_starts((order.other, *stand_ins), frame, columns)
