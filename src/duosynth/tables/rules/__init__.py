@@ -1,1 +1,1 @@
-"""Relations between columns that hold in every real row, and so in every synthetic one."""
+"""Relations between columns that real rows keep, exactly or nearly, and synthetic ones too."""

@@ -9,9 +9,9 @@ from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.rules.base import Columns, numbers, quantity
 from duosynth.tables.rules.leads import Lead, Values, telling
+from duosynth.tables.rules.solving import MOST_SCATTER
 from duosynth.tables.rules.working import worked_out
 
-_MOST_SCATTER = 3
 _MOST_ROWS_LOST = 0.1
 _MOST_HABITS_LOST = 0.02
 _NEAR_ENOUGH = 1e-3
@@ -48,7 +48,7 @@ class Trial:
     def bears(self, lead: Lead, trio: list[Lead]) -> bool:
         """`trio` holds every lead on the same three columns."""
         return (
-            self.scatter(lead) < _MOST_SCATTER
+            self.scatter(lead) < MOST_SCATTER
             and self._keeps_leads(lead, trio)
             and all(self._keeps_habits(lead, rows) for rows in self.classes)
         )
