@@ -38,7 +38,6 @@ def test_a_busy_customers_long_numbers_are_invented_by_content_or_name():
         cc_num=cards[:30],
         credit_card=cards[:30],
         code=cards,
-        contact=rng.integers(2e9, 1e10, 1500),
         home_phone=rng.integers(2e9, 1e10, 30),
         customer_code=rng.integers(1e7, 1e8, 30),
     )

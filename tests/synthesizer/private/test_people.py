@@ -75,3 +75,9 @@ def test_a_fit_says_when_people_have_many_rows(people, name, key, told):
         warnings.simplefilter("always", DuosynthWarning)
         Synthesizer(recipe={"audit": {"key": key}}, **LOOSE).fit(frame)
     assert any("is for one row" in str(notice.message) for notice in notices) == told
+
+
+def test_a_named_key_that_stays_a_category_is_pointed_out():
+    frame = pd.DataFrame({"store": ["north", "south"] * 500, "y": [0, 0, 0, 1] * 250})
+    with pytest.warns(DuosynthWarning, match="'store', whose real values can be drawn"):
+        Synthesizer(recipe={"audit": {"key": "store"}}, **LOOSE).fit(frame)

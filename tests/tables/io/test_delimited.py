@@ -211,3 +211,11 @@ def test_a_hint_of_two_separators_is_no_hint(saved):
 def test_a_name_too_long_for_a_file_is_an_error_about_the_input(tmp_path):
     with pytest.raises(DuosynthError, match="Cannot read"):
         read_table(tmp_path / f"{'x' * 300}.csv")
+
+
+def test_stray_quotes_inside_cells_swallow_no_rows(saved):
+    items = [' "big tv', "radio", 'tv 32"', ' "Bob" Smith', '"x" ', ' "a ""b"""']
+    table = read_table(
+        saved("n,item\n" + "".join(f"{n},{it}\n" for n, it in enumerate(items))), header=True
+    )
+    assert table["item"].tolist() == ['"big tv', "radio", 'tv 32"', '"Bob" Smith', "x", 'a "b"']

@@ -549,6 +549,10 @@ def test_many_words_under_a_persons_role_are_invented(name, locale, maker):
     [
         ("Insured", ["Self", "Spouse", "Dependent Child"]),
         ("client", [f"Firefox {version}" for version in range(60, 100)]),
+        (
+            "tenant",
+            [f"{size} {trade}" for size in ("Tiny", "Small", "Large") for trade in "ABCDEFGH"],
+        ),
         ("customer", [f"{n}-{n + 1}" for n in range(9)]),
     ],
 )

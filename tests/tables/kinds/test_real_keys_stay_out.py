@@ -116,6 +116,8 @@ def test_a_key_keeps_its_length_among_longer_numbers_that_it_meets_by_chance():
     ("name", "values"),
     [
         ("Account Name", ["MR J KOWALSKI"]),
+        ("Account Name", ["Mary Smith"]),
+        ("customer_name", ["Tymoteusz Matus"]),
         ("Card Number", ["4111111111111111"]),
         ("Account Number", [12345678]),
         ("account_no", [12345678, 55512034, 90817263]),
@@ -133,6 +135,9 @@ def test_a_statements_holder_and_accounts_are_invented_however_few(name, values)
         ("gl_account_number", [40001000, 40002000]),
         ("store_name", ["Main Street"]),
         ("card_no", [1]),
+        ("card_name", ["Visa Gold"]),
+        ("terminal_id", [41000017]),
+        ("account_no", [4000100, 4000200]),
     ],
 )
 def test_a_few_values_that_are_nobodys_stay(name, values):
@@ -142,7 +147,7 @@ def test_a_few_values_that_are_nobodys_stay(name, values):
 
 def test_a_few_logins_get_a_notice():
     real = pd.DataFrame({"Created By": ["jclark", "awhite", "nmoore", "spatel", "lyoung"] * 60})
-    with pytest.warns(DuosynthWarning, match="people's logins"):
+    with pytest.warns(DuosynthWarning, match="names or logins"):
         Synthesizer(seed=0).fit(real)
 
 

@@ -86,5 +86,7 @@ def test_times_in_two_zones_stay_close_but_take_no_order():
 
 
 def test_a_smooth_engine_heaps_no_times_on_midnight():
-    paid = Synthesizer("kde-shift", seed=0).fit(pd.DataFrame({"paid": PAID})).sample()["paid"]
+    evenings = pd.DataFrame({"paid": PAID[PAID.hour >= 17]})
+    paid = Synthesizer("kde-shift", seed=0).fit(evenings).sample()["paid"]
     assert paid.dt.time.value_counts().max() < 10
+    assert paid.dt.hour.min() > 12

@@ -25,10 +25,8 @@ from duosynth.synthesizer.private.quantities import (
     find_numbers,
     find_timestamps,
 )
-from duosynth.tables.kinds.key_values import of_one_length
 from duosynth.tables.kinds.naming import names_dates
 from duosynth.tables.kinds.number import NumberColumn
-from duosynth.tables.protection import FREQUENT
 
 _LONG_NUMBER = 10_000
 _SHORT_CODE = 100
@@ -98,7 +96,7 @@ def _find_among_numbers(vault: Vault, heading: Heading, allowance: Allowance) ->
         return identifier(heading)
     if heading.codes_by_name and not heading.reckoned:
         return _find_codes(vault, heading, allowance)
-    return _unless_keys(vault, heading, allowance, find_numbers(vault, heading, allowance))
+    return _unless_keys(heading, find_numbers(vault, heading, allowance))
 
 
 def _find_codes(vault: Vault, heading: Heading, allowance: Allowance) -> Finding:
@@ -122,32 +120,21 @@ def _find_codes(vault: Vault, heading: Heading, allowance: Allowance) -> Finding
     return replace(numbers, unsupported=unsupported(heading, outcome, keys))
 
 
-def _unless_keys(vault: Vault, heading: Heading, allowance: Allowance, found: Finding) -> Finding:
+def _unless_keys(heading: Heading, found: Finding) -> Finding:
     if not isinstance(number := found.record, NumberColumn) or not (shown := _whole_numbers(found)):
         return found
     # Noise hides whether there are a few hundred accounts, but not that their numbers are long.
     if heading.numbers_somebody and number.high >= _LONG_NUMBER:
         return identifier(heading)
-    doubtful = shown.may_be_keys(heading)
-    if not heading.needed and (
-        shown.are_cards()
-        or shown.are_named_keys(heading)
-        or (doubtful and _many_alike(vault, heading, allowance, shown))
-    ):
+    if not heading.needed and (shown.are_cards() or shown.are_named_keys(heading)):
         return invented(heading, "number")
-    if doubtful:
+    if shown.may_be_keys(heading):
         notify(
             f"{heading.name!r} is read as a number, so its common values come back as they are. "
             'If they are card, phone or account numbers, set kind = "identifier" in the '
             f"recipe's {section_of(heading.name)}."
         )
     return found
-
-
-def _many_alike(vault: Vault, heading: Heading, allowance: Allowance, shown: WholeNumbers) -> bool:
-    """A few countries' populations are of one length too."""
-    alike = of_one_length(shown.bulk, from_digits=8)
-    return alike and (len(shown.exact) >= FREQUENT or has_many(vault, heading, allowance))
 
 
 def _whole_numbers(found: Finding) -> WholeNumbers | None:

@@ -21,7 +21,7 @@ from duosynth.synthesizer.private.declarations import check_declarations
 from duosynth.synthesizer.private.findings import Finding, Reading
 from duosynth.synthesizer.private.headings import PUBLIC, Heading, private_part, public_part
 from duosynth.synthesizer.private.options import refuse_unaccounted
-from duosynth.synthesizer.private.people import notify_of_repeats
+from duosynth.synthesizer.private.people import notify_of_real_key, notify_of_repeats
 from duosynth.synthesizer.private.views import Everything
 from duosynth.tables.classes import Classes
 from duosynth.tables.io.api import find_column
@@ -71,6 +71,7 @@ def _learn(
     unsupported = [finding.unsupported for finding in findings if finding.unsupported]
     for column in unsupported:
         notify(column.sentence())
+    notify_of_real_key(findings, recipe)
     columns, rules = with_declared_rules((finding.record for finding in findings), recipe)
     schema = Schema.model_validate({"columns": tuple(columns.values()), "rules": rules})
     engine = labelled_engine(plan, schema.fields(), 1 if target is None else target.sorter.size)

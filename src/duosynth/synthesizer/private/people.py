@@ -1,9 +1,13 @@
 """People with several rows, whom a guarantee for each row protects less."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from duosynth.core.errors import notify
+from duosynth.recipe.columns import section_of
 from duosynth.recipe.model import Recipe
+from duosynth.synthesizer.private.findings import Finding
 from duosynth.synthesizer.private.headings import Heading, private_part, public_part
 from duosynth.tables.io.layout import Table
 from duosynth.tables.io.names import find_column, folded
@@ -39,3 +43,14 @@ def notify_of_repeats(table: Table, headings: dict[str, Heading], recipe: Recipe
                 "people, keep at most k rows of each, and divide epsilon by k."
             )
             return
+
+
+def notify_of_real_key(findings: Iterable[Finding], recipe: Recipe) -> None:
+    """Held out by it, any value that comes back shows who was in the training rows."""
+    for column in (finding.record for finding in findings):
+        if folded(column.name) == folded(recipe.audit.key or "") and not column.invents:
+            notify(
+                f"[audit] key names {column.name!r}, whose real values can be drawn. If it names "
+                f'people, set kind = "identifier" in the recipe\'s {section_of(column.name)}. '
+                "If not, take it out of [audit]."
+            )

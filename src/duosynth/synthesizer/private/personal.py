@@ -15,7 +15,7 @@ from duosynth.synthesizer.private.headings import Heading
 from duosynth.tables.invention.checks import luhn_digit
 from duosynth.tables.invention.content import count_full_names, recognise
 from duosynth.tables.kinds.key_values import of_one_length
-from duosynth.tables.kinds.naming import LAST, LAST_TWO, names_a_role, names_people
+from duosynth.tables.kinds.naming import LAST, LAST_TWO, names_people
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.kinds.time_numbers import are_unix_times
 from duosynth.tables.matrix import Floats
@@ -50,8 +50,7 @@ def _among_few(labels: Profile, unseen: bool) -> Content | None:
             return found
     if not unseen or labels.named("place"):
         return None
-    role = names_a_role(labels.words) and texts.str.contains(" ").any()
-    if names_people(labels.words) or role:
+    if names_people(labels.words):
         return _as_many(texts, personal=True, postal=False)
     full = count_full_names(texts.repeat(FREQUENT)) / FREQUENT
     return "name" if 2 * full >= len(texts) else None

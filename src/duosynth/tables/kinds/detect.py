@@ -16,7 +16,7 @@ from duosynth.tables.io.names import folded
 from duosynth.tables.kinds.category import CategoryColumn, judge_constant
 from duosynth.tables.kinds.identifier import IdentifierColumn
 from duosynth.tables.kinds.key import KeyColumn
-from duosynth.tables.kinds.key_values import hides_people, may_name_staff, resembles_a_key
+from duosynth.tables.kinds.key_values import hides_people, may_name_people, resembles_a_key
 from duosynth.tables.kinds.money import MoneyColumn
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.profile import Profile
@@ -111,8 +111,8 @@ def notify_of_doubt(profile: Profile, finding: Finding) -> None:
         doubt = "they are phone, account or customer numbers, or number plates"
     elif hides_people(profile):
         doubt = "some are people's names, as they seem to be"
-    elif may_name_staff(profile):
-        doubt = "they are people's logins"
+    elif may_name_people(profile):
+        doubt = "they are people's names or logins"
     else:
         return
     notify(

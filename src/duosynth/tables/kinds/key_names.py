@@ -2,6 +2,7 @@
 
 import re
 
+from duosynth.tables.invention.content import count_full_names
 from duosynth.tables.kinds.key_values import (
     are_long_codes,
     is_coded,
@@ -20,6 +21,7 @@ from duosynth.tables.kinds.profile import MANY, Profile
 from duosynth.tables.protection import FREQUENT
 
 _NEARLY_ALL = 0.95
+_ACCOUNT_DIGITS = 8
 _TALLIES = {"per", "by", "count", "cnt", "sum", "avg", "average", "mean", "median"}
 _SOFTWARE = {
     "useragent": r"\w+/\d.*",
@@ -101,14 +103,29 @@ def key_by_name(profile: Profile) -> str | None:
 
 def _names_a_few(profile: Profile) -> bool:
     """As a statement does its holder and their accounts. A `gl_account_no` is nobody's."""
-    words = profile.words
-    if profile.used_as_category or not profile.known:
+    words, before = profile.words, slice(-2, -1)
+    if profile.used_as_category or not (
+        profile.known and (profile.numbered or profile.mostly_text)
+    ):
         return False
-    if names_people(words) and len(words) > 1 and profile.distinct == 1:
-        return bool(profile.texts.str.contains(r"\D{2} \D{2}").all())
+    if names_people(words) and profile.distinct == 1:
+        return _is_a_holder(profile)
     numbered = profile.named("id", LAST) or profile.named("count", LAST)
-    held = numbered and profile.named("entity", slice(-2, -1)) and say_whose(words[:-2])
-    return (held or profile.named("personal number", LAST)) and are_long_codes(profile)
+    owned = profile.named("somebody", before) or words[before] in (["account"], ["acct"], ["card"])
+    if not (
+        (numbered and owned and say_whose(words[:-2])) or profile.named("personal number", LAST)
+    ):
+        return False
+    return bool((profile.texts.iloc[:1000].str.count(r"\d") >= _ACCOUNT_DIGITS).mean() > 0.8)
+
+
+def _is_a_holder(profile: Profile) -> bool:
+    """An `account_name` is as often `Operating Expenses`."""
+    name = profile.texts
+    if profile.named("somebody") or profile.named("role"):
+        return bool(name.str.contains(r"\D{2} \D{2}").all())
+    titled = name.str.contains(r"(?i)^(?:mrs?|ms|miss|dr)\.? ").all()
+    return bool(titled or count_full_names(name.repeat(FREQUENT)))
 
 
 def _names_a_measure(profile: Profile) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from duosynth.tables.invention.content import count_full_names
 from duosynth.tables.kinds.month_text import MONTH_TEXT
-from duosynth.tables.kinds.naming import ends_in_code, suggests
+from duosynth.tables.kinds.naming import ends_in_code, names_a_role, suggests
 from duosynth.tables.kinds.profile import MANY, Profile
 from duosynth.tables.kinds.time_numbers import are_unix_times, calendar_unit
 from duosynth.tables.matrix import Codes, Floats
@@ -58,12 +58,14 @@ def hides_people(profile: Profile) -> bool:
     return count_full_names(profile.texts[profile.counts.to_numpy() >= CROWD]) >= CROWD
 
 
-def may_name_staff(profile: Profile) -> bool:
-    """Logins under `created_by` or `user`, too few to be taken for a key."""
+def may_name_people(profile: Profile) -> bool:
+    """Words under `created_by`, `user` or `borrower`, too few to be taken for a key."""
     words = profile.words
     editor = words[-1:] == ["by"] and profile.named("editing", slice(-2, -1))
     login = words[-2:] == ["user", "name"] or words[-1:] in (["user"], ["login"], ["alias"])
-    return (editor or login) and profile.mostly_text and profile.distinct >= CROWD
+    if not (editor or login or names_a_role(words)):
+        return False
+    return profile.mostly_text and profile.distinct >= (CROWD if editor or login else FREQUENT)
 
 
 def are_shared_periods(profile: Profile) -> bool:

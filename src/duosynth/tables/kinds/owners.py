@@ -30,6 +30,7 @@ def customer_keys(features: pd.DataFrame, recipe: Recipe) -> list[Person]:
     keys = _keys(features, recipe)
     if isinstance(named := recipe.audit.key, str):
         return [chosen_person(features, find_column(named, features, "audit.key"), keys, recipe)]
+    keys = [key for key in keys if features[key].nunique() > 1]  # one value parts no rows
     return ranked_people(features, keys, find_traits(features), recipe)
 
 

@@ -166,13 +166,11 @@ class Profile:
 
     @cached_property
     def lists_a_role(self) -> bool:
-        """Under a name like `borrower`, too many words or phrases to be sorts of borrower."""
+        """Under a name like `borrower`, too many words to be sorts of borrower."""
         if self.used_as_category or not (names_a_role(self.words) and self.mostly_text):
             return False
-        texts = self.texts.iloc[:1000]
-        worded = texts.str.contains(r"[^\d\s$€£.,%()/:+-]{2}").mean() > 0.8
-        spaced = texts.str.contains(r"\D{2} \D{2}").mean() > 0.8
-        return bool(worded and self.distinct > (FREQUENT if spaced else MANY))
+        worded = self.texts.iloc[:1000].str.contains(r"[^\d\s$€£.,%()/:+-]{2}").mean() > 0.8
+        return bool(worded and self.distinct > MANY)
 
     @property
     def _holds_places(self) -> bool:

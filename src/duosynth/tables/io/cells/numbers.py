@@ -44,6 +44,7 @@ NUMBER = (
 )
 _PLAIN = rf"-?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|{_INFINITY})"
 _ACCOUNTING_ZERO = rf"(?:{CURRENCY}){SPACE}*-|-{SPACE}*(?:{CURRENCY})"
+_DAY_IN_DIGITS = r"(?:19|20|99)\d\d[01]\d[0-3]\d"
 _LAKHS = r"[1-9]\d?(?:,\d\d)+,\d{3}"
 _EXACT_INTEGERS = 1e15
 
@@ -60,9 +61,7 @@ def read_numbers(words: Words, *, expected: bool) -> list[Reading]:
         negative, ornaments = np.signbit(as_written), {}
     elif not (parts := split(words.text, NUMBER)):
         return _beside_dashes(words, expected)
-    elif _are_lettered_codes(parts) and not expected:
-        return []
-    elif signed := _by_ledger_side(parts) or _by_sign(words, parts, expected):
+    elif signed := _signed(words, parts, expected):
         digits, (negative, ornaments) = parts["digits"], signed
     else:
         return []
@@ -107,13 +106,15 @@ def _plain_values(text: pa.Array) -> np.ndarray | None:
         return None
 
 
-def _are_lettered_codes(parts: _Parts) -> bool:
-    """`1042CR` is a code, where `10.42CR` is a credit."""
-    glued = matches(parts["suffix"].unique(), "[CD][Rr].?").any()
-    return bool(glued and not has_any(parts["digits"], ".,"))
-
-
-def _by_sign(words: Words, parts: _Parts, expected: bool) -> _Signed | None:
+def _signed(words: Words, parts: _Parts, expected: bool) -> _Signed | None:
+    suffixes = parts["suffix"].unique()
+    sides = suffixes.filter(matches(suffixes, LEDGER_SIDE))
+    # `10.42 DR` is a debit, but `4 DR` is a car, and `1042CR` a code.
+    spaced = len(words) >= FREQUENT and all_match(sides, " .*")
+    if len(sides) and not (expected or spaced or has_any(parts["digits"], ".,")):
+        return None
+    if has_any(sides, "D"):
+        return _by_ledger_side(parts)
     if not _ornaments_agree(words, parts, expected):
         return None
     signs = pc.binary_join_element_wise(parts["lead"], parts["sign"], parts["trail"], "")
@@ -125,10 +126,8 @@ def _by_ledger_side(parts: _Parts) -> _Signed | None:
     *others, debit = sorted(parts["suffix"].unique().to_pylist(), key=lambda side: "D" in side)
     credit = "".join(others)
     sided = all(re.fullmatch(f"(?:{LEDGER_SIDE})?", side) for side in (credit, debit))
-    if not (sided and "D" in debit and "D" not in credit and len(others) < 2):
-        return None
     signed = any(lengths(parts[part]).any() for part in ("lead", "sign", "trail", "close"))
-    if signed or len(parts["prefix"].unique()) > 1:
+    if signed or not sided or "D" in credit or len(others) > 1 or len(parts["prefix"].unique()) > 1:
         return None
     style = {"prefix": parts["prefix"][0].as_py(), "suffix": credit, "negative_suffix": debit}
     return as_numpy(pc.equal(parts["suffix"], debit)), style
@@ -174,8 +173,10 @@ def _conventions(digits: pa.Array, *, unadorned: bool) -> Iterator[tuple[str | N
 
 
 def _zero_filled_width(plain: pa.Array) -> int:
-    """The width of a mainframe's amounts, such as `0000012.50`. A code like `008.45` has none."""
-    filled = all_match(plain, r"\d{4,18}\.\d{1,9}") and pc.any(pc.starts_with(plain, "0")).as_py()
+    """Of a mainframe's `0000012.50`, or of its dates beside `00000000`. `008.45` is a code."""
+    dated = all_match(plain, f"0{{8}}|{_DAY_IN_DIGITS}") and has_any(plain, "129")
+    shaped = dated or all_match(plain, r"\d{4,18}\.\d{1,9}")
+    filled = shaped and pc.any(pc.starts_with(plain, "0")).as_py()
     return int(lengths(plain).max()) if filled else 0
 
 

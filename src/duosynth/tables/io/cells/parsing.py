@@ -38,7 +38,7 @@ or a duration."""
 
 MISSING_AMONG_TEXT = ("?", "\\N", "NULL", "#N/A")
 """Unlike `NA` or `None`, these are never a country or an answer."""
-_NO_DATE = r"(?:0{8}|0000[-/.]00[-/.]00|00[-/.]00[-/.]0000)(?:[ T]00:00(?::00)?(?:\.0+)?)?"
+_NO_DATE = r"(?:0000[-/.]00[-/.]00|00[-/.]00[-/.]0000)(?:[ T]00:00(?::00)?(?:\.0+)?)?"
 """What MySQL and SAP write for a missing one."""
 _TIMES = (("durations", rf"\s*(?:{DURATION})\s*"), ("dates", LIKE_A_DATE))
 _AMOUNT = r"\D*(?:[\d,' ]*\.|[\d.' ]*,)\d\d?\D*|\D*\d+(?:,\d+)*,\d{3}\D*"

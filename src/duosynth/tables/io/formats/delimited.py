@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from duosynth.core.errors import TableError
 from duosynth.recipe.reading import ReadOptions
-from duosynth.tables.io.cells.words import has_any
+from duosynth.tables.io.cells.words import has_any, matches
 from duosynth.tables.io.formats.grid import HEAD_ROWS, Heading, data_rows, find_heading
 from duosynth.tables.io.formats.source import Source, is_gzip, open_text
 from duosynth.tables.io.layout import Dialect, Layout
@@ -24,6 +24,7 @@ from duosynth.tables.io.values import in_batches, table_of
 _SEPARATORS = "\t;,|"
 """A tie goes to the earlier: commas may be decimal marks in a file of tabs or semicolons."""
 _BLOCK_BYTES = 4 << 20
+_SPACED_QUOTES = ' +"((?:[^"]|"")*)" *'
 _MARK = "\ufeff"
 
 
@@ -119,20 +120,17 @@ def _quoting(header: str, body: Sequence[str], width: int) -> str:
 def _split(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterator[pa.Table]:
     """Arrow reads for as long as it can, and the slower `csv` module the rest.
 
-    Arrow misses a quote that follows a space, and its errors quote private cells and give no line.
+    Arrow fails on `, "a, b"`, and its errors quote private cells and give no line.
     """
     done, multiline = 0, False
     with suppress(pa.ArrowInvalid):
         for batch in _split_quickly(path, dialect, heading, above):
-            if any(map(_has_a_spaced_quote, batch.columns)):
-                break
             multiline = multiline or any(has_any(cells, "\r\n") for cells in batch.columns)
             done += len(batch)
-            yield pa.Table.from_batches([batch])
-        else:
-            # An unclosed quote, and the rows that it swallows, pass for one long cell.
-            if not multiline:
-                return
+            yield pa.table(list(map(_unquoted, batch.columns)), heading.names)
+        # An unclosed quote, and the rows that it swallows, pass for one long cell.
+        if not multiline:
+            return
     rest = islice(_rows(path, dialect, heading, above), done, None)
     for rows in in_batches(rest, len(heading.names)):
         yield table_of(heading.names, rows)
@@ -159,8 +157,12 @@ def _split_quickly(
         yield from pyarrow.csv.open_csv(file, reading, parsing, as_text)
 
 
-def _has_a_spaced_quote(cells: pa.Array) -> bool:
-    return has_any(cells, '"') and pc.any(pc.match_substring_regex(cells, '^ +"')).as_py()
+def _unquoted(cells: pa.Array) -> pa.Array:
+    """Arrow leaves the quotes round a cell if a space comes before them."""
+    if not (has_any(cells, '"') and (quoted := matches(cells, _SPACED_QUOTES)).any()):
+        return cells
+    inside = pc.replace_substring_regex(cells, f"^{_SPACED_QUOTES}$", r"\1")
+    return pc.if_else(quoted, pc.replace_substring(inside, '""', '"'), cells)
 
 
 def _rows(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterator[list[str]]:

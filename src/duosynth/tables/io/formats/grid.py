@@ -30,6 +30,7 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _ROWS_COMPARED = 20
+_SUBTOTALS = 0.1  # of the rows
 
 
 @dataclass(frozen=True)
@@ -210,14 +211,15 @@ def blank_rows(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
 
 
 def ends_in_total(rows: _Rows) -> bool:
-    """Whether the last row says "Total" where a value belongs, or alone says it and leaves gaps."""
+    """Whether the last row says "Total" where a value belongs, or says it and leaves gaps."""
     if len(rows) < 2:
         return False
     pairs = [(cell.strip(), above.strip()) for cell, above in zip(rows[-1], rows[-2], strict=True)]
     place = next((place for place, pair in enumerate(pairs) if pair[0]), 0)
     label, above = pairs[place]
     gaps = any(other and not cell for cell, other in pairs)
-    alone = all(row[place].strip() != label for row in rows[:-1])  # a loss can be total too
-    if total := bool(_TOTAL.fullmatch(label)) and ((gaps and alone) or _is_value(above)):
+    # A loss can be total too.
+    seldom = sum(row[place].strip() == label for row in rows[:-1]) < _SUBTOTALS * len(rows)
+    if total := bool(_TOTAL.fullmatch(label)) and ((gaps and seldom) or _is_value(above)):
         notify("Left out the last row, which holds totals.")
     return total
