@@ -47,10 +47,8 @@ def _is_admitted(
         return False
     if rule.has_exceptions:  # its slips, learned here, would not fit a column of all the rows
         return rule.target in names
-    rows, rng = (
-        frame.loc[others, list(rule.names().union(rule.sources()))],
-        np.random.default_rng(0),
-    )
+    rows = frame.loc[others, list(rule.names().union(rule.sources()))]
+    rng = np.random.default_rng(0)
     cells = {str(name): line.reset_index(drop=True) for name, line in rows.items()}
     rule.apply(cells, columns, rule.encode(rows, columns, rng), rng)
     column = quantity(columns, rule.target)
