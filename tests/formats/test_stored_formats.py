@@ -168,6 +168,12 @@ def test_stored_quantiles_keep_a_heap_of_zeros_apart():
     assert set(model.sample(500, seed=0)["past_due"]) == {0, 0.9}
 
 
+def test_a_stored_date_is_filled_wherever_its_start_is():
+    rows = Synthesizer.load(HERE / "v19" / "trees.duosynth").sample(2000, seed=0)
+    assert rows["returned"].notna().any()
+    assert rows["refunded"].notna().equals(rows["returned"].notna())
+
+
 def test_stored_lakhs_debits_and_brackets_are_written_so(tmp_path):
     Synthesizer.load(HERE / "v19" / "trees.duosynth").sample_to(tmp_path / "rows.csv", seed=0)
     rows = pd.read_csv(tmp_path / "rows.csv")

@@ -13,7 +13,7 @@ import pandas as pd
 from duosynth.core.seeds import derive, stream
 from duosynth.synthesizer.model import Model
 from duosynth.synthesizer.quotas import Quotas
-from duosynth.synthesizer.screening import draw
+from duosynth.synthesizer.screening import Lender, draw
 from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import FREQUENT
 
@@ -66,14 +66,15 @@ def fill(model: Model, quotas: Quotas, order: tuple[Codes, int]) -> Rows:
     for label in np.flatnonzero(needed.any(axis=1)).tolist():
         left = needed[label].copy()
         parts += _collect(model, quotas, label, left, derive(seed, label))
-        if _too_thin_to_learn(model, quotas, label, left):
-            largest = int(np.argmax(model.description.classes.counts))
-            parts += _collect(model, quotas, label, left, derive(seed, label, "again"), largest)
+        largest = int(np.argmax(model.description.classes.counts))
+        for lender in Lender(largest), Lender(largest, nudged=True):
+            if _too_thin_to_learn(model, quotas, label, left):
+                parts += _collect(model, quotas, label, left, derive(seed, label, "again"), lender)
     return shuffled(model, parts, seed)
 
 
 def _collect(
-    model: Model, quotas: Quotas, label: int, left: Codes, seed: int, time_from: int | None = None
+    model: Model, quotas: Quotas, label: int, left: Codes, seed: int, lender: Lender | None = None
 ) -> list[Rows]:
     """Draw one class until nothing is `left` (which is counted down), or until hope runs out."""
     parts, seen = [], np.zeros(len(left))
@@ -82,10 +83,10 @@ def _collect(
     size = int(left.sum())
     for attempt in count():
         size = min(size, batch_rows(model))
-        draws = draw(model, label, size, derive(seed, attempt), columns, conditions, time_from)
+        draws = draw(model, label, size, derive(seed, attempt), columns, conditions, lender)
         strata = quotas.strata.locate(draws.shown, model.description.codec)
         kept = _first_of_each(strata, left)
-        retimed = 0 if time_from is None else len(kept)
+        retimed = 0 if lender is None else len(kept)
         parts.append(Rows(draws.finish(kept), np.full(len(kept), label), strata[kept], retimed))
         left -= np.bincount(strata[kept], minlength=len(left))
         seen += np.bincount(strata[strata >= 0], minlength=len(left))

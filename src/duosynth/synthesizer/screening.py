@@ -12,6 +12,7 @@ from duosynth.synthesizer.steering import steered
 from duosynth.synthesizer.ties import fields_of, part_of, tied_to
 from duosynth.tables.conditions import Condition
 from duosynth.tables.matrix import Codes, Floats
+from duosynth.tables.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,15 @@ class Draws:
         return pd.concat([self.shown.take(kept).reset_index(drop=True), others], axis=1)
 
 
+@dataclass(frozen=True)
+class Lender:
+    """A class whose generator gives the rows their times."""
+
+    label: int
+    nudged: bool = False
+    """Whether they may move by a step, into a first or last week too thin for it to learn."""
+
+
 def draw(
     model: Model,
     label: int,
@@ -36,18 +46,26 @@ def draw(
     seed: int,
     columns: Collection[str],
     conditions: Collection[Condition] = (),
-    time_from: int | None = None,
+    lender: Lender | None = None,
 ) -> Draws:
-    """A `--single` model may give fewer rows. `time_from` is a class that lends its times."""
+    """A `--single` model may give fewer rows."""
     table, schema = model.description, model.description.codec
     values = model.engine.sample(label, rows, derive(seed, "values"))
-    if time_from is not None and table.periods:
-        times = model.engine.sample(time_from, len(values), derive(seed, "times"))
+    if lender and table.periods:
+        times = model.engine.sample(lender.label, len(values), derive(seed, "times"))
+        if lender.nudged:
+            _nudge(times, table.periods.column, schema, stream(seed, "nudge"))
         lent = fields_of(tied_to([table.periods.column], schema), schema)
         values = np.where(lent, times, values[: len(times)])
     values = steered(values, conditions, schema, seed)
     shown = _decoded(table, tied_to(columns, schema), values, derive(seed, "shown"), conditions)
     return Draws(shown, table, values, seed)
+
+
+def _nudge(values: Floats, column: str, schema: Schema, rng: np.random.Generator) -> None:
+    if column in (sources := schema.sources()):
+        first = sources.index(column)
+        values[:, first] += (schema.fields()[first].step or 0) * rng.integers(-1, 2, len(values))
 
 
 def _decoded(

@@ -183,6 +183,8 @@ class CategoryColumn(ModelledColumn):
             codes[rare] = len(self.categories)
         else:
             weights = np.array(self.weights if any(self.weights) else [1] * self.levels, float)
+            filled = weights * [cell is not None for cell in self.categories]
+            weights = filled if filled.any() else weights  # a rare value is no blank
             codes[rare] = rng.choice(self.levels, rare.sum(), p=weights / weights.sum())
         if self.levels <= MAX_LEVELS:
             return codes.astype(float)[:, None][:, : self.levels - 1]

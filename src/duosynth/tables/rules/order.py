@@ -82,6 +82,8 @@ class Gap(Order):
     """Whether it counts from the other time as the target would hold it: a date from a date."""
     short_of_term: Shortfall | None = None
     """Where times end a term of whole months: by how many seconds they precede the anniversary."""
+    follows: bool = False
+    """Whether the other column has blanks, and the target is filled wherever that is."""
     replaces: ClassVar[bool] = True
 
     @classmethod
@@ -133,6 +135,7 @@ class Gap(Order):
             and not gap.values,
             on_grid=on_grid,
             short_of_term=short_of_term,
+            follows=bool(np.isnan(start).any() and not np.isnan(end[~np.isnan(start)]).any()),
         )
 
     @property
@@ -179,7 +182,7 @@ class Gap(Order):
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         column = quantity(columns, self.target)
         start = _start_of(self, cells, columns, self.on_grid)
-        gaps = self.gap.protect(own[:, 0])
+        gaps = self.gap.protect(self._filled(own[:, 0]) if self.follows else own[:, 0])
         end = start + self._sign * gaps
         if isinstance(column, TimestampColumn):
             end = self._on_calendar(column, start, gaps, own[:, 1:], rng)
@@ -201,10 +204,23 @@ class Gap(Order):
             end = column.past(end, start, self._sign, False)
         cells[self.target] = self._written(column, end)
 
+    def _filled(self, gaps: Floats) -> Floats:
+        """An engine may draw a blank gap beside a start. Another drawn row's then serves."""
+        return pd.Series(gaps).ffill().bfill().fillna(self.gap.low).to_numpy()
+
     @property
     def _calendar(self) -> list[int]:
         """Which of the target's calendar fields follow the gap's."""
         return [at for at, kept in enumerate((self.own_weekday, self.own_clock)) if kept]
+
+    def _listed(self, column: TimestampColumn, gaps: Floats, room: Floats) -> Floats:
+        """A term that would pass the bound gives way to a shorter one, or has not ended yet."""
+        terms = np.array(self.gap.values)
+        if len(terms) == 1:
+            return gaps
+        fitting = np.searchsorted(terms, room, side="right") - 1
+        unended = np.nan if column.nullable and not self.follows else gaps
+        return np.where(gaps > room, np.where(fitting < 0, unended, terms[fitting]), gaps)
 
     def _on_calendar(
         self,
@@ -217,7 +233,7 @@ class Gap(Order):
         sign = self._sign
         bound = column.high if sign > 0 else column.low
         landing = _landing(column, start, gaps, sign, rng)  # even if unused, so that seeds repeat
-        gaps = gaps if self.gap.values else landing
+        gaps = self._listed(column, gaps, sign * (bound - start)) if self.gap.values else landing
         end, long = start + sign * gaps, gaps >= DAY
         if not self._calendar:
             return _on_open_day(column, end, sign)

@@ -35,8 +35,7 @@ class UnpairedGap(Gap):
         column = quantity(columns, self.target)
         drawn = column.read(column.decode(own[:, 1:], rng))
         made = {self.other: _starts(self.sources(), cells, columns)}
-        # An engine may draw a blank gap beside a start. Another drawn row's then serves.
-        gaps = pd.Series(own[:, 0]).ffill().bfill().fillna(self.gap.low)
+        gaps = self._filled(own[:, 0])
         super().apply(made, columns, np.column_stack([gaps, own[:, 2:][:, self._calendar]]), rng)
         measured = made[self.other].notna().to_numpy() & ~np.isnan(drawn)
         cells[self.target] = column.write(np.where(measured, column.read(made[self.target]), drawn))
