@@ -189,8 +189,7 @@ def test_any_text_survives_a_file(tmp_path, words, name):
     pd.testing.assert_frame_equal(read_table(tmp_path / name), frame)
 
 
-@pytest.mark.parametrize("between", [",", ", "])
-@pytest.mark.parametrize("job", ["cook", "cook, head"])
+@pytest.mark.parametrize(("between", "job"), [(", ", "cook"), (", ", "a, b"), (",", "a, b")])
 @pytest.mark.parametrize(("rows", "place"), [(300, 5), (300, 200), (6_000, 5_000)])
 def test_a_quote_after_a_space_is_seen_wherever_it_stands(saved, between, job, rows, place):
     lines = [between.join([str(n), "x" * 999, "clerk"]) for n in range(rows)]
@@ -213,9 +212,7 @@ def test_a_name_too_long_for_a_file_is_an_error_about_the_input(tmp_path):
         read_table(tmp_path / f"{'x' * 300}.csv")
 
 
-def test_stray_quotes_inside_cells_swallow_no_rows(saved):
-    items = [' "big tv', "radio", 'tv 32"', ' "Bob" Smith', '"x" ', ' "a ""b"""']
-    table = read_table(
-        saved("n,item\n" + "".join(f"{n},{it}\n" for n, it in enumerate(items))), header=True
-    )
-    assert table["item"].tolist() == ['"big tv', "radio", 'tv 32"', '"Bob" Smith', "x", 'a "b"']
+def test_late_stray_quotes_inside_cells_swallow_no_rows(saved):
+    items = ["radio"] * 100 + [' "big tv', "radio", 'tv 32"', ' "Bob" Smith']
+    table = read_table(saved("n,item\n" + "".join(f"{n},{it}\n" for n, it in enumerate(items))))
+    assert table["item"].tolist() == [item.strip() for item in items]

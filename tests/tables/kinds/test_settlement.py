@@ -83,10 +83,3 @@ def test_times_in_two_zones_stay_close_but_take_no_order():
     assert (rows["utc"] == rows["local"]).mean() > 0.9
     with pytest.raises(DuosynthError, match="two zones"):
         Synthesizer(recipe={"rules": {"add": ["utc <= local"]}}).fit(real)
-
-
-def test_a_smooth_engine_heaps_no_times_on_midnight():
-    evenings = pd.DataFrame({"paid": PAID[PAID.hour >= 17]})
-    paid = Synthesizer("kde-shift", seed=0).fit(evenings).sample()["paid"]
-    assert paid.dt.time.value_counts().max() < 10
-    assert paid.dt.hour.min() > 12

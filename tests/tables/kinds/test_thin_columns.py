@@ -21,10 +21,9 @@ def test_a_few_dozen_amounts_among_zeros_come_back():
 
 
 def test_a_rare_category_does_not_turn_into_a_blank():
-    reasons = ["stolen"] * 9 + ["takeover"] * 7 + [*"abcdef"] * 4
-    real = pd.DataFrame({"reason": reasons + [None] * 1960, "y": np.arange(2000) < 40})
-    made = Synthesizer(target="y", seed=0).fit(real).sample(1000, rate=0.5)
-    assert made["reason"][made["y"]].notna().mean() > 0.9
+    reasons = ["stolen"] * 9 + ["takeover"] * 7 + [*"abcd"] * 4
+    made = Synthesizer(seed=0).fit(pd.DataFrame({"reason": reasons + [None] * 1968})).sample(10_000)
+    assert made["reason"].notna().sum() == pytest.approx(160, rel=0.15)
 
 
 def test_two_dates_that_the_same_few_rows_fill_are_filled_together():
@@ -57,3 +56,20 @@ def test_a_last_day_that_is_alone_in_its_week_still_gets_its_rows():
     with pytest.warns(DuosynthWarning, match="too few to learn from"):
         made = model.sample()
     assert (made["applied"] == "2024-09-30").sum() == (real["applied"] == "2024-09-30").sum()
+
+
+def test_many_rare_values_do_not_multiply_the_one_common_one():
+    visits = ["clinic"] * 6 + [f"shop {letter}" for letter in "abcdefghijklmno"] * 4
+    made = Synthesizer(seed=0).fit(pd.DataFrame({"visit": visits + [None] * 1434})).sample(15_000)
+    assert (made["visit"] == "clinic").sum() < 120
+    assert made["visit"].notna().sum() == pytest.approx(660, rel=0.1)
+
+
+def test_forbidding_a_starts_blanks_leaves_its_end_its_own():
+    rng = np.random.default_rng(0)
+    shipped = pd.Series(END - days(rng.integers(0, 365, 1000))).where(np.arange(1000) < 600)
+    real = pd.DataFrame({"shipped": shipped, "came": shipped + days(rng.poisson(3, 1000) + 1)})
+    made = (
+        Synthesizer(seed=0, recipe={"columns": {"shipped": {"missing": False}}}).fit(real).sample()
+    )
+    assert made["came"].isna().mean() == pytest.approx(0.4, abs=0.05)

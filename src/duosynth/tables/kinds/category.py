@@ -279,6 +279,8 @@ def _hold_many(rare: pd.Series, profile: Profile) -> bool:
         return False
     if len(rare) >= FREQUENT and rare.sum() > _INVENT_ABOVE * profile.known:
         return True
+    if profile.nullable and profile.known - rare.sum() < min(rare.sum(), FREQUENT):
+        return True  # its few common values would be multiplied
     return profile.sets_a_class_apart(
         profile.cells.isin(rare.index).to_numpy(), share=_INVENT_ABOVE
     )

@@ -65,11 +65,7 @@ def value_set(distinct: Floats, counts: Codes, spacing: float | None) -> tuple[f
     """The values that nearly all rows keep to: a few of them, or codes scattered over a range."""
     if len(distinct) <= FEW_VALUES:
         shared = counts >= CROWD
-        others = counts[~shared].sum()
-        # Beside a heap of zeros, a few dozen amounts are all that the column has to say.
-        telling = others >= 2 * CROWD and 2 * others > counts.sum() - counts.max()
-        kept = counts[shared].sum() >= 0.9 * counts.sum() and not telling
-        return tuple(distinct[shared]) if kept else ()
+        return tuple(distinct[shared]) if counts[shared].sum() >= 0.9 * counts.sum() else ()
     shared = counts >= FREQUENT
     values = distinct[shared]
     if not 2 < len(values) <= MAX_VALUES or counts[~shared].sum() > 0.02 * (

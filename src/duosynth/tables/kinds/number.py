@@ -48,9 +48,7 @@ class Numeric(Quantity):
             raise cannot_be("a number", profile, f"fewer than {CROWD} of its cells are numbers")
         decimals, step = _grid(profile)
         spacing = step or (None if decimals is None else 10.0**-decimals)
-        values = value_set(distinct, counts, spacing)
-        if options.step or options.decimals is not None or profile.leaves_out_a_class(values):
-            values = ()
+        values = _listed_values(profile, spacing)
         ends = (values[0], values[-1]) if values else safe_range(distinct, counts, spacing)
         low, high = within_declared(ends, profile, spacing)
         if decimals is not None and not values:
@@ -155,6 +153,16 @@ class NumberColumn(Numeric):
             short = values.round(decimals)
             values = np.where((fields[:, 1] == code) & (short != 0), short, values)
         return values
+
+
+def _listed_values(profile: Profile, spacing: float | None) -> tuple[float, ...]:
+    options, (distinct, counts) = profile.options, profile.spread
+    if options.step or options.decimals is not None:
+        return ()
+    values = value_set(distinct, counts, spacing)
+    # Beside a heap of zeros, a few dozen amounts are all that the column has to say.
+    sparse = values == (0,) and not profile.hidden and counts[distinct != 0].sum() >= 2 * CROWD
+    return () if sparse or profile.leaves_out_a_class(values) else values
 
 
 def _is_typed_in_doubles(profile: Profile) -> bool:

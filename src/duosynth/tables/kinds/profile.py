@@ -40,6 +40,8 @@ class Profile:
     """Each cell's class."""
     table: pd.DataFrame | None = None
     """The whole of which this is a column."""
+    hidden: bool = False
+    """Whether these are numbers that a rule draws, such as gaps."""
 
     @property
     def name(self) -> str:

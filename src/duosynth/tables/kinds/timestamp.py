@@ -197,10 +197,7 @@ class TimestampColumn(Quantity):
         """The weekday and the second of the day."""
         days = np.array(self.weekdays)[fields[:, 0].astype(int)]
         time = fields[:, 1] if self.timed else np.zeros(len(fields))
-        # A smooth engine overshoots the day. Mirrored, those rows make no heap on midnight.
-        ticks = round(DAY / self.spacing)
-        tick = np.rint(time / self.spacing) % (2 * ticks)
-        return days, np.minimum(tick, 2 * ticks - 1 - tick) * self.spacing
+        return days, (np.rint(time / self.spacing) * self.spacing).clip(0, DAY - self.spacing)
 
     def _neighbours(self, values: Floats, sign: int) -> list[Floats]:
         if not self.numbered:

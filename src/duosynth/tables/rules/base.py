@@ -156,8 +156,10 @@ def hidden_column(
 ) -> NumberColumn:
     """Numbers that an engine draws for a rule, with the protections of any other column."""
     profile = Profile(pd.Series(values, name=f"{target} ({role})"), options, owners, labels=labels)
+    profile = profile.once_for_each(scaled=True)
+    profile.hidden = True
     unused = np.zeros(0, np.int64), np.random.default_rng(0)
-    column = NumberColumn.learn(profile.once_for_each(scaled=True), f"a {role}", *unused)
+    column = NumberColumn.learn(profile, f"a {role}", *unused)
     # Rules give it one field, and may have been learned from rows that fill it.
     return column.model_copy(update={"shorter": (), "nullable": options.missing or column.nullable})
 

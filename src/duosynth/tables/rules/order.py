@@ -135,7 +135,8 @@ class Gap(Order):
             and not gap.values,
             on_grid=on_grid,
             short_of_term=short_of_term,
-            follows=bool(np.isnan(start).any() and not np.isnan(end[~np.isnan(start)]).any()),
+            follows=quantity(columns, order.other).nullable
+            and not np.isnan(end[~np.isnan(start)]).any(),
         )
 
     @property
@@ -213,14 +214,13 @@ class Gap(Order):
         """Which of the target's calendar fields follow the gap's."""
         return [at for at, kept in enumerate((self.own_weekday, self.own_clock)) if kept]
 
-    def _listed(self, column: TimestampColumn, gaps: Floats, room: Floats) -> Floats:
-        """A term that would pass the bound gives way to a shorter one, or has not ended yet."""
+    def _listed(self, gaps: Floats, room: Floats, landing: Floats) -> Floats:
+        """A term that would pass the bound gives way to a shorter one, if one fits."""
         terms = np.array(self.gap.values)
         if len(terms) == 1:
             return gaps
         fitting = np.searchsorted(terms, room, side="right") - 1
-        unended = np.nan if column.nullable and not self.follows else gaps
-        return np.where(gaps > room, np.where(fitting < 0, unended, terms[fitting]), gaps)
+        return np.where(gaps > room, np.where(fitting < 0, landing, terms[fitting]), gaps)
 
     def _on_calendar(
         self,
@@ -232,8 +232,8 @@ class Gap(Order):
     ) -> Floats:
         sign = self._sign
         bound = column.high if sign > 0 else column.low
-        landing = _landing(column, start, gaps, sign, rng)  # even if unused, so that seeds repeat
-        gaps = self._listed(column, gaps, sign * (bound - start)) if self.gap.values else landing
+        landing = _landing(column, start, gaps, sign, rng)
+        gaps = self._listed(gaps, sign * (bound - start), landing) if self.gap.values else landing
         end, long = start + sign * gaps, gaps >= DAY
         if not self._calendar:
             return _on_open_day(column, end, sign)

@@ -9,12 +9,11 @@ from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from duosynth.core.errors import TableError
 from duosynth.recipe.reading import ReadOptions
-from duosynth.tables.io.cells.words import has_any, matches
+from duosynth.tables.io.cells.words import has_any
 from duosynth.tables.io.formats.grid import HEAD_ROWS, Heading, data_rows, find_heading
 from duosynth.tables.io.formats.source import Source, is_gzip, open_text
 from duosynth.tables.io.layout import Dialect, Layout
@@ -24,7 +23,6 @@ from duosynth.tables.io.values import in_batches, table_of
 _SEPARATORS = "\t;,|"
 """A tie goes to the earlier: commas may be decimal marks in a file of tabs or semicolons."""
 _BLOCK_BYTES = 4 << 20
-_SPACED_QUOTES = ' +"((?:[^"]|"")*)" *'
 _MARK = "\ufeff"
 
 
@@ -58,7 +56,9 @@ def read(path: Path, options: ReadOptions, known: Sequence[str], *, tidy: bool =
         header=heading.header,
         labels=dict(heading.unnamed),
     )
-    batches = _split(path, dialect, heading, above) if body else []
+    # Arrow does not see a quote that follows a space, so the slower reader takes those files.
+    by_arrow = not (dialect.spaced or any(f'{separator} "' in line for line in body))
+    batches = (_split if by_arrow else _split_slowly)(path, dialect, heading, above) if body else []
     return Source(data_rows(batches) if tidy else batches, layout, "none", plain_text=True)
 
 
@@ -127,10 +127,16 @@ def _split(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterat
         for batch in _split_quickly(path, dialect, heading, above):
             multiline = multiline or any(has_any(cells, "\r\n") for cells in batch.columns)
             done += len(batch)
-            yield pa.table(list(map(_unquoted, batch.columns)), heading.names)
+            yield pa.Table.from_batches([batch])
         # An unclosed quote, and the rows that it swallows, pass for one long cell.
         if not multiline:
             return
+    yield from _split_slowly(path, dialect, heading, above, done)
+
+
+def _split_slowly(
+    path: Path, dialect: Dialect, heading: Heading, above: int, done: int = 0
+) -> Iterator[pa.Table]:
     rest = islice(_rows(path, dialect, heading, above), done, None)
     for rows in in_batches(rest, len(heading.names)):
         yield table_of(heading.names, rows)
@@ -155,14 +161,6 @@ def _split_quickly(
     as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(heading.names, pa.string()))
     with pa.input_stream(path, compression="gzip" if is_gzip(path) else None) as file:
         yield from pyarrow.csv.open_csv(file, reading, parsing, as_text)
-
-
-def _unquoted(cells: pa.Array) -> pa.Array:
-    """Arrow leaves the quotes round a cell if a space comes before them."""
-    if not (has_any(cells, '"') and (quoted := matches(cells, _SPACED_QUOTES)).any()):
-        return cells
-    inside = pc.replace_substring_regex(cells, f"^{_SPACED_QUOTES}$", r"\1")
-    return pc.if_else(quoted, pc.replace_substring(inside, '""', '"'), cells)
 
 
 def _rows(path: Path, dialect: Dialect, heading: Heading, above: int) -> Iterator[list[str]]:
