@@ -83,3 +83,18 @@ def test_times_in_two_zones_stay_close_but_take_no_order():
     assert (rows["utc"] == rows["local"]).mean() > 0.9
     with pytest.raises(DuosynthError, match="two zones"):
         Synthesizer(recipe={"rules": {"add": ["utc <= local"]}}).fit(real)
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_a_chain_of_times_keeps_its_order_beside_the_last_ones_own_day(zone):
+    rng = np.random.default_rng(0)
+    steps = pd.DataFrame(rng.exponential(5 * 86_400, (len(PAID), 2)).cumsum(axis=1).round())
+    sent, came = (
+        (pd.Series(PAID) + pd.to_timedelta(steps[n], "s")).mask(rng.random(len(PAID)) < 0.3)
+        for n in steps
+    )
+    real = pd.DataFrame({"paid": PAID.normalize(), "sent": sent.dt.floor("D"), "came": came})
+    real = real.assign(came_on=came.dt.normalize(), came=came.dt.tz_localize(zone))
+    rows = Synthesizer(seed=0).fit(real).sample()
+    came = rows["came"].dt.tz_localize(None)
+    assert not ((came < rows["sent"]) | (came < rows["paid"]) | (rows["sent"] < rows["paid"])).any()

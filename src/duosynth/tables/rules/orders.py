@@ -53,19 +53,27 @@ def find_orders(
     groups: dict[str | None, list[str]] = {}
     for name, column in columns.items():
         groups.setdefault(scale_of(column), []).append(name)
-    rows = some_rows(frame, _SCREEN_ROWS[-1], rng)
-    sample = frame.take(rows)
+    sample = frame.take(some_rows(frame, _SCREEN_ROWS[-1], rng))
     for scale, names in groups.items():
         if scale is None or len(names) < 2:
             continue
         read, dated = _reader(columns, names), scale == "timestamps"
-        values = np.column_stack([read(sample, name) for name in names])
-        pairs = [(names[low], names[high]) for low, high in _candidates(values, len(frame), dated)]
+        lines = {name: read(sample, name) for name in names}
+        pairs = _pairs(lines, len(frame), dated)
+        drawn = {name: line for name, line in lines.items() if not plan.reads_off(name)}
+        if dated and 1 < len(drawn) < len(lines):
+            # A time's own day can take no gap, and so must not take the time's turn.
+            pairs = list(dict.fromkeys([*_pairs(drawn, len(frame), dated), *pairs]))
         first = telling_pairs(pairs, partial(read, frame), plan.labels) if dated else []
         if first:  # no order is given up for a better gap
             lost, anyway = (_keep(pairs, way, frame, columns, plan.trial()) for way in (first, []))
             first = first if lost <= anyway else []
         _keep(pairs, first, frame, columns, plan)
+
+
+def _pairs(lines: dict[str, Floats], rows: int, dated: bool) -> list[Pair]:
+    names, values = list(lines), np.column_stack(list(lines.values()))
+    return [(names[low], names[high]) for low, high in _candidates(values, rows, dated)]
 
 
 def _keep(

@@ -111,6 +111,10 @@ class Plan:
     def makes(self, name: str) -> bool:
         return any(rule.replaces for rule in self._by_target.get(name, ()))
 
+    def reads_off(self, name: str) -> bool:
+        """Whether a rule computes this column, other than as a gap."""
+        return any(r.replaces and not isinstance(r, Order) for r in self._by_target.get(name, ()))
+
     def anchors_of(self, name: str, side: str) -> tuple[str, ...]:
         """What this column is measured from, if it is a gap in that direction."""
         gaps = (rule for rule in self._by_target.get(name, ()) if isinstance(rule, Gap))
