@@ -64,8 +64,10 @@ def _periods(
     name = find_column(recipe.time, frame.columns, "--time")
     if name in schema.invented():
         raise SettingError(f"{name!r} is an identifier. Give --time a column of dates or periods.")
-    times, owners = schema.comparable(name, frame[name]), schema.owners_in(frame)
     column = schema.column(name)
+    if isinstance(column, Quantity) and not column.nullable:  # no draw could be undated
+        frame = frame[~column.blanks(frame[name])].reset_index(drop=True)
+    times, owners = schema.comparable(name, frame[name]), schema.owners_in(frame)
     inside = _within_bounds(column, frame[name])
     holders = None if owners is None else owners[inside]
     periods = learn_periods(times[inside], recipe.prepare.period, holders, column)

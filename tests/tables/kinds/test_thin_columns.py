@@ -73,3 +73,11 @@ def test_forbidding_a_starts_blanks_leaves_its_end_its_own():
         Synthesizer(seed=0, recipe={"columns": {"shipped": {"missing": False}}}).fit(real).sample()
     )
     assert made["came"].isna().mean() == pytest.approx(0.4, abs=0.05)
+
+
+def test_a_time_that_may_not_be_blank_has_no_undated_period():
+    paid = pd.Series(END - days(np.arange(900) % 90)).mask(np.arange(900) % 7 == 0)
+    recipe = {"time": "paid", "columns": {"paid": {"missing": False}}}
+    made = Synthesizer(seed=0, recipe=recipe).fit(pd.DataFrame({"paid": paid})).sample()["paid"]
+    assert made.count() == 900
+    assert made.dt.month.value_counts().between(270, 330).all()
