@@ -104,17 +104,14 @@ def key_by_name(profile: Profile) -> str | None:
 def _names_a_few(profile: Profile) -> bool:
     """As a statement does its holder and their accounts. A `gl_account_no` is nobody's."""
     words, before = profile.words, slice(-2, -1)
-    if profile.used_as_category or not (
-        profile.known and (profile.numbered or profile.mostly_text)
-    ):
+    if profile.used_as_category or not profile.known:
         return False
     if names_people(words) and profile.distinct == 1:
         return _is_a_holder(profile)
     numbered = profile.named("id", LAST) or profile.named("count", LAST)
     owned = profile.named("somebody", before) or words[before] in (["account"], ["acct"], ["card"])
-    if not (
-        (numbered and owned and say_whose(words[:-2])) or profile.named("personal number", LAST)
-    ):
+    numbers_a_holder = numbered and owned and say_whose(words[:-2])
+    if not (numbers_a_holder or profile.named("personal number", LAST)):
         return False
     return bool((profile.texts.iloc[:1000].str.count(r"\d") >= _ACCOUNT_DIGITS).mean() > 0.8)
 
