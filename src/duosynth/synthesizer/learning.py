@@ -66,7 +66,8 @@ def _periods(
         raise SettingError(f"{name!r} is an identifier. Give --time a column of dates or periods.")
     column = schema.column(name)
     if isinstance(column, Quantity) and not column.nullable:  # no draw could be undated
-        frame = frame[~column.blanks(frame[name])].reset_index(drop=True)
+        blank = column.blanks(frame[name])
+        frame = frame[~blank].reset_index(drop=True) if blank.any() else frame
     times, owners = schema.comparable(name, frame[name]), schema.owners_in(frame)
     inside = _within_bounds(column, frame[name])
     holders = None if owners is None else owners[inside]

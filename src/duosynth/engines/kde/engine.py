@@ -1,6 +1,7 @@
 """The `kde-shift` engine: select and pair on the whole table, then shift and fit each class."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -79,6 +80,7 @@ class KdeShiftEngine(Engine[KdeShiftSettings]):
             most = self.settings.shift * values.std()
             return values + most * stream(context.seed, "shift", index).random(len(values))
 
+        @cache
         def density(index: int) -> Density:
             holders = None if owners is None else owners[~filled[index]]
             return Density.estimate(shifted(index), bandwidth, holders)

@@ -115,8 +115,13 @@ class Heading:
 def public_part(table: Table, recipe: Recipe) -> tuple[dict[str, Heading], Layout]:
     layout = table.layout.public()
     declared = declared_columns(recipe, table.frame.columns)
+    reckoned, needed = _names_in_use(recipe)
     headings = {
-        name: _as_used(_heading(cells, declared.get(name, ColumnOptions()), layout, recipe), recipe)
+        name: replace(
+            _heading(cells, declared.get(name, ColumnOptions()), layout, recipe),
+            reckoned=folded(name) in reckoned,
+            needed=folded(name) in needed,
+        )
         for name, cells in table.frame.items()
     }
     return headings, layout.forgetting([name for name in headings if headings[name].loose])
@@ -152,14 +157,12 @@ def _heading(cells: pd.Series, options: ColumnOptions, layout: Layout, recipe: R
     return Heading(name, storage, options, clock=_clock(form))
 
 
-def _as_used(heading: Heading, recipe: Recipe) -> Heading:
-    audit, name = recipe.audit, folded(heading.name)
-    reckoned = [word for text in (*recipe.rules.add, *audit.groups) for word in mentions(text)]
-    reckoned.append(audit.amount or "")
-    needed = [*reckoned, *audit.sensitive, *audit.prevalence_by]
-    return replace(
-        heading, reckoned=name in map(folded, reckoned), needed=name in map(folded, needed)
-    )
+def _names_in_use(recipe: Recipe) -> tuple[set[str], set[str]]:
+    """Folded, those that are `reckoned` and those that are `needed`."""
+    audit = recipe.audit
+    mentioned = [word for text in (*recipe.rules.add, *audit.groups) for word in mentions(text)]
+    reckoned = set(map(folded, [*mentioned, audit.amount or ""]))
+    return reckoned, reckoned | set(map(folded, [*audit.sensitive, *audit.prevalence_by]))
 
 
 def _clock(form: Form | None) -> bool | None:

@@ -14,10 +14,9 @@ from duosynth.recipe.columns import Content
 from duosynth.synthesizer.private.headings import Heading
 from duosynth.tables.invention.checks import luhn_digit
 from duosynth.tables.invention.content import count_full_names, recognise
-from duosynth.tables.kinds.key_values import of_one_length
+from duosynth.tables.kinds.key_values import are_likelier_times, of_one_length
 from duosynth.tables.kinds.naming import LAST, LAST_TWO, names_people
 from duosynth.tables.kinds.profile import Profile
-from duosynth.tables.kinds.time_numbers import are_unix_times
 from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import FREQUENT
 
@@ -52,8 +51,7 @@ def _among_few(labels: Profile, unseen: bool) -> Content | None:
         return None
     if names_people(labels.words):
         return _as_many(texts, personal=True, postal=False)
-    full = count_full_names(texts.repeat(FREQUENT)) / FREQUENT
-    return "name" if 2 * full >= len(texts) else None
+    return "name" if 2 * count_full_names(texts, fewest=1) >= len(texts) else None
 
 
 def _as_many(texts: pd.Series, *, personal: bool, postal: bool) -> Content | None:
@@ -101,8 +99,7 @@ class WholeNumbers:
 
     def may_be_keys(self, heading: Heading) -> bool:
         """Long numbers that recur may be somebody's, or be populations."""
-        # Twelve digits are a phone number, sooner than milliseconds before 2001.
-        timed = are_unix_times(self.bulk) and not 1e11 < self.bulk[0] < 1e12
+        timed = are_likelier_times(self.bulk)
         measured = timed or self._dated or heading.named("time") or heading.named("money")
         return bool(len(self.exact) and self.bulk[0] >= _LONG and not measured)
 

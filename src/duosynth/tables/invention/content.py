@@ -106,10 +106,13 @@ def _known(part: str) -> frozenset[str]:
     return frozenset(name.casefold() for people in providers for name in getattr(people, part))
 
 
-def count_full_names(texts: pd.Series) -> int:
-    """Those that are a common first name and a common surname, with an initial or without."""
+def count_full_names(texts: pd.Series, *, fewest: int = FREQUENT) -> int:
+    """Those that are a common first name and a common surname, with an initial or without.
+
+    None counts unless the `fewest` have that shape.
+    """
     pairs = texts.str.casefold().str.extract(r"^(\w{3,}) (?:\w\.? )?(\w{3,})$").dropna()
-    if len(pairs) < FREQUENT:  # most columns, which are spared the loading of the lists
+    if len(pairs) < fewest:  # most columns, which are spared the loading of the lists
         return 0
     return int((pairs[0].isin(_known("first_names")) & pairs[1].isin(_known("last_names"))).sum())
 

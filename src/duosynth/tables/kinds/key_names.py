@@ -122,7 +122,7 @@ def _is_a_holder(profile: Profile) -> bool:
     if profile.named("somebody") or profile.named("role"):
         return bool(name.str.contains(r"\D{2} \D{2}").all())
     titled = name.str.contains(r"(?i)^(?:mrs?|ms|miss|dr)\.? ").all()
-    return bool(titled or count_full_names(name.repeat(FREQUENT)))
+    return bool(titled or count_full_names(name, fewest=1))
 
 
 def _names_a_measure(profile: Profile) -> bool:

@@ -141,9 +141,12 @@ def _long_codes(values: Floats) -> bool:
     if not of_one_length(values, from_digits=8):
         return False
     dates = values[0] > 19e6 and values[-1] < 21e6
-    # Twelve digits are a phone number, sooner than milliseconds before 2001.
-    times = are_unix_times(values) and not 1e11 < values[0] < 1e12
-    return not times and not dates and _mostly_not_round(values)
+    return not are_likelier_times(values) and not dates and _mostly_not_round(values)
+
+
+def are_likelier_times(rising: Floats) -> bool:
+    """Twelve digits are a phone number, sooner than milliseconds before 2001."""
+    return are_unix_times(rising) and not 1e11 < rising[0] < 1e12
 
 
 def of_one_length(rising: Floats, *, from_digits: int) -> bool:

@@ -42,8 +42,7 @@ class Trial:
 
     def share_given(self, lead: Lead) -> float:
         """With the rows that took no arithmetic, such as those in the home currency."""
-        given = lead.working.gives(quantity(self.columns, lead.target), self.values)
-        return float((lead.rows | given).mean())
+        return float(lead.working.gives(quantity(self.columns, lead.target), self.values).mean())
 
     def bears(self, lead: Lead, trio: list[Lead]) -> bool:
         """`trio` holds every lead on the same three columns."""

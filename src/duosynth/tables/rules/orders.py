@@ -248,7 +248,8 @@ def _related(start: Floats, end: Floats) -> bool:
 
 
 def _consider(low: str, high: str, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
-    start, end = (_reader(columns, (low, high))(frame, name) for name in (low, high))
+    read = _reader(columns, (low, high))
+    start, end = read(frame, low), read(frame, high)
     gaps, by_chance = end - start, (np.roll(start, len(start) // 2) > end).sum()
     in_order = (gaps < 0).sum() <= min(strays_in(len(frame)), by_chance // _CHANCES_FOR_A_STRAY)
     if in_order and not in_two_zones(columns, (low, high)):
