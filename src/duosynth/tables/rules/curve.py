@@ -1,6 +1,6 @@
 """A number that is a plain function of one other: its logarithm, say, or a fee of 2.9% + 0.30."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Literal
 
 import numpy as np
@@ -126,17 +126,17 @@ def learn_curve(
     # Not a whole step: a payment that is one cent short may be what marks a fraud.
     allowed = leeway(column, wanted, apart=False)
     few = rising[:: len(rising) // _SCREEN_ROWS + 1]
-    scaled = any(_is_scaled(np.abs(line), owners, asked) for line in (given, wanted))
+    scaled = any(is_scaled(np.abs(line), owners, asked) for line in (given, wanted))
 
     def missed(guess: Curve) -> int:
         return misses(guess.compute(given[few]), wanted[few], allowed[few])
 
-    guesses = _guesses(source, target, given[few], wanted[few], scaled=scaled)
-    best = min(guesses, key=missed, default=None)
+    curves = guesses(source, target, given[few], wanted[few], scaled=scaled)
+    best = min(curves, key=missed, default=None)
     return best if best and holds(best.compute(given), wanted, allowed) else None
 
 
-def _is_scaled(sizes: Floats, owners: Codes | None, asked: bool) -> bool:
+def is_scaled(sizes: Floats, owners: Codes | None, asked: bool) -> bool:
     """Whether it may have been divided by its maximum. The rarer scales may be mere chance."""
     top = np.nanmax(sizes)
     # A large round number is sooner an amount than a scale, unless it is a power of ten.
@@ -145,8 +145,14 @@ def _is_scaled(sizes: Floats, owners: Codes | None, asked: bool) -> bool:
     return bool(top <= 1 or top == 100 or (lone and not asked))
 
 
-def _guesses(
-    source: str, target: str, given: Floats, wanted: Floats, *, scaled: bool
+def guesses(
+    source: str,
+    target: str,
+    given: Floats,
+    wanted: Floats,
+    *,
+    scaled: bool,
+    shapes: Collection[Shape] = tuple(_SHAPES),
 ) -> Iterator[Curve]:
     """With the fewest digits first. `given` rises. Medians ignore a stray row.
 
@@ -155,9 +161,9 @@ def _guesses(
     """
     half = len(given) // 2
     for digits in range(1, 1 + (_SAFE_DIGITS if scaled else _FACTOR_DIGITS)):
-        for shape, function in _SHAPES.items():
+        for shape in shapes:
             with np.errstate(all="ignore"):
-                line = function(given)
+                line = _SHAPES[shape](given)
                 slope = np.median((wanted[-half:] - wanted[:half]) / (line[-half:] - line[:half]))
                 factors = _shortened(slope, digits), 1 / _shortened(1 / slope, digits)
                 rests = [float(np.median(wanted - factor * line)) for factor in factors]

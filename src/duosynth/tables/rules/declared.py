@@ -27,7 +27,8 @@ from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.clocks import clocks_among, timestamps_among
 from duosynth.tables.rules.comparisons import learn_comparison
 from duosynth.tables.rules.curve import learn_curve
-from duosynth.tables.rules.formulas import MAX_SOURCES, can_be_worked_out, learn_formula
+from duosynth.tables.rules.formula import can_be_worked_out
+from duosynth.tables.rules.formulas import MAX_SOURCES, learn_formula
 from duosynth.tables.rules.instalments import instalments_among
 from duosynth.tables.rules.lookup import results_of
 from duosynth.tables.rules.lookups import (
@@ -53,6 +54,7 @@ from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.shares import Shares, is_a_part
 from duosynth.tables.rules.sum import MAX_TERMS, Sum
 from duosynth.tables.rules.syntax import Statement, parse_rule
+from duosynth.tables.rules.tariffs import tariffs_among
 from duosynth.tables.rules.working import leeway
 from duosynth.tables.rules.yielding import with_yielding_sources
 
@@ -110,8 +112,16 @@ def _computes(
 ) -> bool:
     if statement.operators == ("~",) and frame is not None:
         low, high = statement.names
-        return isinstance(columns[high], Numeric) and is_copy(low, high, frame, columns, plan)
+        copied = isinstance(columns[high], Numeric) and is_copy(low, high, frame, columns, plan)
+        return copied or _stated_tariffs(statement, frame, columns, plan) is not None
     return not _COMPUTING.isdisjoint(statement.operators)
+
+
+def _stated_tariffs(
+    statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan
+) -> Rule | None:
+    found = tariffs_among(statement.names, statement.names[:1], frame, columns, plan.owners)
+    return next((rules[0] for rules in found), None)
 
 
 def _take(rule: Rule, statement: Statement, plan: Plan) -> None:
@@ -203,8 +213,11 @@ def _add_closeness(statement: Statement, frame: pd.DataFrame, columns: Columns, 
         _take(match_of(columns[first], columns[second]), statement, plan)
         return False
     _check_comparable(statement, columns)
-    if not any(add(first, second, frame, columns, plan) for add in (add_copy, add_closeness)):
+    if any(add(first, second, frame, columns, plan) for add in (add_copy, add_closeness)):
+        return False
+    if (rule := _stated_tariffs(statement, frame, columns, plan)) is None:
         raise statement.refused(f"{second!r} cannot be modelled as a gap from {first!r}")
+    _take(rule, statement, plan)
     return False
 
 

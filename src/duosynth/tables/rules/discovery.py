@@ -13,6 +13,7 @@ from duosynth.tables.matrix import Codes
 from duosynth.tables.rules.bands import Bands, find_bands
 from duosynth.tables.rules.base import Columns, Rule
 from duosynth.tables.rules.bounds import DeclaredBounds
+from duosynth.tables.rules.caps import find_caps
 from duosynth.tables.rules.clock import Clock
 from duosynth.tables.rules.clocks import find_clocks
 from duosynth.tables.rules.comparison import Comparison
@@ -20,6 +21,7 @@ from duosynth.tables.rules.comparisons import find_comparisons
 from duosynth.tables.rules.curve import Curve, find_curves
 from duosynth.tables.rules.declared import add_declared
 from duosynth.tables.rules.families import with_families
+from duosynth.tables.rules.fees import find_fees
 from duosynth.tables.rules.formula import Formula
 from duosynth.tables.rules.formulas import find_formulas
 from duosynth.tables.rules.instalments import find_instalments
@@ -94,7 +96,8 @@ def _discover(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.
     exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
     inexact = (find_matches, find_instalments, find_formulas, find_near_sums, find_near_ages)
     parts = list(sparse_parts(frame, columns, plan))
-    for find in (*exact, *inexact, find_patchy, find_orders, find_shares, find_comparisons):
+    last = (find_patchy, find_fees, find_orders, find_shares, find_comparisons, find_caps)
+    for find in (*exact, *inexact, *last):
         find(frame, columns, plan, rng)
         for rows, view in parts if find in _SPARSE_SEARCHES else ():
             find(rows, columns, view, np.random.default_rng(0))  # so as to sway no later search

@@ -13,6 +13,7 @@ import pandas as pd
 from pydantic import Field as Constraint
 
 from duosynth.recipe.columns import ColumnOptions
+from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import NumberColumn, Numeric
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.matrix import Codes, Field, Floats
@@ -26,10 +27,11 @@ from duosynth.tables.rules.base import (
     numbers,
     numeric,
     quantity,
+    settable,
 )
 from duosynth.tables.rules.scaling import Scaling
 from duosynth.tables.rules.syntax import quoted
-from duosynth.tables.rules.working import Copy, Working
+from duosynth.tables.rules.working import Copy, Tariff, Working
 
 MAX_WORKINGS = 4
 _NEAR = 0.5
@@ -38,7 +40,7 @@ _HEAP_SHARE = 0.02
 
 class Formula(Rule):
     rule: Literal["formula"] = "formula"
-    workings: tuple[Annuity | Copy | Working, ...] = Constraint(
+    workings: tuple[Annuity | Copy | Tariff | Working, ...] = Constraint(
         min_length=1, max_length=MAX_WORKINGS
     )
     slip: NumberColumn | None = None
@@ -115,6 +117,8 @@ class Formula(Rule):
         if column.low == 0:  # an account is emptied; any other bound would gather a false heap
             results = results.clip(0)
         worked = (results >= column.low) & (results <= column.high) & ~np.isnan(drawn)
+        if isinstance(self.workings[0], Tariff):  # some engines keep zeros better than a rare code
+            worked &= drawn != 0
         cells[self.target] = column.write(column.protect(np.where(worked, results, drawn)))
 
     def _values(self, frame: pd.DataFrame, columns: Columns) -> dict[str, Floats]:
@@ -144,3 +148,7 @@ class Formula(Rule):
         _, codes, counts = np.unique(wanted[missed], return_inverse=True, return_counts=True)
         missed[missed] = counts[codes] < max(FREQUENT, _HEAP_SHARE * len(codes))
         return nearest, np.where(missed, slip, np.nan)
+
+
+def can_be_worked_out(column: Column) -> bool:
+    return isinstance(column, Numeric) and settable(column) and not column.values

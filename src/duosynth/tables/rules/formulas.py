@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from duosynth.core.errors import notify
-from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
 from duosynth.tables.kinds.quantity import Quantity
 from duosynth.tables.protection import FREQUENT
-from duosynth.tables.rules.base import Columns, is_numeric, numbers, quantity, settable, some_rows
+from duosynth.tables.rules.base import Columns, is_numeric, numbers, quantity, some_rows
 from duosynth.tables.rules.bearing import Trial
-from duosynth.tables.rules.formula import MAX_WORKINGS, Formula
+from duosynth.tables.rules.formula import MAX_WORKINGS, Formula, can_be_worked_out
 from duosynth.tables.rules.leads import LEAST_SHARE, MOST_COLUMNS, Lead, Values, screened, tried
 from duosynth.tables.rules.plan import Plan
+from duosynth.tables.rules.tariffs import charged_on
 from duosynth.tables.rules.working import FORMS, Form, Working
 
 MAX_SOURCES = 2 * MAX_WORKINGS
@@ -76,10 +76,6 @@ def learn_formula(
     return _formula(leads, FREQUENT)
 
 
-def can_be_worked_out(column: Column) -> bool:
-    return isinstance(column, Numeric) and settable(column) and not column.values
-
-
 def _offer(unkept: list[list[Lead]], trial: Trial, plan: Plan) -> None:
     """Name the arithmetic that nearly every row follows, but that no column can bear."""
     offers = []
@@ -121,11 +117,13 @@ def _rivals(leads: list[Lead], trial: Trial) -> list[list[Lead]]:
     enough = _NEARLY_AS_MANY * max(map(_explained, by_target.values()))
     full = [own for own in by_target.values() if _explained(own) >= enough]
 
-    def risk(own: list[Lead]) -> tuple[bool, bool, float]:
+    charged = charged_on(leads[0].names, trial.frame, trial.columns) if len(full) > 1 else ()
+
+    def risk(own: list[Lead]) -> tuple[bool, bool, bool, float]:
         blurred = any(lead.working.blur for lead in own)
         # A difference tends to lie between two orders, and a quotient to have wild tails.
         taking = any(lead.working.form in _TAKING for lead in own)
-        return blurred, taking, max(map(trial.scatter, own))
+        return blurred, own[0].target in charged, taking, max(map(trial.scatter, own))
 
     bearing = (own for own in full if all(trial.bears(lead, leads) for lead in own))
     return sorted(bearing, key=risk)

@@ -12,8 +12,7 @@ from duosynth.tables.matrix import Floats
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.annuity import MONTHS, RATE_UNITS, Annuity, monthly_share, term_numbers
 from duosynth.tables.rules.base import Columns, is_numeric, numbers, quantity, some_rows
-from duosynth.tables.rules.formula import Formula
-from duosynth.tables.rules.formulas import can_be_worked_out
+from duosynth.tables.rules.formula import Formula, can_be_worked_out
 from duosynth.tables.rules.leads import MOST_COLUMNS, Values
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.working import leeway

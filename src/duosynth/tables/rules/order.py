@@ -44,7 +44,7 @@ class Order(Rule):
         values = column.read(cells[self.target])
         if self.strict:  # mirrored, so that no heap forms where real rows have none
             short = self._sign * (values - limits) < 0
-            values = np.where(short, column.protect(2 * limits - values), values)
+            values = np.where(short, column.protect(_mirrored(values, limits)), values)
         cells[self.target] = self._written(
             column, column.past(values, limits, self._sign, self.strict)
         )
@@ -249,6 +249,12 @@ class Gap(Order):
         stride = WEEK if self.own_weekday else DAY
         back = end - sign * np.ceil((sign * (end - bound)).clip(0) / stride) * stride
         return np.where(sign * (back - start) >= 0, back, end)
+
+
+def _mirrored(values: Floats, limits: Floats) -> Floats:
+    """By ratio where the distance would pass zero: a refund that is far too large stays one."""
+    far = (limits > 0) & (values >= 2 * limits)
+    return np.divide(limits * limits, values, out=2 * limits - values, where=far)
 
 
 def _start_of(order: Order, cells: Cells | pd.DataFrame, columns: Columns, on_grid: bool) -> Floats:

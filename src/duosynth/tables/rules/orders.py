@@ -17,8 +17,7 @@ from duosynth.tables.protection import CROWD, FREQUENT, people_in
 from duosynth.tables.rules.base import Columns, quantity, settable, some_rows, strays_in
 from duosynth.tables.rules.bearing import jostled
 from duosynth.tables.rules.direction import is_measured_back
-from duosynth.tables.rules.formula import Formula
-from duosynth.tables.rules.formulas import can_be_worked_out
+from duosynth.tables.rules.formula import Formula, can_be_worked_out
 from duosynth.tables.rules.heaps import most_lost_by_a_class
 from duosynth.tables.rules.order import Gap, Order
 from duosynth.tables.rules.plan import Plan

@@ -14,9 +14,10 @@ from duosynth.tables.rules.heaps import CENT, share_lost, share_of_ratios_lost
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.ratios import has_a_rate, has_a_share, is_a_product, numbers_outside
 from duosynth.tables.rules.sum import Sum
+from duosynth.tables.rules.tariffs import charged_on
 from duosynth.tables.rules.working import worked_out
 
-_ROUNDER = 0.1
+ROUNDER = 0.1
 _CLASS_ROWS = 2_000
 _FAR_MORE = 0.1  # of the rows, or of a class's
 _MUCH_OF_A_CLASS = 1 / 3
@@ -38,13 +39,19 @@ def ways_to_solve(terms: dict[str, int]) -> Iterator[Sum]:
 
 def rounder_columns(values: dict[str, Floats], columns: Columns) -> set[str]:
     """The columns that favour an ending, as loans do. Computed from the others, they would not."""
+    shares = ending_shares(values, columns)
+    return {name for name, share in shares.items() if share > min(shares.values()) + ROUNDER}
+
+
+def ending_shares(values: dict[str, Floats], columns: Columns) -> dict[str, float]:
+    """By column, the share of its commonest ending."""
     step = min(getattr(columns[name], "spacing", 1) or 0 for name in values) or CENT
     shares = {}
     for name, line in values.items():
         endings = np.rint(line[np.isfinite(line) & (line != 0)] / step) % 100
         commonest = np.unique(endings, return_counts=True)[1].max(initial=0)
         shares[name] = commonest / max(len(endings), FREQUENT)
-    return {name for name, share in shares.items() if share > min(shares.values()) + _ROUNDER}
+    return shares
 
 
 def sparing_shapes(ways: list[Sum], frame: pd.DataFrame, columns: Columns) -> list[Sum]:
@@ -55,12 +62,14 @@ def sparing_shapes(ways: list[Sum], frame: pd.DataFrame, columns: Columns) -> li
     if len(ways) < 2:
         return ways
     rows = frame.take(some_rows(frame, _CLASS_ROWS, np.random.default_rng(0)))
+    charged = charged_on(ways[0].names(), rows, columns)
 
     @cache
     def harm(rule: Sum) -> int:
         if _has_its_own_shape(rule, rows, columns):
             return 2
-        return int(has_a_rate(rule, rows, columns) or has_a_share(rule, rows, columns))
+        rated = rule.target in charged or has_a_rate(rule, rows, columns)
+        return int(rated or has_a_share(rule, rows, columns))
 
     if not harm(ways[0]):
         return ways

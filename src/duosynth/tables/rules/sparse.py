@@ -12,7 +12,7 @@ import pandas as pd
 
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.number import Numeric
-from duosynth.tables.matrix import Mask
+from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import FREQUENT, people_in
 from duosynth.tables.rules.base import Columns, Rule, holds, quantity, settable
 from duosynth.tables.rules.plan import Plan
@@ -26,13 +26,21 @@ def sparse_parts(
 ) -> Iterator[tuple[pd.DataFrame, Plan]]:
     """Each set of rows that some sparse columns fill, and a view of the plan for their rules."""
     alike: dict[bytes, tuple[Mask, set[str]]] = {}
-    for name in (name for name, column in columns.items() if _is_varied(column)):
-        filled = np.nan_to_num(quantity(columns, name).read(frame[name])) != 0
-        if filled.mean() < _MOST_FILLED and people_in(filled, plan.owners) >= FREQUENT:
-            alike.setdefault(np.packbits(filled).tobytes(), (filled, set()))[1].add(name)
+    for name, filled in sparse_columns(frame, columns, plan.owners, FREQUENT):
+        alike.setdefault(np.packbits(filled).tobytes(), (filled, set()))[1].add(name)
     for filled, names in islice(alike.values(), _MOST_PARTS):
         admits = partial(_is_admitted, names, frame, ~filled, columns)
         yield frame[filled], plan.among(filled, admits)
+
+
+def sparse_columns(
+    frame: pd.DataFrame, columns: Columns, owners: Codes | None, fewest_people: int
+) -> Iterator[tuple[str, Mask]]:
+    """Each, with the rows that fill it."""
+    for name in (name for name, column in columns.items() if _is_varied(column)):
+        filled = np.nan_to_num(quantity(columns, name).read(frame[name])) != 0
+        if filled.mean() < _MOST_FILLED and people_in(filled, owners) >= fewest_people:
+            yield name, filled
 
 
 def _is_varied(column: Column) -> bool:

@@ -80,6 +80,21 @@ class Copy(Working):
         return values[self.a]
 
 
+class Tariff(Working):
+    """A share of one column, which `a` and `b` both name, plus a fixed sum."""
+
+    form: Literal["tariff"] = "tariff"  # type: ignore[assignment]
+    factor: float
+    shift: float
+
+    def __str__(self) -> str:
+        fixed = f" {'-' if self.shift < 0 else '+'} {abs(self.shift):g}" if self.shift else ""
+        return f"{100 * self.factor:.4g}% of {self.a}{fixed}"
+
+    def result(self, values: Mapping[str, Floats]) -> Floats:
+        return self.factor * values[self.a] + self.shift
+
+
 def worked_out(form: Form, a: Floats, b: Floats) -> Floats:
     with np.errstate(all="ignore"):
         return FORMS[form](a, b)
