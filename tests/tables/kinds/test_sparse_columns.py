@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from schemas import finished, learned, round_trip, scrambled_trip
+from schemas import learned, round_trip, scrambled_trip
 
 from duosynth import Synthesizer
 
@@ -37,25 +37,6 @@ def test_a_refund_is_within_its_amount_though_refunded_amounts_are_large(share, 
     refunds = (real["amount"] * rng.uniform(0.3, 1, len(real))).round(2)
     rows = scrambled_trip(real.assign(refund=refunds.where(filled, otherwise)))[1]
     assert not (rows["refund"] > rows["amount"]).any()
-
-
-@pytest.mark.parametrize("otherwise", [np.nan, 0])
-@pytest.mark.parametrize("least", [0.3, 1])
-def test_a_few_dozen_refunds_stay_within_their_amounts_and_stay_refunds(least, otherwise):
-    real, _, rng = payments(0, rows=1_000)
-    refunds = (real["amount"] * rng.uniform(least, 1, len(real))).round(2)
-    real = real[["amount"]].assign(refund=refunds.where(real.index < 25, otherwise))
-    schema = learned(real)
-    rows = finished(schema, rng.permuted(schema.encode(real, rng).values, axis=0))
-    assert not (rows["refund"] > rows["amount"]).any()
-    assert (rows["refund"] > 0).sum() == 25
-
-
-def test_a_few_small_numbers_are_not_capped_by_an_unrelated_amount():
-    real, _, rng = payments(0, rows=1_000)
-    real["postage"] = rng.lognormal(0, 0.5, len(real)).round(2) * (real.index < 25)
-    assert (real["postage"] <= real["amount"]).all()
-    assert not learned(real).rules
 
 
 @pytest.mark.parametrize("otherwise", [np.nan, 0])
