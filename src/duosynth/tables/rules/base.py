@@ -120,6 +120,11 @@ def holds(made: Floats, wanted: Floats, allowed: Floats | float = 0) -> bool:
     return bool(complete) and misses(made, wanted, allowed) <= strays_in(len(wanted))
 
 
+def borrowed(values: Floats) -> Floats:
+    """Drawn values, in which another row's serves for each blank one."""
+    return pd.Series(values).ffill().bfill().to_numpy()
+
+
 def of_kind(columns: Columns, name: str, kind: type[_Kind]) -> _Kind:
     column = columns.get(name)
     if not isinstance(column, kind):

@@ -10,7 +10,7 @@ from pydantic import Field as Constraint
 from duosynth.tables.kinds.time_numbers import DAY
 from duosynth.tables.kinds.timestamp import TimestampColumn
 from duosynth.tables.matrix import Field, Floats
-from duosynth.tables.rules.base import Cells, Columns, Rule, of_kind, quantity
+from duosynth.tables.rules.base import Cells, Columns, Rule, borrowed, of_kind, quantity
 from duosynth.tables.rules.months import MONTH, months_later, on_even_months
 from duosynth.tables.rules.syntax import quoted
 
@@ -59,6 +59,8 @@ class Clock(Rule):
     """To the target's grid, rather than down to whole units."""
     moves_start: bool = False
     """Whether the engine draws the years too, and the start moves by whole years to fit them."""
+    never_blank: bool = False
+    """Whether another row's count serves where a time is blank."""
 
     @property
     def is_age(self) -> bool:
@@ -97,6 +99,8 @@ class Clock(Rule):
             times[self.since] = start.protect(months_later(times[self.since], 12 * years))
             cells[self.since] = start.write(times[self.since])
         values = self.compute(times)
+        if self.never_blank:
+            values = np.where(np.isnan(values), column.protect(borrowed(values)), values)
         cells[self.target] = column.write(column.snap(values) if self.rounded else values)
 
     def span(self, times: Times) -> Floats:

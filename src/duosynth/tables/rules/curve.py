@@ -12,6 +12,7 @@ from duosynth.tables.rules.base import (
     Cells,
     Columns,
     OneSourceRule,
+    borrowed,
     holds,
     is_plain_number,
     misses,
@@ -60,9 +61,8 @@ class Curve(OneSourceRule):
 
     def apply(self, cells: Cells, columns: Columns, own: Floats, rng: np.random.Generator) -> None:
         column = numeric(columns, self.target)
-        source = pd.Series(quantity(columns, self.source).read(cells[self.source]))
-        # Where the target may not be blank, another drawn row's source serves for a blank one.
-        values = self.compute((source if column.nullable else source.ffill().bfill()).to_numpy())
+        source = quantity(columns, self.source).read(cells[self.source])
+        values = self.compute(source if column.nullable else borrowed(source))
         # A rare source may give a number that is not in the column's list.
         values = column.model_copy(update={"values": ()}).snap(values)
         values = values if column.nullable else np.where(np.isnan(values), column.low, values)

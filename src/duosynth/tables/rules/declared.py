@@ -24,6 +24,7 @@ from duosynth.tables.rules.base import (
     strays_in,
 )
 from duosynth.tables.rules.bounds import DeclaredBounds
+from duosynth.tables.rules.clock import Clock
 from duosynth.tables.rules.clocks import clocks_among, timestamps_among
 from duosynth.tables.rules.comparisons import learn_comparison
 from duosynth.tables.rules.curve import learn_curve
@@ -129,24 +130,25 @@ def _take(rule: Rule, statement: Statement, plan: Plan) -> None:
         raise statement.refused(_CLASH)
 
 
-def _stated_sum(statement: Statement, columns: Columns) -> Sum:
+def _stated_sum(statement: Statement, frame: pd.DataFrame | None, columns: Columns) -> Sum:
     target, *terms = statement.names
     if not all(is_numeric(columns[name]) for name in statement.names) or len(terms) > MAX_TERMS:
         raise statement.refused(f"a sum takes up to {MAX_TERMS} columns, all of numbers")
     if not is_plain_number(columns[target]):
         raise statement.refused(f"{target!r} is not a column of plain numbers")
     signed = list(zip(terms, statement.operators, strict=True))
-    return Sum(
+    rule = Sum(
         target=target,
         plus=tuple(name for name, operator in signed if operator != "-"),
         minus=tuple(name for name, operator in signed if operator == "-"),
     )
+    return rule if quantity(columns, target).nullable else rule.never_blank(frame, columns)
 
 
 def _add_sum(
     statement: Statement, frame: pd.DataFrame | None, columns: Columns, plan: Plan
 ) -> bool:
-    rule = _stated_sum(statement, columns)
+    rule = _stated_sum(statement, frame, columns)
     _take(rule, statement, plan)
     rounding = rule.rounding(columns)
     if rounding:
@@ -157,7 +159,8 @@ def _add_sum(
     if frame is None:
         return False
     made, real, noise = rule.compared(frame, columns)
-    return misses(made, real, noise + rounding) > 0
+    exempt = np.isnan(made) & (rule.blank_terms is not None)
+    return misses(made, np.where(exempt, np.nan, real), noise + rounding) > 0
 
 
 def _add_with_exceptions(
@@ -176,13 +179,13 @@ def _add_near_age(statement: Statement, frame: pd.DataFrame, columns: Columns, p
     rule = next(near_ages_among(frame, {n: columns[n] for n in statement.names}, plan), None)
     if rule is None:
         raise statement.refused("it needs whole years between two timestamps, in nine rows in ten")
-    _take(rule, statement, plan)
+    _take(_filling(rule, columns), statement, plan)
     return rule.always and _has_strays(rule, frame, columns)
 
 
 def _add_near_sum(statement: Statement, frame: pd.DataFrame, columns: Columns, plan: Plan) -> bool:
     """However many rows are off."""
-    rule = _stated_sum(statement, columns)
+    rule = _stated_sum(statement, frame, columns)
     made, real, noise = rule.compared(frame, columns)
     if not holds(made, real, np.inf):
         raise statement.refused(f"{rule.target!r} is not blank in the same rows as its terms")
@@ -289,16 +292,20 @@ def _exact_rule(
     """A clock, a comparison, a curve or bands."""
     named = {name: columns[name] for name in (*sources, target)}
     clocks = clocks_among(frame, named, np.random.default_rng(0))
-    rule: Rule | None = next((clock for clock in clocks if clock.target == target), None)
-    if rule is not None:
-        return rule
+    if clock := next((clock for clock in clocks if clock.target == target), None):
+        return _filling(clock, columns)
     if len(sources) > 1:
         return learn_comparison(sources[0], sources[1], target, frame, columns, owners)
+    rule: Rule | None = None
     if all(map(is_plain_number, named.values())):
         rule = learn_curve(sources[0], target, frame, columns, owners, asked=True)
     if rule is None and has_bands(columns[sources[0]]) and is_discrete(columns[target]):
         return learn_bands(sources[0], target, frame, columns, owners)
     return rule
+
+
+def _filling(clock: Clock, columns: Columns) -> Clock:
+    return clock.model_copy(update={"never_blank": not quantity(columns, clock.target).nullable})
 
 
 def _has_strays(rule: Rule, frame: pd.DataFrame, columns: Columns) -> bool:

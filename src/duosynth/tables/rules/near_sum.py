@@ -48,7 +48,8 @@ def with_slips(rule: Sum, frame: pd.DataFrame, columns: Columns, plan: Plan) -> 
     slip = Slips.learn(rule.target, _slips(rule, leeway, frame, columns), plan.owners, plan.labels)
     if slip is None:
         return rule
-    return NearSum(target=rule.target, plus=rule.plus, minus=rule.minus, slip=slip, leeway=leeway)
+    stated = rule.model_dump(include={"target", "plus", "minus", "blank_terms"})
+    return NearSum(**stated, slip=slip, leeway=leeway)
 
 
 def leeway_of(rule: Sum, frame: pd.DataFrame, columns: Columns) -> float:

@@ -1,6 +1,7 @@
 """A number that is the sum of others."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,17 @@ from duosynth.tables.rules.base import (
     Cells,
     Columns,
     Rule,
+    borrowed,
     numbers,
     numeric,
     quantity,
 )
 from duosynth.tables.rules.syntax import quoted
+from duosynth.tables.rules.working import leeway
 
 MAX_TERMS = 24
+_Fill = Callable[[Floats], Floats]
+_FILLS: dict[str, _Fill] = {"zero": np.nan_to_num, "borrowed": borrowed}
 
 
 class Sum(Rule):
@@ -32,6 +37,8 @@ class Sum(Rule):
     """What the total is then raised to."""
     trims: bool = False
     """Whether, for want of a cushion, the terms taken away shrink in proportion instead."""
+    blank_terms: Literal["zero", "borrowed"] | None = None
+    """What they count as, if the total may not be blank."""
 
     @property
     def least_slip(self) -> float:
@@ -59,15 +66,31 @@ class Sum(Rule):
         if self.trims:
             self._trim(cells, columns)
         total = self.total(cells, columns) + slips
+        if self.blank_terms is not None:
+            filled = column.protect(self.total(cells, columns, _FILLS[self.blank_terms]))
+            total = np.where(np.isnan(total), filled, total)
         if column.decimals is not None:
             total = total.round(column.decimals) + 0.0
         cells[self.target] = column.write(total)
 
-    def total(self, cells: Cells | pd.DataFrame, columns: Columns) -> Floats:
+    def total(
+        self, cells: Cells | pd.DataFrame, columns: Columns, fill: _Fill = np.asarray
+    ) -> Floats:
         plus, minus = (
-            [numbers(columns[n], cells[n]) for n in ns] for ns in (self.plus, self.minus)
+            [fill(numbers(columns[n], cells[n])) for n in ns] for ns in (self.plus, self.minus)
         )
         return np.sum(plus, axis=0) - np.sum(minus, axis=0)
+
+    def never_blank(self, frame: pd.DataFrame | None, columns: Columns) -> Self:
+        """This sum, with a blank term taken as zero if most real totals beside one take it so."""
+        zero = False
+        if frame is not None:
+            made, real, _ = self.compared(frame, columns)
+            off = np.abs(self.total(frame, columns, np.nan_to_num) - real)
+            allowed = leeway(numeric(columns, self.target), real)
+            telling = np.isnan(made) & ~np.isnan(real)
+            zero = bool(2 * np.sum(telling & (off <= allowed)) > telling.sum())
+        return self.model_copy(update={"blank_terms": "zero" if zero else "borrowed"})
 
     def rounding(self, columns: Columns) -> float:
         """How far a total may be moved to fit its column, if a term has more decimals."""
