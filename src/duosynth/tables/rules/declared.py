@@ -142,7 +142,7 @@ def _stated_sum(statement: Statement, frame: pd.DataFrame | None, columns: Colum
         plus=tuple(name for name, operator in signed if operator != "-"),
         minus=tuple(name for name, operator in signed if operator == "-"),
     )
-    return rule if quantity(columns, target).nullable else rule.never_blank(frame, columns)
+    return rule.never_blank(frame, columns) if _needs_filling(rule, columns) else rule
 
 
 def _add_sum(
@@ -305,7 +305,15 @@ def _exact_rule(
 
 
 def _filling(clock: Clock, columns: Columns) -> Clock:
-    return clock.model_copy(update={"never_blank": not quantity(columns, clock.target).nullable})
+    return clock.model_copy(update={"never_blank": _needs_filling(clock, columns)})
+
+
+def _needs_filling(rule: Rule, columns: Columns) -> bool:
+    """Whether a source may be blank, though the target may not."""
+    sources = (columns[name] for name in rule.sources())
+    possible = (each.possible() for each in sources if isinstance(each, ModelledColumn))
+    blanks = any(cells is not None and cells.hasnans for cells in possible)
+    return blanks and not quantity(columns, rule.target).nullable
 
 
 def _has_strays(rule: Rule, frame: pd.DataFrame, columns: Columns) -> bool:
