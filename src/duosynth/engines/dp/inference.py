@@ -7,7 +7,8 @@ fit. Only its message passing is compiled here, once for a structure that all cl
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any
 
 import jax
@@ -48,7 +49,7 @@ class Graph:
         self._nodes = _tree_nodes(sizes, cliques)
         self.cliques = (*((field,) for field in self._domain.attributes), *cliques)
         self._cuts = np.cumsum([self._domain.size(clique) for clique in self.cliques])[:-1]
-        self._infer = jax.jit(self._message_passing, compiler_options=_QUICK_COMPILE)
+        self._infer = jax.jit(self._message_passing, compiler_options=_known_options())
 
     def fit(self, start: Tables, targets: Mapping[Clique, Noisy], rows: float) -> Tables:
         """Log-potentials whose marginals are nearest the targets, by mirror descent from `start`.
@@ -116,6 +117,17 @@ class Graph:
 
     def _tables(self, flat: Floats) -> Tables:
         return dict(zip(self.cliques, np.split(flat, self._cuts), strict=True))
+
+
+@cache
+def _known_options() -> dict[str, int]:
+    """XLA drops options from one release to the next, and refuses any that it does not know."""
+    known = {}
+    for name, value in _QUICK_COMPILE.items():
+        with suppress(jax.errors.JaxRuntimeError):
+            jax.jit(jax.numpy.negative, compiler_options={name: value})(0)
+            known[name] = value
+    return known
 
 
 def _domain(sizes: Sequence[int], cliques: Sequence[Clique]) -> Any:
