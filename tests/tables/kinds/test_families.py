@@ -63,5 +63,5 @@ def test_a_zip_keeps_its_state_though_a_few_real_rows_stray():
 
 
 def test_a_column_that_zips_do_not_tell_makes_no_families():
-    real = REAL.assign(state=RNG.permutation(REAL["state"]), rare=RNG.random(ROWS) < 0.02)
+    real = REAL.assign(state=RNG.permutation(list(REAL["state"])), rare=RNG.random(ROWS) < 0.02)
     assert not learned(real).column("zip").families
