@@ -1,5 +1,4 @@
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -129,6 +128,7 @@ def test_an_interrupted_sample_leaves_the_earlier_file(model, tmp_path, stop):
 @pytest.mark.parametrize("name", ["rows.csv", "rows.parquet", "rows.xlsx"])
 def test_a_write_that_runs_out_of_room_leaves_nothing(cli, model, name):
     cli("sample", model, "--out", "warm.csv", "--rows", 1)
+    resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
     try:

@@ -83,6 +83,10 @@ def test_an_unwritable_output_is_refused_before_the_table_is_read(cli, real, com
     assert files() == before
 
 
+def test_a_name_that_is_too_long_is_not_blamed_on_the_disk(cli):
+    assert "Choose another name" in cli("simulate", "--out", f"{LONG}.csv").stderr
+
+
 def test_a_tilde_that_names_no_user_is_part_of_the_name(cli):
     assert cli("simulate", "--rows", 100, "--out", "~$draft.csv").returncode == 0
     assert Path("~$draft.csv").is_file()

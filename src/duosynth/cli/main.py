@@ -63,7 +63,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     with console_output():
         try:
-            app(prog_name="duosynth")
+            # On Windows, Typer would expand the $, % and * in passwords, queries and conditions.
+            app(prog_name="duosynth", windows_expand_args=False)
         except DuosynthError as error:
             print(f"Error: {error}", file=sys.stderr)
             sys.exit(2)

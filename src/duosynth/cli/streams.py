@@ -1,5 +1,7 @@
 """Standard output and error, whose failure stops no work."""
 
+import errno
+import io
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -8,6 +10,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from duosynth.core.errors import OutputError
+
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # Windows reports the second
 
 
 class _Lenient:
@@ -53,11 +57,13 @@ def _printing_error() -> OSError | None:
 
 @contextmanager
 def lenient_streams() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows can spell few names
+        sys.stdout.reconfigure(errors="backslashreplace")
     # A stream that was closed from the start is None.
     out, err = (stream and _Lenient(stream) for stream in (sys.stdout, sys.stderr))
     with redirect_stdout(out), redirect_stderr(err):
         try:
             yield
         finally:
-            if (error := _printing_error()) and not isinstance(error, BrokenPipeError):
+            if (error := _printing_error()) and error.errno not in _CLOSED_PIPE:
                 print(f"Notice: Cannot print the result: {error.strerror}.", file=sys.stderr)

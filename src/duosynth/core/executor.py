@@ -8,7 +8,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
@@ -104,7 +104,7 @@ def sharing_threads() -> Iterator[None]:
         finally:
             _pool.reset(token)
         for aside in pool.asides:
-            aside.result()
+            _awaited(aside)
 
 
 def set_aside(job: Callable[[], None]) -> None:
@@ -168,11 +168,18 @@ def _as_task(job: Callable[[], Result]) -> Result:
         _inside_task.reset(token)
 
 
+def _awaited(future: Future[Result]) -> Result:
+    """On Windows, a wait without a timeout is deaf to Ctrl-C."""
+    while not future.done():
+        wait([future], timeout=0.2)
+    return future.result()
+
+
 def _in_order(
     submit: Callable[[Task], Future[Result]],
     tasks: Iterable[Task],
     window: int,
-    result_of: Callable[[Future[Result]], Result] = Future.result,
+    result_of: Callable[[Future[Result]], Result] = _awaited,
 ) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()
     try:

@@ -1,19 +1,24 @@
 """Outputs appear whole or not at all."""
 
+import errno
 import hashlib
 import os
 import re
-import tempfile
+import secrets
+import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from duosynth.core.errors import OutputError, SettingError
+from duosynth.core.errors import OutputError, SettingError, notify
 
 PathLike = str | os.PathLike[str]
 _SQLITE_FILE = re.compile(r"sqlite[\w+]*:///(?:file:)?([^?#]+)")
-_SCHEME = re.compile(r"([A-Za-z][\w+.-]+:)/(/)?")
+_SCHEME = re.compile(r"([A-Za-z][\w+.-]+:)[/\\](/)?")
 STAGING_PREFIX = ".duosynth-"
+_WINDOWS = os.name == "nt"
+_STAGING_MODE = 0o777 if _WINDOWS else 0o700
+"""On Windows, what is made in an owner-only folder stays so after it has moved out."""
 
 
 def user_path(path: PathLike) -> Path:
@@ -52,8 +57,11 @@ def spare_inputs(outputs: Iterable[Path], *sources: object, what: str = "table")
 
 def check_new_file(path: Path, *, force: bool) -> None:
     """Refuse now, before any long work, what `new_file` would refuse afterwards."""
-    with _staging(path.parent, path):
+    with _staging(path.parent, path) as staging:
         _check_free(path, force=force)
+        (staging / path.name).touch()  # the name may be too long, or one that Windows forbids
+        if _WINDOWS and path.exists():
+            path.replace(path)  # changes nothing, and fails if another program has it open
 
 
 def check_new_folder(path: Path, owned: Collection[str], *, force: bool) -> None:
@@ -99,7 +107,7 @@ def new_folder(
 
 def files_in(folder: Path) -> Iterator[Path]:
     """A table's parts, in a fixed order. Names that start with `.` or `_` are a writer's notes."""
-    for entry in sorted(folder.iterdir()):
+    for entry in sorted(folder.iterdir(), key=lambda part: part.name):  # Windows folds paths' case
         if not entry.name.startswith((".", "_")):
             yield from files_in(entry) if entry.is_dir() else [entry]
 
@@ -114,6 +122,8 @@ def sha256_of(path: Path) -> str:
 
 
 def _expanded(path: PathLike) -> Path:
+    if _WINDOWS and Path(path).parts[:1] != ("~",):
+        return Path(path)  # `~old.csv` would be taken for the home of a user `old.csv`
     return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises on `~$book.xlsx`)
 
 
@@ -153,17 +163,46 @@ def _staging(folder: Path, output: Path) -> Iterator[Path]:
     created = [parent for parent in (folder, *folder.parents) if not os.path.lexists(parent)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=folder) as name:
-            yield Path(name)
+        with _scratch(folder / f"{STAGING_PREFIX}{secrets.token_hex(4)}") as staging:
+            yield staging
     except OSError as error:
         raise OutputError(
             f"Cannot write {output}: {error.strerror or error}. "
-            "Free some space or choose another place; nothing was changed."
+            f"{_remedy(error)}; nothing was changed."
         ) from error
     finally:
         for parent in created:
             with suppress(OSError):  # it holds the output, or could not be made
                 parent.rmdir()
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    """Not tempfile's: on Windows it is owner-only, and retries for days where access is denied."""
+    folder.mkdir(_STAGING_MODE)
+    try:
+        yield folder
+    finally:
+        _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    """The output is in place by now, or another error is on its way, so a failure is a notice."""
+    with suppress(OSError):
+        for entry in folder.rglob("*"):  # what was replaced may have been made read-only
+            if not entry.is_symlink() and (_WINDOWS or entry.is_dir()):
+                entry.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        notify(f"Could not remove {folder}, which may hold unaudited rows. Delete it.")
+
+
+def _remedy(error: OSError) -> str:
+    if error.errno in (errno.ENAMETOOLONG, errno.EINVAL):
+        return "Choose another name"
+    if isinstance(error, PermissionError):
+        return "Check your rights, and close any program that has it open"
+    return "Free some space or choose another place"
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

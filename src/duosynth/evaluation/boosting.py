@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import lightgbm
 import numpy as np
 import pandas as pd
 
+from duosynth.core.boosters import REPEATABLE, lightgbm
 from duosynth.evaluation.features import Array, Feature
 from duosynth.tables.matrix import MAX_LEVELS, Floats, Mask
 
-_FIXED = {"num_threads": 1, "deterministic": True, "force_col_wise": True, "verbosity": -1}
 _QUICK = {"objective": "binary", "learning_rate": 0.2, "max_bin": 63, "lambda_l2": 1}
 
 
@@ -42,7 +41,7 @@ def boost(
     }
     pooled = _pooled(values, commonest)
     data = lightgbm.Dataset(pooled, labels, weight=weights, categorical_feature=categories)
-    return Boosted(lightgbm.train({**parameters, **_FIXED}, data), commonest)
+    return Boosted(lightgbm.train({**parameters, **REPEATABLE}, data), commonest)
 
 
 def tell_apart(values: Array, positive: Mask, features: Sequence[Feature], rounds: int) -> Boosted:

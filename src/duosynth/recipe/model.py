@@ -116,7 +116,9 @@ def _read(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise SettingError(f"The recipe {path} is not UTF-8. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise SettingError(f"The recipe {path} is not valid TOML: {error}.") from None
+        escaped = any(word in str(error).lower() for word in ("hex value", "unescaped"))
+        fix = " Write a Windows path with /, or in single quotes." if escaped else ""
+        raise SettingError(f"The recipe {path} is not valid TOML: {error}.{fix}") from None
 
 
 def _plain(value: Any) -> Any:

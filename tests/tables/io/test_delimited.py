@@ -208,7 +208,7 @@ def test_a_hint_of_two_separators_is_no_hint(saved):
 
 
 def test_a_name_too_long_for_a_file_is_an_error_about_the_input(tmp_path):
-    with pytest.raises(DuosynthError, match="Cannot read"):
+    with pytest.raises(DuosynthError, match=r"Cannot read|There is no file"):
         read_table(tmp_path / f"{'x' * 300}.csv")
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import lightgbm
 import numpy as np
 
+from duosynth.core.boosters import REPEATABLE, lightgbm
 from duosynth.engines.search import Choice, Range
 from duosynth.tables.matrix import Mask, Matrix
 
@@ -18,14 +18,7 @@ LIGHTGBM_SPACE: dict[str, Range | Choice] = {
     "max_bin": Range(100, 500),
     "enable_bundle": Choice((True, False)),
 }
-_FIXED = {
-    "objective": "binary",
-    "lambda_l2": 1,
-    "num_threads": 1,
-    "deterministic": True,
-    "force_col_wise": True,
-    "verbosity": -1,
-}
+_FIXED = {"objective": "binary", "lambda_l2": 1, **REPEATABLE}
 _STALE_ROUNDS = 30
 
 

@@ -68,6 +68,8 @@ def read_file(path: Path, options: ReadOptions, known: Sequence[str]) -> Source:
     fix = "Unpack it first." if is_gzip(path) and module in _PACKED else None
     if fix := _UNREADABLE.get(extension(path), fix):
         raise TableError(f"{path} is not in a format that can be read. {fix}")
+    if module == "excel":
+        path.open("rb").close()  # its reader would call a workbook that is locked damaged
     return import_module(f"{__package__}.{module}").read(path, options, known)
 
 
@@ -98,7 +100,10 @@ def explaining_faults(path: Path, options: ReadOptions) -> Iterator[None]:
             "--encoding cp1252 for Excel's plain CSV, --encoding utf-16 for its Unicode text."
         ) from None
     except PermissionError:
-        raise TableError(f"Cannot read {path}: permission denied. Check its rights.") from None
+        raise TableError(
+            f"Cannot read {path}: permission denied. Check its rights, and close any program "
+            "that has it open."
+        ) from None
     except _DAMAGE:
         raise TableError(
             f"Cannot read {path}: it is damaged, cut short, or in another format than its "
