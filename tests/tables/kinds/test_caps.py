@@ -28,3 +28,10 @@ def test_a_few_small_numbers_are_not_capped_by_an_unrelated_amount():
     real["postage"] = rng.lognormal(0, 0.5, len(real)).round(2) * (real.index < 25)
     assert (real["postage"] <= real["amount"]).all()
     assert not learned(real).rules
+
+
+def test_a_declared_least_refund_does_not_raise_the_small_amounts():
+    real, _ = payments()
+    real["refund"] = real["amount"].where((real.index < 30) & (real["amount"] >= 20))
+    assert learned(real).rules
+    assert learned(real, columns={"refund": {"min": 20}}).column("amount").low < 10

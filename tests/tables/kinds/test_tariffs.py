@@ -48,6 +48,13 @@ def test_the_net_is_computed_so_that_the_fee_can_follow_the_amount(waived):
     assert np.isclose(rows["fee"], real["fee"], equal_nan=True).mean() > 0.95
 
 
+def test_a_round_total_is_not_computed_for_the_sake_of_a_tariff():
+    total = np.ceil(payments()["amount"]) - 0.01
+    base = np.where(total.index % 2, (total - 0.3) / 1.029, (total - 0.2) / 1.015).round(2)
+    real = pd.DataFrame({"base": base, "fee": (total - base).round(2), "total": total})
+    assert "total" not in learned(real).makers()
+
+
 def test_one_customers_own_tariff_is_not_stored():
     real = payments(cards=2)
     real["customer_id"] = np.where(real["card"] == 1, 5_000, 5_001 + np.arange(ROWS) // 4)
@@ -62,9 +69,41 @@ def test_a_share_of_the_largest_amount_stores_no_such_amount():
     assert "fee ~ amount" not in rules_of(real)
 
 
-def test_a_round_price_is_not_computed_from_its_conversion():
+def test_a_percentage_of_the_largest_amount_stores_none_though_that_row_is_blank():
+    amount = payments()["amount"]
+    share = (100 * amount / amount.max()).round(2).where(amount < amount.max(), 0)
+    assert not learned(
+        pd.DataFrame({"amount": amount, "fee": share * (amount.index % 4 > 0)})
+    ).makers()
+
+
+def test_shares_of_each_groups_largest_amount_store_two_digits_at_most():
+    real, regions = payments(), np.minimum(np.arange(ROWS) % 20, 5)
+    real["fee"] = (5 * real["amount"] / real["amount"].groupby(regions).transform("max")).round(3)
+    for tariff in getattr(learned(real).makers().get("fee"), "workings", ()):
+        assert any(np.isclose(n, float(f"{n:.2g}")) for n in (tariff.factor, 1 / tariff.factor))
+
+
+def test_a_fee_is_drawn_if_frauds_heap_on_it_across_tariffs():
+    rng, fraud = np.random.default_rng(0), np.arange(ROWS) % 8 == 0
+    usd = np.where(fraud, rng.uniform(490, 500, ROWS), payments()["amount"]).round(2)
+    real = pd.DataFrame({"local": (usd * rng.choice([5, 20, 80], ROWS)).round(2), "usd": usd})
+    assert "usd" in learned(real).makers()
+    assert "usd" not in learned(real, fraud).makers()
+
+
+def test_frauds_that_test_cards_for_small_amounts_leave_the_tariff_in_place():
+    real, fraud = payments(), np.arange(ROWS) % 8 == 0
+    real.loc[fraud, "amount"] = np.linspace(1, 1.5, fraud.sum()).round(2)
+    real["fee"] = charged(real["amount"], 0) * (real["fee"] > 0)
+    assert "fee" in learned(real, fraud).makers()
+
+
+@pytest.mark.parametrize("surcharge", [0, 5])
+def test_a_round_price_is_not_computed_from_its_conversion(surcharge):
     price = payments()["amount"].mask(np.arange(ROWS) % 2 == 0, lambda line: line.round() + 0.99)
-    real = pd.DataFrame({"local": (price * 8).round(2), "price": price * (np.arange(ROWS) % 9 > 0)})
+    local = (price * 8 + surcharge).round(2)
+    real = pd.DataFrame({"local": local, "price": price * (np.arange(ROWS) % 9 > 0)})
     assert "price" not in learned(real).makers()
 
 

@@ -37,6 +37,9 @@ class DeclaredBounds:
     def allows(self, name: str, value: float) -> bool:
         return value <= self._bounds(name)[1]
 
+    def least(self, name: str) -> float:
+        return self._bounds(name)[0]
+
     def making_room(self, rules: Sequence[Rule]) -> Columns:
         """The columns, narrowed so that no order pushes its target past a declared bound."""
         columns = self._widened(rules)

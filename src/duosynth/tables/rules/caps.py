@@ -10,6 +10,7 @@ import pandas as pd
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD
 from duosynth.tables.rules.base import Columns, quantity
+from duosynth.tables.rules.bounds import DeclaredBounds
 from duosynth.tables.rules.comparison import Comparison
 from duosynth.tables.rules.leads import MOST_COLUMNS
 from duosynth.tables.rules.order import Order
@@ -21,7 +22,7 @@ _FEWEST_PEOPLE, _MOST_PEOPLE = 2 * CROWD, 200
 _CHANCE = 0.01  # that a table of unrelated columns gets any cap
 
 
-def find_caps(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator) -> None:
+def find_caps(frame: pd.DataFrame, columns: Columns, plan: Plan, bounds: DeclaredBounds) -> None:
     names = [name for name, column in columns.items() if scale_of(column) == "numbers"]
     named = {name: columns[name] for name in names[:MOST_COLUMNS]}
     # A comparison could no longer move a column that a cap has set.
@@ -37,7 +38,10 @@ def find_caps(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.
         at = np.searchsorted(wanted, own)
         chances = {n: _chance(lines[name][at], line[at]) for n, line in lines.items() if n != name}
         cap = min(chances, key=chances.__getitem__, default=None)
-        if cap is not None and chances[cap] * len(chances) * len(rows) < _CHANCE:
+        if cap is None or chances[cap] * len(chances) * len(rows) >= _CHANCE:
+            continue
+        # Otherwise every small amount would be raised to the least refund that the recipe allows.
+        if bounds.least(name) <= quantity(columns, cap).low:
             _add_cap(name, cap, frame, columns, plan)
 
 

@@ -136,12 +136,12 @@ def learn_curve(
     return best if best and holds(best.compute(given), wanted, allowed) else None
 
 
-def is_scaled(sizes: Floats, owners: Codes | None, asked: bool) -> bool:
+def is_scaled(sizes: Floats, owners: Codes | None, asked: bool, few: int = CROWD) -> bool:
     """Whether it may have been divided by its maximum. The rarer scales may be mere chance."""
     top = np.nanmax(sizes)
     # A large round number is sooner an amount than a scale, unless it is a power of ten.
     scale = top == _shortened(top, 1) and (top < _LARGE_SCALE or np.log10(top) % 1 == 0)
-    lone = scale and people_in(sizes == top, owners) < CROWD
+    lone = scale and people_in(sizes == top, owners) < few
     return bool(top <= 1 or top == 100 or (lone and not asked))
 
 

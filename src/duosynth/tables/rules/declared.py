@@ -282,7 +282,7 @@ def _add_lookup(statement: Statement, frame: pd.DataFrame, columns: Columns, pla
             f"no table or calendar gives {target!r} from the left side, "
             "nor any bands, curve or comparison"
         )
-    _take(rule, statement, plan)
+    _take(_filling(rule, columns) if isinstance(rule, Clock) else rule, statement, plan)
     return broken
 
 
@@ -292,11 +292,11 @@ def _exact_rule(
     """A clock, a comparison, a curve or bands."""
     named = {name: columns[name] for name in (*sources, target)}
     clocks = clocks_among(frame, named, np.random.default_rng(0))
-    if clock := next((clock for clock in clocks if clock.target == target), None):
-        return _filling(clock, columns)
+    rule: Rule | None = next((clock for clock in clocks if clock.target == target), None)
+    if rule is not None:
+        return rule
     if len(sources) > 1:
         return learn_comparison(sources[0], sources[1], target, frame, columns, owners)
-    rule: Rule | None = None
     if all(map(is_plain_number, named.values())):
         rule = learn_curve(sources[0], target, frame, columns, owners, asked=True)
     if rule is None and has_bands(columns[sources[0]]) and is_discrete(columns[target]):

@@ -85,6 +85,7 @@ def learn_rules(
         plan.forbid(dropped, bounds.uncomputable(frame))
         modelled = {name: c for name, c in columns.items() if isinstance(c, ModelledColumn)}
         _discover(frame, modelled, plan, rng)
+        find_caps(frame, modelled, plan, bounds)
         for names, text in dropped.items():
             if names not in plan.met:
                 notify(f"The recipe drops the rule {text!r}, which was not found anyway.")
@@ -96,7 +97,7 @@ def _discover(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.
     exact = (find_clocks, find_lookups, find_sums, find_curves, find_bands, find_one_hots)
     inexact = (find_matches, find_instalments, find_formulas, find_near_sums, find_near_ages)
     parts = list(sparse_parts(frame, columns, plan))
-    last = (find_patchy, find_fees, find_orders, find_shares, find_comparisons, find_caps)
+    last = (find_patchy, find_fees, find_orders, find_shares, find_comparisons)
     for find in (*exact, *inexact, *last):
         find(frame, columns, plan, rng)
         for rows, view in parts if find in _SPARSE_SEARCHES else ():

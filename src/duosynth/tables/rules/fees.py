@@ -7,34 +7,63 @@ from duosynth.tables.matrix import Codes
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Columns, quantity
 from duosynth.tables.rules.formula import Formula
+from duosynth.tables.rules.heaps import most_lost_by_a_class
+from duosynth.tables.rules.leads import Values
 from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.solving import ROUNDER, ending_shares
 from duosynth.tables.rules.tariffs import has_a_fixed_part, tariffs_among
+
+_CLASS_ROWS = 2_000
+_MOST_HEAPS_LOST = 0.1
 
 
 def find_fees(frame: pd.DataFrame, columns: Columns, plan: Plan, rng: np.random.Generator) -> None:
     free = [name for name in columns if not plan.sets(name)]
     for rules in tariffs_among(list(columns), free, frame, columns, plan.owners):
         for rule in rules:
-            if not has_a_fixed_part(rule) and _is_a_price(rule, frame, columns, plan.labels):
+            lines = {name: quantity(columns, name).read(frame[name]) for name in rule.names()}
+            if any(harms(rule, lines, columns, plan) for harms in (_is_a_price, _costs_a_heap)):
                 break
             if plan.settles(rule.names()) or plan.add_tentatively(rule):
                 break
 
 
-def _is_a_price(rule: Formula, frame: pd.DataFrame, columns: Columns, labels: Codes) -> bool:
+def _is_a_price(rule: Formula, lines: Values, columns: Columns, plan: Plan) -> bool:
     """Whether some class favours an ending that a rounder source does not explain.
 
     A price would lose its 99 cents, were it computed from its conversion to another currency.
     """
     (source,), fee = rule.sources(), quantity(columns, rule.target)
-    lines = {name: quantity(columns, name).read(frame[name]) for name in rule.names()}
     _, which, counts = np.unique(lines[source], return_inverse=True, return_counts=True)
-    rows = np.any([working.gives(fee, lines) for working in rule.workings], axis=0)
+    rows = rule.followed(fee, lines) > 0
     rows &= counts[which] < FREQUENT  # an engine keeps the source's price points
-    for label in np.flatnonzero(np.bincount(labels[rows]) >= FREQUENT):
-        own = {name: line[rows & (labels == label)] for name, line in lines.items()}
+    for label in np.flatnonzero(np.bincount(plan.labels[rows]) >= FREQUENT):
+        own = {name: line[rows & (plan.labels == label)] for name, line in lines.items()}
         shares = ending_shares(own, columns)
+        if has_a_fixed_part(rule):  # a true fee has one value, and so one ending, for like amounts
+            shares[fee.name] -= pd.Series(own[fee.name]).value_counts(normalize=True).max()
         if shares[fee.name] > max(2 * ROUNDER, shares[source] - ROUNDER):
             return True
     return False
+
+
+def _costs_a_heap(rule: Formula, lines: Values, columns: Columns, plan: Plan) -> bool:
+    """Whether a class has a heap that it would lose, were each row to pay another's tariff.
+
+    Cards that are spent to their limits share one utilisation, but no one balance or limit.
+    """
+    fee, rng = quantity(columns, rule.target), np.random.default_rng(0)
+    real, codes = lines[fee.name], rule.followed(fee, lines)
+    results = np.array([real, *(fee.snap(working.result(lines)) for working in rule.workings)])
+    charged = np.nan_to_num(real) != 0
+
+    def paid(rows: Codes) -> Codes:
+        # Only a sharp engine can be trusted to keep a heap off every tariff, as of round tips.
+        computed = codes[rows] > 0 if plan.sharp else charged[rows]
+        others = np.resize(np.roll(codes[rows][codes[rows] > 0], 1), len(rows))
+        return np.where(computed, np.maximum(others, 1), 0)
+
+    each = (np.flatnonzero(plan.labels == label) for label in np.unique(plan.labels))
+    some = (rng.permutation(rows)[:_CLASS_ROWS] for rows in each if len(rows) >= FREQUENT)
+    classes = [(real[rows], results[paid(rows), rows]) for rows in some]
+    return most_lost_by_a_class(classes, fee.spacing) > _MOST_HEAPS_LOST

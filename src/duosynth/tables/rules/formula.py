@@ -73,7 +73,7 @@ class Formula(Rule):
     ) -> Self:
         """This formula, modelling its misses if they are clearly nearer than another row's."""
         column, values = quantity(columns, self.target), self._values(frame, columns)
-        slips = self._nearest(column, values, self._followed(column, values))[1]
+        slips = self._nearest(column, values, self.followed(column, values))[1]
         missed = ~np.isnan(slips)
         if people_in(missed, owners) < FREQUENT:
             return self
@@ -97,7 +97,7 @@ class Formula(Rule):
 
     def encode(self, frame: pd.DataFrame, columns: Columns, rng: np.random.Generator) -> Floats:
         column, values = quantity(columns, self.target), self._values(frame, columns)
-        own, followed = column.encode(frame[self.target], rng), self._followed(column, values)
+        own, followed = column.encode(frame[self.target], rng), self.followed(column, values)
         if self.slip is None:
             return np.column_stack([own, followed])
         nearest, slips = self._nearest(column, values, followed)
@@ -128,7 +128,7 @@ class Formula(Rule):
     def _sources(self, cells: Cells | pd.DataFrame, columns: Columns) -> dict[str, Floats]:
         return {n: v for each in self.workings for n, v in each.read(cells, columns).items()}
 
-    def _followed(self, column: Quantity, values: Mapping[str, Floats]) -> Codes:
+    def followed(self, column: Quantity, values: Mapping[str, Floats]) -> Codes:
         given = [working.gives(column, values) for working in self.workings]
         return np.select(given, range(1, len(given) + 1))
 

@@ -44,7 +44,7 @@ class Order(Rule):
         values = column.read(cells[self.target])
         if self.strict:  # mirrored, so that no heap forms where real rows have none
             short = self._sign * (values - limits) < 0
-            values = np.where(short, column.protect(_mirrored(values, limits)), values)
+            values = np.where(short, column.protect(_mirrored(column, values, limits)), values)
         cells[self.target] = self._written(
             column, column.past(values, limits, self._sign, self.strict)
         )
@@ -251,9 +251,9 @@ class Gap(Order):
         return np.where(sign * (back - start) >= 0, back, end)
 
 
-def _mirrored(values: Floats, limits: Floats) -> Floats:
-    """By ratio where the distance would pass zero: a refund that is far too large stays one."""
-    far = (limits > 0) & (values >= 2 * limits)
+def _mirrored(column: Quantity, values: Floats, limits: Floats) -> Floats:
+    """By ratio where a size would pass zero: a refund that is far too large stays one."""
+    far = (column.low >= 0) & (limits > 0) & (values >= 2 * limits)
     return np.divide(limits * limits, values, out=2 * limits - values, where=far)
 
 

@@ -62,19 +62,28 @@ def sparing_shapes(ways: list[Sum], frame: pd.DataFrame, columns: Columns) -> li
     if len(ways) < 2:
         return ways
     rows = frame.take(some_rows(frame, _CLASS_ROWS, np.random.default_rng(0)))
-    charged = charged_on(ways[0].names(), rows, columns)
+    spared = _charged_or_rounder(ways[0], rows, columns)
 
     @cache
     def harm(rule: Sum) -> int:
         if _has_its_own_shape(rule, rows, columns):
             return 2
-        rated = rule.target in charged or has_a_rate(rule, rows, columns)
+        rated = rule.target in spared or has_a_rate(rule, rows, columns)
         return int(rated or has_a_share(rule, rows, columns))
 
     if not harm(ways[0]):
         return ways
     steady = (rule for rule in ways[1:] if _scatter(rule, rows, columns) <= MOST_SCATTER)
     return sorted((rule for rule in steady if harm(rule) < harm(ways[0])), key=harm) + ways
+
+
+def _charged_or_rounder(rule: Sum, rows: pd.DataFrame, columns: Columns) -> set[str]:
+    """The amount on which a fee is charged, and any column that is too round to take its place."""
+    if not (charged := charged_on(rule.names(), rows, columns)):
+        return set()
+    shares = ending_shares({n: numbers(columns[n], rows[n]) for n in rule.names()}, columns)
+    least = min((shares[name] for name in charged & rule.names()), default=np.inf)
+    return charged | {name for name, share in shares.items() if share > least + ROUNDER}
 
 
 def _has_its_own_shape(rule: Sum, rows: pd.DataFrame, columns: Columns) -> bool:

@@ -24,7 +24,10 @@ from duosynth.tables.rules.working import leeway
 
 MAX_TERMS = 24
 _Fill = Callable[[Floats], Floats]
-_FILLS: dict[str, _Fill] = {"zero": np.nan_to_num, "borrowed": borrowed}
+_FILLS: dict[str, _Fill] = {
+    "zero": np.nan_to_num,
+    "borrowed": lambda term: np.nan_to_num(borrowed(term)),  # a few rows may have none to lend
+}
 
 
 class Sum(Rule):
@@ -67,7 +70,8 @@ class Sum(Rule):
             self._trim(cells, columns)
         total = self.total(cells, columns) + slips
         if self.blank_terms is not None:
-            filled = column.protect(self.total(cells, columns, _FILLS[self.blank_terms]))
+            filled = self.total(cells, columns, _FILLS[self.blank_terms])
+            filled = filled.clip(0) if column.low >= 0 else filled  # no cushion serves these rows
             total = np.where(np.isnan(total), filled, total)
         if column.decimals is not None:
             total = total.round(column.decimals) + 0.0

@@ -21,6 +21,7 @@ _TRIED, _PAIRS = 3, 100
 _STEEPEST = 0.5  # past this, either column might be the one that follows
 _LEAST_SHARE = 0.5
 _BESIDE = 4  # leeways
+_SCALES = 1, 10, 100, 1_000
 
 
 def tariffs_among(
@@ -105,11 +106,21 @@ def _learned(
     given, wanted = source.read(frame[source.name]), fee.read(frame[fee.name])
     rows = _distinct(wanted, np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(given))))
     points = _Points(fee, source.name, given[rows], wanted[rows])
-    scaled = any(is_scaled(np.abs(line), owners, asked=False) for line in (given, wanted))
-    kept = _shared(list(_tariffs(points, scaled)), points, None if owners is None else owners[rows])
+    # Each of several groups may have been divided by its own maximum, and so have a row at the top.
+    scaled = any(is_scaled(np.abs(n), owners, asked=False, few=FREQUENT) for n in (given, wanted))
+    tariffs = list(_tariffs(points, scaled))
+    if any(_divides_by_the_top(tariff, given) for tariff in tariffs):
+        return None
+    kept = _shared(tariffs, points, None if owners is None else owners[rows])
     if not kept or _share(kept, points, apart=True) < _LEAST_SHARE:
         return None
     return Formula(target=fee.name, workings=tuple(kept)), _share(kept, points, apart=False)
+
+
+def _divides_by_the_top(tariff: Tariff, given: Floats) -> bool:
+    """As `100 * x / max(x)` does, even if it is blank or zero in the one row that would tell."""
+    top = abs(tariff.factor) * np.nanmax(np.abs(given))
+    return bool(np.isclose(top, _SCALES, rtol=0.01, atol=0).any())
 
 
 def _share(tariffs: list[Tariff], points: _Points, *, apart: bool) -> float:
@@ -124,6 +135,8 @@ def _tariffs(points: _Points, scaled: bool) -> Iterator[Tariff]:
             return
         name, given, wanted = points.source, points.given[rows], points.wanted[rows]
         curves = guesses(name, points.fee.name, given, wanted, scaled=scaled, shapes=["x"])
+        # Less than the fee's last digit is no fixed sum, but the noise of its rounding.
+        curves = (curve for curve in curves if not 0 < abs(curve.shift) < (points.fee.spacing or 0))
         best = max(
             (Tariff(a=name, b=name, factor=curve.factor, shift=curve.shift) for curve in curves),
             key=lambda t: [np.sum(points.off_tariff(t, apart=a)[rows] <= 1) for a in (True, False)],
