@@ -1,9 +1,12 @@
 """Work that is set aside runs beside later tasks, on the same threads."""
 
 import threading
+from contextlib import ExitStack
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from duosynth.core.blas import serial_blas
 from duosynth.core.executor import run_tasks, set_aside, sharing_threads
 from duosynth.core.progress import abandoned
 
@@ -66,3 +69,17 @@ def test_it_runs_at_once_where_no_threads_are_to_spare():
     assert order() == ["aside", "next"]
     with sharing_threads():
         assert list(run_tasks(order, [0])) == [["aside", "next"]]
+
+
+def test_overlapping_callers_keep_blas_on_one_thread_and_then_give_the_others_back():
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    first, second = ExitStack(), ExitStack()
+    with threadpool_limits(2, "blas"):
+        first.enter_context(serial_blas())
+        second.enter_context(serial_blas())
+        first.close()
+        assert threads() == {1}
+        second.close()
+        assert threads() == {2}

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from duosynth.core.blas import limit_blas, serial_blas
 from duosynth.core.errors import SettingError, holding_notices, notify
 from duosynth.core.progress import abandoned
 
@@ -55,15 +56,6 @@ def thread_count() -> int:
     if not declared.isdecimal() or int(declared) < 1:
         raise SettingError("DUOSYNTH_THREADS must be a whole number from 1 up. Fix or unset it.")
     return int(declared)
-
-
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Linear algebra on one thread, so that its rounding does not depend on the machine's size."""
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1, "blas"):
-        yield
 
 
 @contextmanager
@@ -152,10 +144,8 @@ def _on_workers(
 
 
 def _on_worker(function: Callable[[Task], Result], task: Task) -> tuple[Result, list[str]]:
-    from threadpoolctl import threadpool_limits
-
     # Never undone: a task that ended first would lift the limit under its neighbours.
-    threadpool_limits(1, "blas")
+    limit_blas()
     with holding_notices() as notices:
         return _as_task(partial(function, task)), notices
 

@@ -7,6 +7,7 @@ from typing import Self
 import numba
 import numpy as np
 
+from duosynth.core.compiling import compiled
 from duosynth.core.progress import stop_if_abandoned
 from duosynth.evaluation.features import Array, Rows, Tables
 from duosynth.tables.matrix import Codes, Floats
@@ -111,7 +112,7 @@ def _padded(points: Array) -> Array:
     return np.pad(points, ((0, -len(points) % 4), (0, 0)))
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled()
 def _scan(
     queries: Array,
     tile: Array,

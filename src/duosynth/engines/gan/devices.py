@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 
 import torch
 
+from duosynth.core.blas import serial_blas
 from duosynth.core.errors import SettingError
-from duosynth.core.executor import serial_blas
 from duosynth.engines.gan.weights import Dice
 
 CPU = torch.device("cpu")
@@ -28,7 +28,7 @@ def choose_device(name: str) -> torch.device:
 
 
 class _OneThread:
-    """Holds PyTorch and BLAS to one thread, because a sum split over threads rounds differently.
+    """Holds PyTorch to one thread, because a sum split over threads rounds differently.
 
     PyTorch's count is per thread, but setting it also sets the count that new threads start
     with. So overlapping users all put back what the first of them found.
@@ -36,14 +36,12 @@ class _OneThread:
 
     def __init__(self) -> None:
         self._lock, self._users, self._found = threading.Lock(), 0, 1
-        self._blas = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
             current = torch.get_num_threads()
             if not self._users:
                 self._found = current
-                self._blas.enter_context(serial_blas())
             self._users += 1
             torch.set_num_threads(1)
 
@@ -51,8 +49,6 @@ class _OneThread:
         with self._lock:
             self._users -= 1
             torch.set_num_threads(self._found)
-            if not self._users:
-                self._blas.close()
 
 
 _one_thread = _OneThread()
@@ -63,6 +59,7 @@ def working_on(device: torch.device) -> Iterator[None]:
     """Keep this thread's work apart from other fits'. Gradients are off until a step asks."""
     stream = torch.cuda.stream(torch.cuda.Stream(device)) if device.type == "cuda" else None
     with (
+        serial_blas(),
         _one_thread,
         stream or nullcontext(),
         torch.autograd.set_multithreading_enabled(False),

@@ -1,12 +1,13 @@
 """The arithmetic of one LSTM step and its gradient, as compiled loops over contiguous arrays."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from duosynth.core.compiling import compiled
+
 Singles = NDArray[np.float32]
 
-compiled = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+kernel = compiled(error_model="numpy", fastmath={"contract"})
 
 _MIX_BLOCK = 8
 _ONE, _HALF, _ZERO = np.float32(1), np.float32(0.5), np.float32(0)
@@ -17,7 +18,7 @@ _BELOW = np.array([45, 13_860, 945_945, 16_216_200, 34_459_425], np.float32)
 _REACH = np.float32(6.29)
 
 
-@compiled
+@kernel
 def _tanh(x: np.float32) -> np.float32:
     """Unlike the C library's, it becomes vector code."""
     x = min(max(x, -_REACH), _REACH)
@@ -27,26 +28,26 @@ def _tanh(x: np.float32) -> np.float32:
     return x * above / below
 
 
-@compiled
+@kernel
 def _sigmoid(x: np.float32) -> np.float32:
     return _HALF + _HALF * _tanh(_HALF * x)
 
 
-@compiled
+@kernel
 def copy(into: Singles, source: Singles) -> None:
     target, values = into.ravel(), source.ravel()
     for at in range(len(target)):
         target[at] = values[at]
 
 
-@compiled
+@kernel
 def add(into: Singles, source: Singles, factor: np.float32 = _ONE) -> None:
     target, values = into.ravel(), source.ravel()
     for at in range(len(target)):
         target[at] += factor * values[at]
 
 
-@compiled
+@kernel
 def biased_tanh(signal: Singles, bias: Singles) -> None:
     for line in range(len(signal)):
         values, shift = signal[line], bias[line, 0]
@@ -54,14 +55,14 @@ def biased_tanh(signal: Singles, bias: Singles) -> None:
             values[row] = _tanh(values[row] + shift)
 
 
-@compiled
+@kernel
 def through_tanh(gradient: Singles, output: Singles) -> None:
     target, values = gradient.ravel(), output.ravel()
     for at in range(len(target)):
         target[at] *= _ONE - values[at] * values[at]
 
 
-@compiled
+@kernel
 def softmax(logits: Singles, sharpness: np.float32, hard: bool, chosen: Singles) -> None:
     """In place, down each column. `chosen` gets the same or, if `hard`, its one-hot form."""
     for row in range(logits.shape[1]):
@@ -77,7 +78,7 @@ def softmax(logits: Singles, sharpness: np.float32, hard: bool, chosen: Singles)
             chosen[level, row] = (_ONE if level == best else _ZERO) if hard else logits[level, row]
 
 
-@compiled
+@kernel
 def through_softmax(gradient: Singles, shares: Singles, sharpness: np.float32) -> None:
     for row in range(shares.shape[1]):
         mean = _ZERO
@@ -87,7 +88,7 @@ def through_softmax(gradient: Singles, shares: Singles, sharpness: np.float32) -
             gradient[level, row] = sharpness * shares[level, row] * (gradient[level, row] - mean)
 
 
-@compiled
+@kernel
 def cell(gates: Singles, noise: Singles, before: Singles, after: Singles, hidden: Singles) -> None:
     """Activates `gates` in place, and writes the next cell state and the hidden state."""
     opened, extra = gates.reshape(4, -1), noise.reshape(4, -1)
@@ -106,7 +107,7 @@ def cell(gates: Singles, noise: Singles, before: Singles, after: Singles, hidden
         hidden[at] = reveal[at] * _tanh(after[at])
 
 
-@compiled
+@kernel
 def through_cell(
     gates: Singles,
     before: Singles,
@@ -133,12 +134,12 @@ def through_cell(
         of_keep[at] = of_cell[at] * before[at] * (_ONE - keep[at])
 
 
-@compiled
+@kernel
 def mix_buffer(lines: Singles) -> Singles:
     return np.zeros((_MIX_BLOCK, lines.shape[1]), np.float32)
 
 
-@compiled
+@kernel
 def running_mix(shares: Singles, lines: Singles, at: int, buffer: Singles) -> Singles:
     """Line `at` of `shares @ lines`, for lower-triangular `shares`. Call it for 0, 1, 2 and on.
 

@@ -10,7 +10,7 @@ import scipy.linalg  # noqa: F401 (np.dot's BLAS: only a loaded library can be h
 from numpy.typing import NDArray
 
 from duosynth.engines.gan import kernels
-from duosynth.engines.gan.kernels import Singles, add, compiled, copy
+from duosynth.engines.gan.kernels import Singles, add, copy, kernel
 
 
 class Plan(NamedTuple):
@@ -58,7 +58,7 @@ def blank_tape(terms: Terms, *, whole: bool) -> Tape:
     return Tape(*(np.empty(shape, np.float32) for shape in shapes))
 
 
-@compiled
+@kernel
 def forward(plan: Plan, terms: Terms, tape: Tape) -> Singles:
     _, width, size = terms.layer.shape
     vectors, buffer = np.empty_like(tape.soft), kernels.mix_buffer(tape.states)
@@ -79,7 +79,7 @@ def forward(plan: Plan, terms: Terms, tape: Tape) -> Singles:
     return vectors
 
 
-@compiled
+@kernel
 def _emit(
     plan: Plan,
     terms: Terms,
@@ -102,7 +102,7 @@ def _emit(
         np.dot(terms.embedding[start:end].T, output, passed_on)
 
 
-@compiled
+@kernel
 def backward(plan: Plan, terms: Terms, tape: Tape, vectors: Singles, of: Terms) -> None:
     """`of.head_bias` comes in as the gradient of `vectors`, and the rest of `of` as zeros."""
     steps, width, size = terms.layer.shape
@@ -126,7 +126,7 @@ def backward(plan: Plan, terms: Terms, tape: Tape, vectors: Singles, of: Terms) 
     copy(of.shares, np.ascontiguousarray(np.dot(of_contexts, tape.states.T)[::-1]))
 
 
-@compiled
+@kernel
 def _through_output(
     plan: Plan,
     terms: Terms,

@@ -5,11 +5,11 @@ and a classifier trained on the sample learns that noise. Here each group carrie
 yeses so far, and a row's chance leans against the surpluses of the groups that it is in.
 """
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+from duosynth.core.compiling import compiled
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.tables.matrix import Floats, Mask
 
@@ -35,7 +35,7 @@ def memberships(groups: Bytes) -> Memberships:
     return np.add(lines.T, sizes.cumsum(dtype=np.uint16) - sizes, order="C")
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def choose(
     chances: Floats, rows: NDArray[np.int64], member_of: Memberships, uniforms: Floats
 ) -> Mask:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, Self
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from duosynth.core.archive import State, ensure
+from duosynth.core.compiling import compiled
 from duosynth.engines.trees.cells import Bytes, Cells
 from duosynth.engines.trees.ensemble import Indices
 from duosynth.tables.matrix import Codes, Floats, Mask
@@ -54,7 +54,7 @@ class Bans:
         return cls(parents, state.array("allowed", np.uint64, len(parents), _CODES, words))
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled()
 def _intersections(parents: Indices, allowed: Sets, features: Bytes) -> Sets:
     found = np.full((allowed.shape[2], features.shape[1]), ~np.uint64(0))
     for word in range(len(found)):

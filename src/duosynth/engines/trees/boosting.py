@@ -6,10 +6,10 @@ only estimates the rows in a leaf, which here is a limit that privacy rests on.
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from duosynth.core.compiling import compiled
 from duosynth.core.progress import stop_if_abandoned
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.ensemble import FIRST_SET, Ensemble
@@ -143,7 +143,7 @@ def _held_loss(pupils: Pupils) -> float:
     return _log_loss(pupils.doubts[held], pupils.weights[held])
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _log_loss(doubts: Floats, weights: Floats) -> float:
     """Summed over rows with these odds against their answers.
 

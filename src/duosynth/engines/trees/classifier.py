@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from duosynth.core.executor import run_tasks, serial_blas
+from duosynth.core.blas import serial_blas
+from duosynth.core.executor import run_tasks
 from duosynth.engines.trees.boosting import Learner, Question, Rows
 from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows, learn_cells
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble

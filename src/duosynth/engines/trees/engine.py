@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from duosynth.core.archive import State
-from duosynth.core.executor import run_tasks, serial_blas, set_aside
+from duosynth.core.blas import serial_blas
+from duosynth.core.executor import run_tasks, set_aside
 from duosynth.core.progress import stop_if_abandoned
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import Engine, FitContext, Traits

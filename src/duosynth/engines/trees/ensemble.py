@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duosynth.core.archive import State, ensure
+from duosynth.core.compiling import compiled
 from duosynth.engines.trees.cells import Bytes
 from duosynth.tables.matrix import Floats
 
@@ -97,7 +98,7 @@ def are_offsets(starts: Indices, total: int, longest: int) -> bool:
     return bool(spans_all and ((lengths >= 0) & (lengths <= longest)).all())
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled()
 def add_leaves(
     total: Floats,
     features: Bytes,

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duosynth.core.archive import State, ensure
+from duosynth.core.compiling import compiled
 from duosynth.engines.trees.balance import Memberships, choose
 from duosynth.engines.trees.bans import WORD, Sets
 from duosynth.engines.trees.cells import Bytes
@@ -103,7 +104,7 @@ def _recompiled_with(*callees: Any) -> Callable[[Any], Any]:
     return rename
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 @_recompiled_with(add_leaves, choose)
 def _descend(
     forks: Indices,

@@ -11,6 +11,7 @@ import numba
 import numpy as np
 import scipy.linalg  # noqa: F401 (Numba multiplies with its BLAS, which `serial_blas` must find)
 
+from duosynth.core.compiling import compiled
 from duosynth.engines.trees.boosting import Rows
 from duosynth.engines.trees.ensemble import Singles
 from duosynth.tables.matrix import Floats, Mask
@@ -38,7 +39,7 @@ def silent_weights(inputs: int) -> Weights:
     return _views(np.zeros((inputs + 2) * _HIDDEN + 1, np.float32))
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def output(weights: Weights, values: Singles) -> Floats:
     """What the network adds to the log-odds of each row of `values`."""
     added = np.empty(len(values))
@@ -72,7 +73,7 @@ def _views(flat: Singles) -> Weights:
     return Weights(lines[:-2], lines[-2], lines[-1], flat[-1:])
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _run(
     weights: Weights,
     slopes: Weights,

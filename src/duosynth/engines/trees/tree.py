@@ -10,6 +10,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from duosynth.core.compiling import compiled
 from duosynth.engines.trees.cells import Bytes
 from duosynth.engines.trees.ensemble import Indices, Singles, Words
 from duosynth.tables.matrix import Floats
@@ -89,7 +90,7 @@ class _Search(NamedTuple):
     """Room for a number for each bin, or for each rank."""
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def grow(pupils: Pupils, kinds: Bytes, bounds: Words, limits: Limits) -> Tree:
     """The next tree, which is also added to the pupils' odds. It may have no split.
 

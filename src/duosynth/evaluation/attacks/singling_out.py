@@ -7,10 +7,10 @@ By chance, the row that it isolates is a training row as often as training rows 
 
 from dataclasses import replace
 
-import numba
 import numpy as np
 import pandas as pd
 
+from duosynth.core.compiling import compiled
 from duosynth.evaluation.attacks.trial import Contest, Findings, Trial
 from duosynth.evaluation.features import Array, Rows
 from duosynth.evaluation.intervals import Rate
@@ -109,7 +109,7 @@ def _fits(guesses: Array, space: Space, rows: Rows) -> Codes:
     return found
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled()
 def _match(
     columns: Codes, guesses: Array, tile: Array, fits: Array, first: int, found: Codes
 ) -> None:

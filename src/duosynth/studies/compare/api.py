@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
+from duosynth.core.blas import serial_blas
 from duosynth.core.cluster import on_cluster
 from duosynth.core.errors import FitError, SettingError, notify
-from duosynth.core.executor import serial_blas
 from duosynth.core.files import PathLike, check_new_folder, new_folder, spare_inputs, user_path
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.releasing.holdout import split_as_given, split_table
