@@ -63,7 +63,7 @@ def verify(folder: Path) -> Verified:
         more = f"; and {len(problems) - _MOST_NAMED:,} more" if problems[_MOST_NAMED:] else ""
         raise BundleError(
             f"{folder} does not match its manifest: {'; '.join(problems[:_MOST_NAMED])}{more}. "
-            "Do not hand it over: restore it, or run the release again."
+            "Do not hand it over: delete what was added and restore the rest, or release again."
         )
     return Verified(manifest.verdict, len(manifest.files), manifest_sha256)
 
