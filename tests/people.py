@@ -7,7 +7,7 @@ from duosynth.recipe.model import load_recipe
 from duosynth.synthesizer.inspection import inspect_table
 
 DETAILS = ["dob", "zip", "income", "gender"]
-QUICK = {"audit": {"classifiers": "lightgbm", "attack_rows": 200}}
+QUICK = {"audit": {"classifiers": "lightgbm", "attack_rows": 200, "lightgbm": {"n_estimators": 5}}}
 
 
 def purchases(people=60, rows=2400, seed=0):

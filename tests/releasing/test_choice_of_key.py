@@ -231,6 +231,7 @@ def test_a_few_employees_with_a_job_do_not_take_the_holdout(tmp_path):
 @pytest.mark.parametrize(
     "recipe",
     [
+        {},
         {"prepare": {"label_encode": ["Customer_Code"]}},
         {"rules": {"add": ["`customer_code` -> region"]}},
         {"audit": QUICK["audit"] | {"sensitive": ["customer_code"]}},
@@ -240,8 +241,7 @@ def test_a_few_employees_with_a_job_do_not_take_the_holdout(tmp_path):
 def test_a_code_stays_a_category_if_the_recipe_uses_it_as_one(recipe, tmp_path):
     real, who, _ = with_who(60)
     real = real[["amount", "is_fraud"]].assign(customer_code=keyed(who), region=keyed(who % 4))
-    assert held_out_by(real, tmp_path / "plain") == "customer_code"
-    assert held_out_by(real, tmp_path, **recipe) is None
+    assert held_out_by(real, tmp_path, **recipe) == (None if recipe else "customer_code")
 
 
 @pytest.mark.parametrize("other", ["user_agent", "customer_first_name", "customer_branch_id"])
