@@ -180,3 +180,12 @@ def test_stored_lakhs_debits_and_brackets_are_written_so(tmp_path):
     assert rows["balance"].str.fullmatch(r"\d\d?,\d\d,\d{3}\.\d\d (CR|DR)").mean() > 0.9
     assert set(rows["balance"].str[-2:]) == {"CR", "DR"}
     assert rows["change"].str.fullmatch(r"\$\(\d+\.\d\d\)").any()
+
+
+def test_a_stored_fee_keeps_its_tariff_and_a_stored_total_is_never_blank():
+    rows = Synthesizer.load(HERE / "v20" / "trees.duosynth").sample(1000, seed=0)
+    charged = rows[rows["fee"] > 0]
+    assert 0.7 < len(charged) / len(rows) < 0.95
+    assert ((0.029 * charged["amount"] + 0.3 - charged["fee"]).abs() < 0.011).mean() > 0.95
+    assert rows["tip"].isna().any()
+    assert rows["total"].to_numpy() == pytest.approx(rows["bill"] + rows["tip"].fillna(0))

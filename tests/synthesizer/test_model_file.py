@@ -31,7 +31,7 @@ def members(path):
 
 def test_the_file_is_versioned_and_does_not_hold_the_seed(saved):
     index = members(saved)["model.json"]
-    assert json.loads(index)["data"]["format_version"] == 19
+    assert json.loads(index)["data"]["format_version"] == 20
     assert str(SEED).encode() not in index
 
 

@@ -11,7 +11,7 @@ from duosynth.engines.labelled import labelled_engine
 from duosynth.engines.registry import blueprint
 from duosynth.synthesizer.model import Description, Model
 
-FORMAT_VERSION = 19
+FORMAT_VERSION = 20
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
