@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from duosynth.recipe.model import Recipe
 
 _BIAS: Flags = {
-    "bias__group": flag(str, "--group", "The minority, as in 'age>50'.", "CONDITION"),
+    "bias__group": flag(str, "--group", 'The minority, as in "age>50".', "CONDITION"),
     "bias__variants": flag(list[int], "--variant", "Only this one; 0 is base. Repeatable.", "N"),
     "bias__minority_share": flag(float, "--minority-share", "In variant 1: 0.1.", "S"),
     "bias__balanced_share": flag(float, "--balanced-share", "In variants 2 to 5: 0.5.", "S"),

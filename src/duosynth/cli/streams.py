@@ -57,7 +57,10 @@ def _printing_error() -> OSError | None:
 
 @contextmanager
 def lenient_streams() -> Iterator[None]:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows can spell few names
+    # A pipe on Windows can spell few names. Elsewhere, a file name's odd bytes pass as they are.
+    if isinstance(sys.stdout, io.TextIOWrapper) and (
+        os.name == "nt" or sys.stdout.errors == "strict"
+    ):
         sys.stdout.reconfigure(errors="backslashreplace")
     # A stream that was closed from the start is None.
     out, err = (stream and _Lenient(stream) for stream in (sys.stdout, sys.stderr))

@@ -13,19 +13,20 @@ class _SharedLimit:
 
     def __init__(self) -> None:
         self._lock = threading.RLock()  # a dropped generator can let go at any moment
-        self._holders = 0
+        self._holders: set[object] = set()
         self._limits = ExitStack()
 
     @contextmanager
     def held(self) -> Iterator[None]:
+        holder = object()  # a count would go wrong if Ctrl-C came before it was raised
         try:
             with self._lock:
-                self._holders += 1
+                self._holders.add(holder)
                 self._limits.enter_context(limit_blas())
             yield
         finally:
             with self._lock:
-                self._holders -= 1
+                self._holders.discard(holder)
                 if not self._holders:
                     self._limits.close()
 

@@ -191,7 +191,8 @@ def _remove(folder: Path) -> None:
     with suppress(OSError):
         for entry in folder.rglob("*"):  # what was replaced may have been made read-only
             if not entry.is_symlink() and (_WINDOWS or entry.is_dir()):
-                entry.chmod(0o700)
+                with suppress(OSError):  # it may be another user's
+                    entry.chmod(0o700)
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         notify(f"Could not remove {folder}, which may hold unaudited rows. Delete it.")

@@ -161,7 +161,7 @@ def parse_condition(text: str, columns: Collection[str] = ()) -> Condition:
     if not readings:
         raise SettingError(
             f"{text!r} is not a condition. Write COL=VALUE, or use != < <= > >=, "
-            "as in 'age>50' (in quotes, in a shell)."
+            'as in "age>50" (in quotes, in a shell).'
         )
     named = [reading for reading in readings if reading[0] in columns]
     column, sign, value = named[-1] if named else readings[0]

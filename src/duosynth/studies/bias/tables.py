@@ -46,7 +46,7 @@ class Source:
         named = recipe.time or (table.periods.column if table.periods else None)
         if recipe.bias.group is None or named is None:
             raise SettingError(
-                "Name the minority and the time column, as in --group 'age>50' --time month."
+                'Name the minority and the time column, as in --group "age>50" --time month.'
             )
         group = read_condition(recipe.bias.group, table)
         time = find_column(named, table.columns, "--time")
