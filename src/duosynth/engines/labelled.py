@@ -73,7 +73,8 @@ class Single(LabelledEngine):
 
     def fit(self, table: Matrix, labels: Codes, context: FitContext) -> Self:
         (member,) = self.members
-        whole = Matrix(member.outer_fields, np.column_stack([table.values, labels]), table.owners)
+        values = np.column_stack([table.values, labels])
+        whole = replace(table, fields=member.outer_fields, values=values)
         findings = member.survey(whole, None, context)
         return self._fitted([(member, whole, replace(context, findings=findings))])
 

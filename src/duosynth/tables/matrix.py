@@ -37,6 +37,8 @@ class Matrix:
     """One row for each table row, one column for each field."""
     owners: Codes | None = None
     """Where a customer key repeats, a code for the person whom each row belongs to."""
+    personal: Mask | None = None
+    """Where the owners are people and not shops: all rows but those of accounts that many share."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -47,7 +49,8 @@ class Matrix:
 
     def take(self, rows: NDArray[Any]) -> Self:
         owners = None if self.owners is None else self.owners[rows]
-        return type(self)(self.fields, self.values[rows], owners)
+        personal = None if self.personal is None else self.personal[rows]
+        return type(self)(self.fields, self.values[rows], owners, personal)
 
 
 def unordered_fields(fields: tuple[Field, ...]) -> list[int]:

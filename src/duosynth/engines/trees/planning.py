@@ -11,16 +11,19 @@ _SMOOTH_VALUES = 200
 _SCREEN_ROWS = 4_000
 
 
-def choose_order(values: Floats, members: int) -> list[int]:
+def choose_order(values: Floats, members: int, details: list[int]) -> list[int]:
     """By distinct values, counted up to the point where a column is simply continuous.
 
     The later of two columns learns their relation. One with few values has few forks, each with
     many rows, so it learns more surely and goes late. In a class of few `members` it goes early,
     where its shares do not rest on weak models of the other columns.
+
+    A person's `details` go before the rest, whose relations to them every row can then teach.
     """
     most = min(_SMOOTH_VALUES, len(values) // 4 + 2)
     distinct = np.array([min(len(np.unique(column)), most) for column in values.T])
-    return np.argsort(distinct if members < SCANT_ROWS else -distinct, kind="stable").tolist()
+    order = np.argsort(distinct if members < SCANT_ROWS else -distinct, kind="stable").tolist()
+    return sorted(order, key=lambda column: column not in details)
 
 
 def choose_parents(

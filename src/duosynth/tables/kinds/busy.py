@@ -5,7 +5,7 @@ import pandas as pd
 
 from duosynth.core.errors import listed, notify
 from duosynth.tables.kinds.ranking import Person, is_somebody
-from duosynth.tables.kinds.traits import codes_of, own_details
+from duosynth.tables.kinds.traits import codes_of, fixed_by, is_detail, own_details
 from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import FREQUENT
 
@@ -15,17 +15,24 @@ _CLEARLY = 1.5  # times the limit, so that the busiest of ordinary people keep t
 _SHARED_ACCOUNT = 0.2  # of the training rows
 
 
-def surplus_rows(
+def personal_and_surplus_rows(
     features: pd.DataFrame, labels: Codes, person: Person, owners: Codes, rng: np.random.Generator
-) -> Mask:
-    """The rows to leave out, so that nobody with details of their own looms over a class."""
-    surplus = _beyond_peers(labels, owners, rng)
-    if not surplus.any():
-        return surplus
+) -> tuple[Mask | None, Mask]:
+    """As `Matrix.personal`; and the rows to leave out, so that no person looms over a class."""
+    looming = _beyond_peers(labels, owners, rng)
+    telling = codes_of(features[list(filter(is_detail, features))])
+    if not is_somebody(person[0], fixed_by(owners, telling)):
+        return None, np.zeros(len(labels), bool)
+    surplus = _of_people(looming, features, person, owners) if looming.any() else looming
+    return ~np.isin(owners, owners[looming & ~surplus]), surplus
+
+
+def _of_people(looming: Mask, features: pd.DataFrame, person: Person, owners: Codes) -> Mask:
+    """Those of the looming rows whose owner has details of their own."""
     details = own_details(owners, codes_of(features.drop(columns=person[0])))
-    if not (details and is_somebody(person[0], details)):
-        return np.zeros(len(labels), bool)
-    surplus &= ~_have_no_details(features[list(details)], owners)
+    if not details:
+        return np.zeros(len(owners), bool)
+    surplus = looming & ~_have_no_details(features[list(details)], owners)
     vast = surplus & (np.bincount(owners) > _SHARED_ACCOUNT * len(owners))[owners]
     surplus &= ~vast
     if vast.any():
