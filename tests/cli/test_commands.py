@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from helpers import mixed_table
+from rich.text import Text
 
 from duosynth import Synthesizer
 
@@ -42,6 +43,12 @@ def test_help_imports_no_heavy_library():
     imported = imported_by("-m", "duosynth", "--help")
     assert "typer" in imported
     assert not imported & HEAVY
+
+
+def test_help_asks_for_no_value_after_a_switch(cli):
+    words = Text.from_ansi(cli("release", "--help").stdout).plain.split()
+    after = [words[words.index(switch) + 1] for switch in ("--force", "--strict")]
+    assert after == ["Replace", "Treat"]
 
 
 def test_fit_then_sample_repeats_by_seed_and_says_that_it_is_unaudited(cli, real):

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 def command(
     recipe: "Recipe",
     data: Data,
-    as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", metavar="", help="Print JSON instead of tables.")
+    ] = False,
     write_recipe: Annotated[
         Path | None,
         Option(metavar="FILE", parser=user_path, help="Save what was found as a recipe to edit."),

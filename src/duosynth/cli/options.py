@@ -18,7 +18,8 @@ Data = Annotated[str, Argument(metavar="DATA", help="The real table: a file or a
 OutFolder = Annotated[
     Path, Option("--out", metavar="DIR", parser=user_path, help="The folder to write to.")
 ]
-Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
+# Without an empty metavar, help shows `--force <bool>`, as if a value had to follow.
+Force = Annotated[bool, Option("--force", metavar="", help="Replace an existing output.")]
 Checkpoints = Annotated[
     Path | None,
     Option(metavar="DIR", parser=user_path, help="Save GAN training here, and resume from it."),
@@ -31,6 +32,7 @@ def flag(
     kind: Any, name: str, text: str, metavar: str | None = None, *, panel: str | None = None
 ) -> Any:
     """An option that defaults to None, which leaves the recipe's value in force."""
+    metavar = "" if kind is bool else metavar
     option = Option(name, help=text, metavar=metavar, show_default=False, rich_help_panel=panel)
     return Annotated[kind | None, option]
 
@@ -43,7 +45,10 @@ TARGET: Flags = {
 }
 ENGINE: Flags = {
     "engine": flag(
-        str, "--engine", "trees (default), duo-gan, dw-gan, tgan, wtgan, ctgan, kde-shift or dp."
+        str,
+        "--engine",
+        "trees (default), duo-gan, dw-gan, tgan, wtgan, ctgan, kde-shift or dp.",
+        "NAME",
     ),
     "single": flag(bool, "--single", "Fit one model to the whole table, not one for each class."),
 }
