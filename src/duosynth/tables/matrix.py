@@ -38,7 +38,7 @@ class Matrix:
     owners: Codes | None = None
     """Where a customer key repeats, a code for the person whom each row belongs to."""
     personal: Mask | None = None
-    """Where the owners are people and not shops: all rows but those of accounts that many share."""
+    """Where the owners are people, not shops: all rows but those of very busy, unthinned keys."""
 
     def __len__(self) -> int:
         return len(self.values)

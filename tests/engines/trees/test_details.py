@@ -49,13 +49,38 @@ def test_many_rows_give_a_customer_away_far_less_than_a_shop():
     assert membership_auc(customers, made) > 0.66
 
 
-def test_a_busy_kind_of_customer_keeps_its_share_and_its_amounts():
-    real = purchases(1_500, 3, 0, firm_factor=8)
+@pytest.mark.parametrize("factor", [2, 8])
+def test_a_busy_kind_of_customer_keeps_its_share_and_its_amounts(factor):
+    real = purchases(1_500, 3, 0, firm_factor=factor)
     made = sample(real)
-    assert made["firm"].mean() == pytest.approx(real["firm"].mean(), abs=0.015)
-    assert real["firm"].mean() > 0.4
+    assert made["firm"].mean() == pytest.approx(real["firm"].mean(), rel=0.03)
     spent = np.log(made["amount"] / made["income"] * 500 / np.where(made["firm"], 10, 1))
     assert spent.abs().median() < 0.17  # 0.135 in real rows
+
+
+def test_a_guest_account_keeps_its_share_and_its_habits():
+    real = purchases(500, 20, 0)
+    guests = real.sample(2_000, random_state=0).assign(
+        customer_id="K1", amount=lambda d: d.amount * 9
+    )
+    made = sample(pd.concat([real, guests.drop(columns=DETAILS)], ignore_index=True))
+    blank = made[made["age"].isna()]
+    assert len(blank) == pytest.approx(len(guests), rel=0.05)
+    assert blank[DETAILS].isna().all(axis=None)
+    assert blank["amount"].median() == pytest.approx(guests["amount"].median(), rel=0.15)
+
+
+def test_a_few_bad_customers_keep_what_sets_them_apart():
+    def gap(rows):
+        return np.log(rows["savings"]).groupby(rows["bad"]).mean().diff().iloc[-1]
+
+    kept = []
+    for seed in range(4):
+        real = purchases(400, 15, seed)
+        risk = np.log(real["savings"]) + real["income"] % 10 / 4
+        real["bad"] = risk > risk.quantile(0.9)
+        kept.append(gap(Synthesizer(target="bad", seed=0).fit(real).sample(seed=0)) / gap(real))
+    assert np.mean(kept) == pytest.approx(1, abs=0.1)
 
 
 def test_details_keep_their_relations_when_each_person_has_hundreds_of_rows():

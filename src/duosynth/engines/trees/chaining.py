@@ -9,6 +9,7 @@ from duosynth.core.executor import run_tasks
 from duosynth.core.progress import collected
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import FitContext
+from duosynth.engines.trees.balance import groups_of
 from duosynth.engines.trees.bans import states_of
 from duosynth.engines.trees.cells import Bytes, Shared, encode_rows, learn_cells
 from duosynth.engines.trees.chain import Chain, features_of
@@ -24,6 +25,7 @@ from duosynth.engines.trees.settings import TreesSettings
 from duosynth.tables.matrix import Field, Floats, Matrix, unordered_fields
 
 _TRUING_ROWS = 4_096
+_BANDS = 8
 _REFIT_FROM_ROWS = 1_000
 _REFIT_UP_TO_CELLS = 600_000
 
@@ -40,8 +42,9 @@ class ChainFitter:
         self._cells = learn_cells(replace(table, owners=self._owners), lesson.weights, shared)
         self._codes = encode_rows(self._cells, self._values)
         self._unordered = np.isin(range(len(table.fields)), unordered_fields(table.fields))
-        self._whole = Roll(slice(None), self._weights, own)
-        self._people = People(self._whole, self._owners, table.personal, stream(seed, "people"))
+        self._whole = Roll(slice(None), self._weights, self._owners, own)
+        self._member = np.pad(lesson.member, (0, len(table) - own))
+        self._people = People(self._whole, table.personal, stream(seed, "people"))
         details = self._people.details(self._codes)
         self._order = choose_order(self._values[:own], lesson.members, details)
         self._parents = choose_parents(
@@ -54,7 +57,7 @@ class ChainFitter:
         self._rolls = self._choose_rolls()
 
     def fit(self, settings: TreesSettings, context: FitContext) -> Chain:
-        fitted = run_tasks(fit_link, self._tasks_last_first(settings))
+        fitted = run_tasks(fit_link, self._tasks_last_first(self._effort(settings)))
         links = collected(f"Fitting {context.name}", fitted, len(self._order))[::-1]
         chain = Chain(self._table.fields, self._order, self._parents, links)
         # A larger class drifts too little for a trial batch to measure.
@@ -74,8 +77,10 @@ class ChainFitter:
         rolls = [self._whole] * len(self._order)
         if details := self._people.details(self._codes):  # a segment may be one too
             seen = self._order[: max(map(self._order.index, details)) + 1]
-            codes = features_of(self._codes, self._echoed, seen)
-            people = self._people.roll(codes, np.flatnonzero(self._unordered[seen]).tolist())
+            cells = features_of(self._codes, self._echoed, seen)
+            bands = [groups_of(self._cells[at], self._codes[at], _BANDS) for at in seen]
+            # Members must keep their share beside lent rows, or their marks would fade.
+            people = self._people.roll(np.vstack([cells, *bands, self._member]))
             for column in details:
                 rolls[column] = people
         return rolls
@@ -112,17 +117,17 @@ class ChainFitter:
         self._order = [column, *self._order]
         self._parents = [[], *([column, *parents] for parents in self._parents)]
 
-    def _effort(self, settings: TreesSettings, roll: Roll) -> Effort:
+    def _effort(self, settings: TreesSettings) -> Effort:
         # Segments are small groups of people, which a split must do more to earn.
         segmented = len(self._order) > len(self._table.fields)
         # Refitted, a small class would leak more, and a large table take long for little.
-        rows, cells = roll.weights[: roll.own].sum(), roll.own * len(self._codes)
+        rows, cells = self._weights[: self._own].sum(), self._own * len(self._codes)
         refit = rows >= _REFIT_FROM_ROWS and cells <= _REFIT_UP_TO_CELLS
         least_gain = max(self._least_gain, 4 if segmented else 1)
         tight = min(self._members, self._head_count) >= SCANT_ROWS
         return Effort(settings, least_gain, refit=bool(refit), tight=tight)
 
-    def _tasks_last_first(self, settings: TreesSettings) -> Iterator[LinkTask]:
+    def _tasks_last_first(self, effort: Effort) -> Iterator[LinkTask]:
         """The last columns take longest; starting with them keeps every core busy to the end."""
         columns = zip(self._cells, self._codes[:, : self._own], self._unordered, strict=True)
         bases = [basis(cells, codes, unordered=unordered) for cells, codes, unordered in columns]
@@ -139,8 +144,8 @@ class ChainFitter:
                 states=[states[parent] for parent in parents],
                 ordered=not self._unordered[column],
                 weights=roll.weights,
-                owners=self._owners[roll.rows],
+                owners=roll.owners,
                 own=roll.own,
-                effort=self._effort(settings, roll),
+                effort=effort,
                 seed=derive(self._seed, "column", column),
             )

@@ -31,14 +31,18 @@ class Lesson:
     table: Matrix
     weights: Floats
     """Of the first rows, which are the class's own or lent to it. The rest are mentors."""
-    members: int
-    """How many rows are its own."""
+    member: Mask
+    """Which of those are its own."""
     least_gain: float = 1
     """Of a split, as a chi-square."""
 
     @classmethod
     def unaided(cls, table: Matrix) -> Self:
-        return cls(table, np.ones(len(table)), len(table))
+        return cls(table, np.ones(len(table)), np.ones(len(table), bool))
+
+    @property
+    def members(self) -> int:
+        return int(self.member.sum())
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ def _loans(
 def _lesson(table: Matrix, member: Mask, loan: Loan, most: int, rng: np.random.Generator) -> Lesson:
     others = np.setdiff1d(np.flatnonzero(~member), loan.rows, assume_unique=True)
     rows = np.append(loan.rows, np.sort(rng.permutation(others)[:most]))
-    return Lesson(table.take(rows), loan.weights, int(member[loan.rows].sum()))
+    return Lesson(table.take(rows), loan.weights, member[loan.rows])
 
 
 def _wary(lesson: Lesson) -> Lesson:
