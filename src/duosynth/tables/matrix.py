@@ -37,8 +37,10 @@ class Matrix:
     """One row for each table row, one column for each field."""
     owners: Codes | None = None
     """Where a customer key repeats, a code for the person whom each row belongs to."""
-    personal: Mask | None = None
-    """Where the owners are people, not shops: all rows but those of very busy, unthinned keys."""
+    personal: bool = False
+    """Whether the owners are known to be people, and not shops."""
+    shared: Mask | None = None
+    """The rows of very busy owners that keep their share, as a large shop or guests do."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -47,10 +49,20 @@ class Matrix:
         """Whose row each is. Without a key that repeats, every row is another person's."""
         return np.arange(len(self)) if self.owners is None else self.owners
 
+    def units(self) -> Codes:
+        """What to hold out whole: a person, or one of the `shared` rows.
+
+        Held out whole, a large shop would be unknown to every model that is tested on it.
+        """
+        people = self.people()
+        if self.shared is None:
+            return people
+        return np.where(self.shared, people.max() + 1 + np.arange(len(self)), people)
+
     def take(self, rows: NDArray[Any]) -> Self:
         owners = None if self.owners is None else self.owners[rows]
-        personal = None if self.personal is None else self.personal[rows]
-        return type(self)(self.fields, self.values[rows], owners, personal)
+        shared = None if self.shared is None else self.shared[rows]
+        return type(self)(self.fields, self.values[rows], owners, self.personal, shared)
 
 
 def unordered_fields(fields: tuple[Field, ...]) -> list[int]:

@@ -11,16 +11,17 @@ from sklearn.metrics import roc_auc_score
 from duosynth import Synthesizer
 
 DETAILS = ["age", "income", "savings", "tenure"]
+SHOPS = dict(zip(["customer_id", *DETAILS], ["merchant_id", *"abcd"], strict=True))
 
 
-def purchases(people, usual_rows, seed, firm_factor=1, key="customer_id"):
+def purchases(people, usual_rows, seed, firm_factor=1):
     rng = np.random.default_rng(seed)
     age, firm = rng.integers(18, 80, people), np.arange(people) % 10 == 0
     income = np.exp(9 + age / 40 + rng.normal(0, 0.3, people)).round()
     savings = (income * rng.lognormal(0, 0.4, people)).round()
     tenure = ((age - 17) * rng.random(people)).round(1)
     rows = pd.DataFrame(dict(zip(DETAILS, (age, income, savings, tenure), strict=True)))
-    rows = rows.assign(firm=firm, **{key: [f"K{100_000 + 37 * n}" for n in range(people)]})
+    rows = rows.assign(firm=firm, customer_id=[f"K{100_000 + 37 * n}" for n in range(people)])
     counts = rng.geometric(1 / usual_rows, people) * np.where(firm, firm_factor, 1)
     rows = rows.loc[rows.index.repeat(counts)].reset_index(drop=True)
     amount = rows["income"] / 500 * np.where(rows["firm"], 10, 1) * rng.lognormal(0, 0.2, len(rows))
@@ -42,9 +43,8 @@ def membership_auc(members, made):
 
 
 def test_many_rows_give_a_customer_away_far_less_than_a_shop():
-    customers, shops = (purchases(500, 20, 0, key=key) for key in ("customer_id", "merchant_id"))
-    shops = shops.rename(columns=dict(zip(DETAILS, "abcd", strict=True)))
-    made = sample(shops).rename(columns=dict(zip("abcd", DETAILS, strict=True)))
+    customers = purchases(500, 20, 0)
+    made = sample(customers.rename(columns=SHOPS)).set_axis(customers.columns, axis=1)
     assert membership_auc(customers, sample(customers)) < 0.62
     assert membership_auc(customers, made) > 0.66
 
@@ -68,6 +68,19 @@ def test_a_guest_account_keeps_its_share_and_its_habits():
     assert len(blank) == pytest.approx(len(guests), rel=0.05)
     assert blank[DETAILS].isna().all(axis=None)
     assert blank["amount"].median() == pytest.approx(guests["amount"].median(), rel=0.15)
+
+
+@pytest.mark.parametrize("names", [{}, SHOPS])
+def test_guests_or_a_large_shop_with_many_frauds_are_still_mostly_honest(names):
+    real = purchases(500, 30, 0)
+    guests = real.sample(1_000, random_state=0).drop(columns=DETAILS).assign(customer_id="K1")
+    real = pd.concat([real, guests], ignore_index=True)
+    chance = np.where(real["age"].isna(), 0.15, 0.01)
+    real["fraud"] = np.random.default_rng(0).random(len(real)) < chance
+    made = Synthesizer(target="fraud", seed=0).fit(real.rename(columns=names)).sample(seed=0)
+    assert made["fraud"][made[names.get("age", "age")].isna()].mean() == pytest.approx(
+        0.15, abs=0.04
+    )
 
 
 def test_a_few_bad_customers_keep_what_sets_them_apart():

@@ -44,7 +44,7 @@ class ChainFitter:
         self._unordered = np.isin(range(len(table.fields)), unordered_fields(table.fields))
         self._whole = Roll(slice(None), self._weights, self._owners, own)
         self._member = np.pad(lesson.member, (0, len(table) - own))
-        self._people = People(self._whole, table.personal, stream(seed, "people"))
+        self._people = People(self._whole, table, stream(seed, "people"))
         details = self._people.details(self._codes)
         self._order = choose_order(self._values[:own], lesson.members, details)
         self._parents = choose_parents(

@@ -85,7 +85,7 @@ def fit_classifier(
     codes, unordered = encode_rows(cells, table.values), unordered_fields(table.fields)
     start = float(np.log(member.sum() / (~member).sum()))
     question = Question(np.arange(len(rows)), member, start * ones, ones)
-    helds, firsts = _folds(owners, rng), member & first_holdings(member * 1.0, owners)
+    helds, firsts = _folds(table.units(), rng), member & first_holdings(member * 1.0, owners)
     tasks = list(zip(helds, rng.spawn(len(helds)), strict=True))
     if firsts.sum() < PEOPLE_TO_STAND_ALONE:
         # A blunt classifier, since a sharp one would leave them no rows to hide among.

@@ -11,7 +11,7 @@ import pandas as pd
 from duosynth.engines.trees.activity import person_weights
 from duosynth.engines.trees.boosting import Rows
 from duosynth.engines.trees.cells import Bytes
-from duosynth.tables.matrix import Codes, Floats, Mask
+from duosynth.tables.matrix import Codes, Floats, Matrix
 from duosynth.tables.protection import CROWD
 
 _LEAST_ROWS_EACH = 1.5  # of a usual row's person
@@ -32,12 +32,14 @@ class Roll:
 
 
 class People:
-    """Whose a lesson's rows are. `whole` has them all, and `personal` is as in a `Matrix`."""
+    """Whose a lesson's rows are. `whole` has them all."""
 
-    def __init__(self, whole: Roll, personal: Mask | None, rng: np.random.Generator) -> None:
+    def __init__(self, whole: Roll, table: Matrix, rng: np.random.Generator) -> None:
         self._weights, self._owners, self._own = whole.weights, whole.owners, whole.own
-        self._personal = np.zeros(len(whole.owners), bool) if personal is None else personal
-        self._rng = rng
+        self._personal = np.full(len(table), table.personal)
+        if table.shared is not None:
+            self._personal &= ~table.shared
+        self._units, self._rng = table.units(), rng
         self._trios = self._draw_trios(np.flatnonzero(self._personal[: whole.own]))
 
     def _draw_trios(self, rows: Rows) -> Rows:
@@ -62,9 +64,7 @@ class People:
         own, mentors = np.split(np.arange(len(self._owners)), [self._own])
         parts = [self._part(rows, groups) for rows in (own, mentors)]
         rows, weights = map(np.concatenate, zip(*parts, strict=True))
-        # As one owner, a shared account is never both fitted and held out, so is not learned.
-        apart = self._owners.max() + 1 + np.arange(len(rows))
-        owners = np.where(self._personal[rows], self._owners[rows], apart)
+        owners = np.unique(self._units[rows], return_inverse=True)[1]
         return Roll(rows, weights, owners, own=len(parts[0][0]))
 
     def _part(self, rows: Rows, groups: Bytes) -> tuple[Rows, Floats]:

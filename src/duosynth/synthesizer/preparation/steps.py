@@ -19,7 +19,7 @@ from duosynth.tables.classes import Classes
 from duosynth.tables.conditions import parse_condition
 from duosynth.tables.io.api import find_column
 from duosynth.tables.io.names import folded
-from duosynth.tables.kinds.busy import personal_and_surplus_rows
+from duosynth.tables.kinds.busy import judge_busyness
 from duosynth.tables.kinds.detect import without_columns
 from duosynth.tables.kinds.owners import find_owners
 from duosynth.tables.matrix import Codes, Matrix
@@ -66,10 +66,10 @@ def prepare(
         notify_of_heaps(matrix, noisy, schema.sources())
         matrix = noisy
     if matrix.owners is not None:
-        personal, surplus = personal_and_surplus_rows(
+        personal, shared, surplus = judge_busyness(
             features, labels, schema.owner, matrix.owners, stream(seed, "busy")
         )
-        matrix = replace(matrix, personal=personal)
+        matrix = replace(matrix, personal=personal, shared=shared)
         if surplus.any():
             matrix, labels = matrix.take(np.flatnonzero(~surplus)), labels[~surplus]
     if options.undersample:

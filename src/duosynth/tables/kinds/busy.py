@@ -1,5 +1,7 @@
 """People with so many rows that their details would stand out as a cluster in any sample."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -15,16 +17,25 @@ _CLEARLY = 1.5  # times the limit, so that the busiest of ordinary people keep t
 _SHARED_ACCOUNT = 0.2  # of the training rows
 
 
-def personal_and_surplus_rows(
+class Busyness(NamedTuple):
+    """The first two are as in a `Matrix`."""
+
+    personal: bool
+    shared: Mask | None
+    surplus: Mask
+    """The rows to leave out, so that nobody with details of their own looms over a class."""
+
+
+def judge_busyness(
     features: pd.DataFrame, labels: Codes, person: Person, owners: Codes, rng: np.random.Generator
-) -> tuple[Mask | None, Mask]:
-    """As `Matrix.personal`; and the rows to leave out, so that no person looms over a class."""
-    looming = _beyond_peers(labels, owners, rng)
+) -> Busyness:
     telling = codes_of(features[list(filter(is_detail, features))])
-    if not is_somebody(person[0], fixed_by(owners, telling)):
-        return None, np.zeros(len(labels), bool)
-    surplus = _of_people(looming, features, person, owners) if looming.any() else looming
-    return ~np.isin(owners, owners[looming & ~surplus]), surplus
+    personal = is_somebody(person[0], fixed_by(owners, telling))
+    looming, surplus = _beyond_peers(labels, owners, rng), np.zeros(len(labels), bool)
+    if personal and looming.any():
+        surplus = _of_people(looming, features, person, owners)
+    spared = owners[looming & ~surplus]
+    return Busyness(personal, np.isin(owners, spared) if len(spared) else None, surplus)
 
 
 def _of_people(looming: Mask, features: pd.DataFrame, person: Person, owners: Codes) -> Mask:
