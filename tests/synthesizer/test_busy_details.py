@@ -44,6 +44,13 @@ def test_a_busy_customers_home_is_hardly_more_crowded_than_others():
     assert made["fraud"].value_counts().equals(real["fraud"].value_counts())
 
 
+def test_the_zeros_of_a_one_hot_detail_do_not_make_a_customer_a_guest():
+    real = visits(300)
+    jobs = pd.get_dummies(pd.factorize(real["customer_id"])[0] % 12, prefix="job", dtype=int)
+    with pytest.warns(DuosynthWarning, match="busiest values"):
+        assert near_home(sample(real.join(jobs))) < 0.02
+
+
 def test_a_busy_shop_keeps_its_share():
     assert near_home(quiet_sample(visits(300, key="merchant_id"))) > 0.035
 

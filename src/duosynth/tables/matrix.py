@@ -40,7 +40,7 @@ class Matrix:
     personal: bool = False
     """Whether the owners are known to be people, and not shops."""
     shared: Mask | None = None
-    """The rows of very busy owners that keep their share, as a large shop or guests do."""
+    """The rows of busy owners that keep their share, as a large shop or guests do."""
 
     def __len__(self) -> int:
         return len(self.values)

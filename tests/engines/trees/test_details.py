@@ -70,6 +70,22 @@ def test_a_guest_account_keeps_its_share_and_its_habits():
     assert blank["amount"].median() == pytest.approx(guests["amount"].median(), rel=0.15)
 
 
+@pytest.mark.parametrize("accounts", [1, 3])
+def test_guest_accounts_no_busier_than_some_customers_keep_their_frauds_and_their_blanks(accounts):
+    def guests_by_class(rows):
+        return rows[DETAILS].isna().all(axis=1).groupby(rows["fraud"]).sum().tolist()
+
+    real = purchases(500, 60, 0)
+    guests = real.sample(200 * accounts, random_state=0).drop(columns=DETAILS)
+    guests["customer_id"] = [f"K{n % accounts}" for n in range(len(guests))]
+    real = pd.concat([real, guests], ignore_index=True)
+    chance = np.where(real["age"].isna(), 0.14, 0.004)
+    real["fraud"] = np.random.default_rng(0).random(len(real)) < chance
+    made = Synthesizer(target="fraud", seed=0).fit(real).sample(seed=0)
+    assert guests_by_class(made) == pytest.approx(guests_by_class(real), rel=0.3)
+    assert made[DETAILS].isna().sum(axis=1).isin([0, len(DETAILS)]).all()
+
+
 @pytest.mark.parametrize("names", [{}, SHOPS])
 def test_guests_or_a_large_shop_with_many_frauds_are_still_mostly_honest(names):
     real = purchases(500, 30, 0)

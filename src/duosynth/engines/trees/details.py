@@ -12,12 +12,13 @@ from duosynth.engines.trees.activity import person_weights
 from duosynth.engines.trees.boosting import Rows
 from duosynth.engines.trees.cells import Bytes
 from duosynth.tables.matrix import Codes, Floats, Matrix
-from duosynth.tables.protection import CROWD
+from duosynth.tables.protection import CROWD, FREQUENT
 
 _LEAST_ROWS_EACH = 1.5  # of a usual row's person
 _MOST_CHANGE = 0.5  # between two of a person's rows, beside that between any two
 _MOST_COMPARED = 20_000
 _ROWS_EACH = 8  # enough for a detail that sometimes changes; lighter rows would round to nothing
+_LEAST_STAND_INS = 2 * FREQUENT  # enough for bans to find that guests' blanks go together
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,16 @@ class People:
         merged, mass = self._merged(personal, groups)
         people = np.unique(self._owners[merged], return_inverse=True)[1]
         even = person_weights(groups[:, merged], people, mass, self._weights[rows].max())
-        # An account that many share keeps its share, as so many people of weight 1.
-        shared = shared[np.argsort(self._owners[shared], kind="stable")]
-        worth = self._weights[shared].cumsum() * even.sum() / mass.sum()
-        steps = np.diff(worth.round(), prepend=0)
-        return np.append(merged, shared[steps > 0]), np.append(even, steps[steps > 0])
+        stand_ins, weights = self._stand_ins(shared, even.sum() / mass.sum())
+        return np.append(merged, stand_ins), np.append(even, weights)
+
+    def _stand_ins(self, rows: Rows, scale: float) -> tuple[Rows, Floats]:
+        """Some rows of accounts that many share, which keep their share as so many people."""
+        rows = rows[np.argsort(self._owners[rows], kind="stable")]
+        worth = self._weights[rows].cumsum() * scale
+        each = min(1.0, worth.max(initial=0) / _LEAST_STAND_INS) or 1.0
+        steps = np.diff((worth / each).round(), prepend=0)
+        return rows[steps > 0], steps[steps > 0] * each
 
     def _merged(self, rows: Rows, groups: Bytes) -> tuple[Rows, Floats]:
         """A few of each person's rows, no two alike, with the weight of all that they stand for."""

@@ -9,7 +9,7 @@ from duosynth.core.errors import listed, notify
 from duosynth.tables.kinds.ranking import Person, is_somebody
 from duosynth.tables.kinds.traits import codes_of, fixed_by, is_detail, own_details
 from duosynth.tables.matrix import Codes, Mask
-from duosynth.tables.protection import FREQUENT
+from duosynth.tables.protection import CROWD, FREQUENT
 
 _OVER_PEERS = 2  # times the rows of the last of the FREQUENT busiest people
 _UNSEEN_SHARE = 0.001  # of a class
@@ -31,21 +31,22 @@ def judge_busyness(
 ) -> Busyness:
     telling = codes_of(features[list(filter(is_detail, features))])
     personal = is_somebody(person[0], fixed_by(owners, telling))
-    looming, surplus = _beyond_peers(labels, owners, rng), np.zeros(len(labels), bool)
-    if personal and looming.any():
-        surplus = _of_people(looming, features, person, owners)
-    spared = owners[looming & ~surplus]
+    looming = _beyond_peers(labels, owners, rng)
+    surplus = guests = np.zeros(len(labels), bool)
+    busiest = _among_busiest(labels, owners)
+    if personal and (looming | busiest).any():
+        details = own_details(owners, codes_of(features.drop(columns=person[0])))
+        if details:
+            bare = _have_few_details(features[list(details)], owners)
+            surplus, guests = _of_people(looming & ~bare, details, person, owners), busiest & bare
+    spared = owners[looming & ~surplus | guests]
     return Busyness(personal, np.isin(owners, spared) if len(spared) else None, surplus)
 
 
-def _of_people(looming: Mask, features: pd.DataFrame, person: Person, owners: Codes) -> Mask:
-    """Those of the looming rows whose owner has details of their own."""
-    details = own_details(owners, codes_of(features.drop(columns=person[0])))
-    if not details:
-        return np.zeros(len(owners), bool)
-    surplus = looming & ~_have_no_details(features[list(details)], owners)
+def _of_people(surplus: Mask, details: tuple[str, ...], person: Person, owners: Codes) -> Mask:
+    """Those of the rows whose owner is not too busy to be one person."""
     vast = surplus & (np.bincount(owners) > _SHARED_ACCOUNT * len(owners))[owners]
-    surplus &= ~vast
+    surplus = surplus & ~vast
     if vast.any():
         notify(
             f"One value of {person[0]!r} has over {_SHARED_ACCOUNT:.0%} of the rows, and is taken "
@@ -66,15 +67,33 @@ def _beyond_peers(labels: Codes, owners: Codes, rng: np.random.Generator) -> Mas
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)
         counts = np.bincount(owners[rows])
-        peers = np.sort(counts[counts > 0])[-FREQUENT:].min()
-        most = max(FREQUENT, _OVER_PEERS * peers, _UNSEEN_SHARE * len(rows))
+        most = max(FREQUENT, _OVER_PEERS * _peers(counts), _UNSEEN_SHARE * len(rows))
         rows = rng.permutation(rows[counts[owners[rows]] > _CLEARLY * most])
         surplus[rows] = pd.Series(rows).groupby(owners[rows]).cumcount() >= most
     return surplus
 
 
-def _have_no_details(details: pd.DataFrame, owners: Codes) -> Mask:
-    """The rows of a key whose details are mostly blank or zero, as those of guests are."""
+def _among_busiest(labels: Codes, owners: Codes) -> Mask:
+    """The rows of the few owners who would lose most of some class if counted as one person."""
+    busiest = np.zeros(len(labels), bool)
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        counts = np.bincount(owners[rows])
+        busiest[rows] = counts[owners[rows]] >= max(CROWD, _peers(counts) + 1)
+    return busiest
+
+
+def _peers(counts: Codes) -> int:
+    """The rows of the last of the FREQUENT busiest owners."""
+    return int(np.sort(counts[counts > 0])[-FREQUENT:].min())
+
+
+def _have_few_details(details: pd.DataFrame, owners: Codes) -> Mask:
+    """The rows of a key with under half of a usual person's details, as that of guests has.
+
+    A zero counts as a blank, so everyone lacks most of a one-hot coded detail.
+    """
     zeros = details.select_dtypes("number").eq(0).sum(axis=1).to_numpy(float)
-    empty = (details.isna().sum(axis=1).to_numpy() + zeros) / details.shape[1]
-    return (np.bincount(owners, empty) > np.bincount(owners) / 2)[owners]
+    filled = details.notna().sum(axis=1).to_numpy() - zeros
+    each = np.bincount(owners, filled) / np.bincount(owners).clip(1)
+    return (each < np.median(each[each > 0]) / 2)[owners]
