@@ -60,6 +60,21 @@ def test_guests_without_details_keep_their_share():
     assert made["lat"].isna().mean() == pytest.approx(0.075, abs=0.02)
 
 
+def test_guests_are_known_whatever_their_flags_say():
+    real = visits(300, {})
+    who = pd.factorize(real["customer_id"])[0]
+    real = real.assign(**{f"flag_{bit}": who >> bit & 1 == 1 for bit in range(5)})
+    assert quiet_sample(real)["lat"].isna().mean() == pytest.approx(0.075, abs=0.02)
+
+
+def test_a_customer_with_a_home_but_few_other_details_is_no_guest():
+    real = visits(300)
+    thin_file = pd.factorize(real["customer_id"])[0] % 7 == 0
+    scores = {f"score_{n}": (real["turnover"] * n % 997).mask(thin_file) for n in range(2, 8)}
+    with pytest.warns(DuosynthWarning, match="busiest values"):
+        assert near_home(sample(real.assign(**scores))) < 0.02
+
+
 def test_a_vast_account_keeps_its_share_with_a_warning():
     with pytest.warns(DuosynthWarning, match="an account that many share"):
         assert near_home(sample(visits(1200))) > 0.25

@@ -15,6 +15,7 @@ _OVER_PEERS = 2  # times the rows of the last of the FREQUENT busiest people
 _UNSEEN_SHARE = 0.001  # of a class
 _CLEARLY = 1.5  # times the limit, so that the busiest of ordinary people keep their rows
 _SHARED_ACCOUNT = 0.2  # of the training rows
+_USUALLY_FILLED = 0.25  # of the rows
 
 
 class Busyness(NamedTuple):
@@ -37,7 +38,7 @@ def judge_busyness(
     if personal and (looming | busiest).any():
         details = own_details(owners, codes_of(features.drop(columns=person[0])))
         if details:
-            bare = _have_few_details(features[list(details)], owners)
+            bare = _have_no_details(features[list(details)], owners)
             surplus, guests = _of_people(looming & ~bare, details, person, owners), busiest & bare
     spared = owners[looming & ~surplus | guests]
     return Busyness(personal, np.isin(owners, spared) if len(spared) else None, surplus)
@@ -88,12 +89,12 @@ def _peers(counts: Codes) -> int:
     return int(np.sort(counts[counts > 0])[-FREQUENT:].min())
 
 
-def _have_few_details(details: pd.DataFrame, owners: Codes) -> Mask:
-    """The rows of a key with under half of a usual person's details, as that of guests has.
-
-    A zero counts as a blank, so everyone lacks most of a one-hot coded detail.
-    """
-    zeros = details.select_dtypes("number").eq(0).sum(axis=1).to_numpy(float)
-    filled = details.notna().sum(axis=1).to_numpy() - zeros
-    each = np.bincount(owners, filled) / np.bincount(owners).clip(1)
-    return (each < np.median(each[each > 0]) / 2)[owners]
+def _have_no_details(details: pd.DataFrame, owners: Codes) -> Mask:
+    """The rows of a key with no detail that could single a person out, as that of guests has."""
+    filled = details.notna()
+    numbers = details.select_dtypes(["number", "bool"], exclude="timedelta")
+    filled[numbers.columns] &= numbers.astype(float).ne(0)
+    # Guests have flags and a region too, and few people have a capital gain.
+    telling = (details.nunique() > FREQUENT) & (filled.mean() >= _USUALLY_FILLED)
+    told = filled.loc[:, telling if telling.any() else slice(None)].any(axis=1).to_numpy(float)
+    return (np.bincount(owners, told) < np.bincount(owners) / 2)[owners]
