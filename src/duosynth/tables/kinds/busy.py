@@ -32,9 +32,8 @@ def judge_busyness(
 ) -> Busyness:
     telling = codes_of(features[list(filter(is_detail, features))])
     personal = is_somebody(person[0], fixed_by(owners, telling))
-    looming = _beyond_peers(labels, owners, rng)
+    looming, busiest = _beyond_peers(labels, owners, rng)
     surplus = guests = np.zeros(len(labels), bool)
-    busiest = _among_busiest(labels, owners)
     if personal and (looming | busiest).any():
         details = own_details(owners, codes_of(features.drop(columns=person[0])))
         if details:
@@ -63,30 +62,18 @@ def _of_people(surplus: Mask, details: tuple[str, ...], person: Person, owners: 
     return surplus
 
 
-def _beyond_peers(labels: Codes, owners: Codes, rng: np.random.Generator) -> Mask:
-    surplus = np.zeros(len(labels), bool)
+def _beyond_peers(labels: Codes, owners: Codes, rng: np.random.Generator) -> tuple[Mask, Mask]:
+    """The rows over a class's limit, and all rows of its few busiest owners."""
+    looming, busiest = np.zeros((2, len(labels)), bool)
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)
         counts = np.bincount(owners[rows])
-        most = max(FREQUENT, _OVER_PEERS * _peers(counts), _UNSEEN_SHARE * len(rows))
-        rows = rng.permutation(rows[counts[owners[rows]] > _CLEARLY * most])
-        surplus[rows] = pd.Series(rows).groupby(owners[rows]).cumcount() >= most
-    return surplus
-
-
-def _among_busiest(labels: Codes, owners: Codes) -> Mask:
-    """The rows of the few owners who would lose most of some class if counted as one person."""
-    busiest = np.zeros(len(labels), bool)
-    for label in np.unique(labels):
-        rows = np.flatnonzero(labels == label)
-        counts = np.bincount(owners[rows])
-        busiest[rows] = counts[owners[rows]] >= max(CROWD, _peers(counts) + 1)
-    return busiest
-
-
-def _peers(counts: Codes) -> int:
-    """The rows of the last of the FREQUENT busiest owners."""
-    return int(np.sort(counts[counts > 0])[-FREQUENT:].min())
+        peers, theirs = np.sort(counts[counts > 0])[-FREQUENT:].min(), counts[owners[rows]]
+        busiest[rows] = theirs >= max(CROWD, peers + 1)
+        most = max(FREQUENT, _OVER_PEERS * peers, _UNSEEN_SHARE * len(rows))
+        rows = rng.permutation(rows[theirs > _CLEARLY * most])
+        looming[rows] = pd.Series(rows).groupby(owners[rows]).cumcount() >= most
+    return looming, busiest
 
 
 def _have_no_details(details: pd.DataFrame, owners: Codes) -> Mask:
