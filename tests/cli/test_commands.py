@@ -47,8 +47,8 @@ def test_help_imports_no_heavy_library():
 
 def test_help_asks_for_no_value_after_a_switch(cli):
     words = Text.from_ansi(cli("release", "--help").stdout).plain.split()
-    after = [words[words.index(switch) + 1] for switch in ("--force", "--strict")]
-    assert after == ["Replace", "Treat"]
+    after = [words[words.index(switch) + 1] for switch in ("--force", "--strict", "--help")]
+    assert after == ["Replace", "Treat", "Show"]
 
 
 def test_fit_then_sample_repeats_by_seed_and_says_that_it_is_unaudited(cli, real):

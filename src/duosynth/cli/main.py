@@ -5,9 +5,10 @@ import gc
 import signal
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from duosynth.cli.console import console_output
 from duosynth.cli.streams import require_printed
@@ -28,9 +29,28 @@ _COMMANDS = (
     "simulate",
 )
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class _BareHelp:
+    """Typer would list `--help <bool>`, as if a value had to follow."""
+
+    def get_help_option(self, context: Any) -> Any:
+        option = super().get_help_option(context)  # type: ignore[misc]
+        option.metavar = ""
+        return option
+
+
+class _Group(_BareHelp, TyperGroup): ...
+
+
+class _Command(_BareHelp, TyperCommand): ...
+
+
+app = typer.Typer(
+    cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 for _name in _COMMANDS:
-    app.command(_name.replace("_", "-"))(import_module(f"duosynth.cli.{_name}").command)
+    _module = import_module(f"duosynth.cli.{_name}")
+    app.command(_name.replace("_", "-"), cls=_Command)(_module.command)
 
 
 def _show_version(asked: bool) -> None:
