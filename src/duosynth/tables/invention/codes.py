@@ -35,7 +35,13 @@ class Counter(Record):
 
     @classmethod
     def learn(
-        cls, real: pd.Series, rng: np.random.Generator, *, integers: bool, within: range | None
+        cls,
+        real: pd.Series,
+        need: int,
+        rng: np.random.Generator,
+        *,
+        integers: bool,
+        within: range | None,
     ) -> Self | None:
         prefix, suffix = ("", "") if integers else _affixes(real)
         digits = real.str.slice(len(prefix), -len(suffix) or None)
@@ -56,8 +62,13 @@ class Counter(Record):
             width=int(padded.mode().iloc[0]) if len(padded) else 0,
             beyond=beyond,
             low=low,
-            serials=Serials.avoiding(taken, size, len(numbers), rng),
+            serials=Serials.avoiding(taken, size, need, rng),
         )
+
+    @property
+    def room(self) -> int:
+        """How many of its first values lie among the real ones."""
+        return self.serials.capacity if self.serials else 0
 
     def render(self, index: Codes, seed: int) -> list[str]:
         if self.serials is None:
@@ -84,7 +95,9 @@ class Shapes(Record):
         return self
 
     @classmethod
-    def learn(cls, real: pd.Series, rng: np.random.Generator, check: Check | None = None) -> Self:
+    def learn(
+        cls, real: pd.Series, need: int, rng: np.random.Generator, check: Check | None = None
+    ) -> Self:
         usable = real[real.str.len().between(1, MAX_LENGTH)]
         outlines = _outlines(usable)
         counts = outlines.value_counts().iloc[:_MAX_PATTERNS]
@@ -95,14 +108,15 @@ class Shapes(Record):
             return cls.anonymous(real, rng)
         sample = usable.iloc[:: len(usable) // _SAMPLE + 1]
         shares = (counts / counts.sum()).tolist()
-        weights = tuple(max(round(share * _CYCLE), 1) for share in shares)
+        # A round of the weights takes that many codes of each shape, so it must not outrun them.
+        weights = tuple(max(round(share * min(_CYCLE, need)), 1) for share in shares)
         for wide, extra in [(False, 0), *((True, extra) for extra in range(12))]:
             patterns = []
             for alike, share in zip(groups, shares, strict=True):
                 slots = without_words(learn_slots(alike, wide=wide), sample)
                 last = slots[-1] if slots[-1].isalpha() and len(slots[-1]) > 9 else string.digits
-                need = round(share * len(real))
-                patterns.append(Pattern.avoiding(slots + (last,) * extra, real, need, rng, check))
+                own = max(round(share * need), 1)
+                patterns.append(Pattern.avoiding(slots + (last,) * extra, real, own, rng, check))
             if None not in patterns:
                 return cls(patterns=tuple(filter(None, patterns)), weights=weights)
         return cls.anonymous(real, rng)
@@ -115,6 +129,12 @@ class Shapes(Record):
         pattern = Pattern.avoiding(slots, real, len(real), rng)
         assert pattern is not None  # 16**15 numbers leave room
         return cls(patterns=(pattern,))
+
+    @property
+    def room(self) -> int:
+        """How many of its first values need no suffix to tell them apart."""
+        pairs = zip(self.patterns, self.weights, strict=True)
+        return min(p.serials.capacity // weight for p, weight in pairs) * sum(self.weights)
 
     def render(self, index: Codes, seed: int) -> list[str]:
         ends = np.cumsum(self.weights)

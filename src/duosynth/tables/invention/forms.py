@@ -26,17 +26,13 @@ def learn_form(
     integers: bool = False,
     within: range | None = None,
 ) -> AnyForm:
-    """`real` holds each of the column's values once, as text, indexed by a person who holds it.
-
-    Numbers stay `within` the column's type while there is room among the real ones.
-    """
+    """`real` holds each of the column's values once, as text, indexed by a person who holds it."""
     if content == "card" and real.str.contains(r"\d$").mean() > 0.5:
-        return Shapes.learn(real[real.str.contains(r"\d$")], rng, "luhn")
+        return Shapes.learn(real[real.str.contains(r"\d$")], len(real), rng, "luhn")
     if content == "iban" and not integers and (real.str.len() > 4).mean() > 0.5:
-        return Shapes.learn(real[real.str.len() > 4], rng, "iban")
+        return Shapes.learn(real[real.str.len() > 4], len(real), rng, "iban")
     if integers or content in ("code", "phone", "card", "iban"):
-        counter = Counter.learn(real, rng, integers=integers, within=within)
-        return counter or Shapes.learn(real, rng)
+        return learn_codes(real, len(real), rng, integers=integers, within=within)
     if content == "ip":
         return Addresses.learn(real, rng) or Shapes.anonymous(real, rng, _DOCUMENTATION_IPV6)
     if content in ("email", "address", "text"):
@@ -50,6 +46,19 @@ def learn_form(
     if content == "name" or _wordy(real):
         return made_up_words(real, rng)
     return learn_form(real, "code", rng)
+
+
+def learn_codes(
+    real: pd.Series, need: int, rng: np.random.Generator, *, integers: bool, within: range | None
+) -> Counter | Shapes:
+    """Codes keep the real ones' length, and stay `within` their type, if `need` fit twice over."""
+    counter = Counter.learn(real, need, rng, integers=integers, within=within)
+    return counter or Shapes.learn(real, need, rng)
+
+
+def room_of(form: AnyForm) -> int:
+    """How many values a form has before they change their shape, or 0 if they never do."""
+    return form.room if isinstance(form, Counter | Shapes) else 0
 
 
 def made_up_words(real: pd.Series, rng: np.random.Generator) -> Words:

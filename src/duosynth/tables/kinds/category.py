@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field as Constraint
 from pydantic import model_validator
 
-from duosynth.tables.invention.forms import AnyForm, learn_form, made_up_words
+from duosynth.tables.invention.forms import AnyForm, learn_codes, made_up_words, room_of
 from duosynth.tables.kinds.base import ModelledColumn, Verdict, cannot_be
 from duosynth.tables.kinds.cells import Cell, opened, stored
 from duosynth.tables.kinds.family import of_families
@@ -23,6 +23,8 @@ MAX_CATEGORIES = 30_000
 MAX_FAMILIES = MAX_LEVELS - 1
 """Their field needs a level for invented values."""
 _INVENT_ABOVE = 0.1
+_MOST_MERGED = 8
+"""Rare codes to an invented one, where short codes leave little room. Past that they get longer."""
 _AS_COMMON = 1.5
 """Categories are grouped by likeness only with those whose weights are within about this factor."""
 
@@ -36,7 +38,7 @@ class CategoryColumn(ModelledColumn):
     replaced: int = Constraint(default=0, ge=0, le=2**40)
     """How many rare categories were left out."""
     stand_in: AnyForm | None = None
-    """Invents as many values in their place, where they held many rows. It has the last code."""
+    """Invents values in their place, where they held many rows. It has the last code."""
     foremost: tuple[Annotated[int, Constraint(ge=0)], ...] = ()
     """Where there are too many for a level each, the codes that get one before the commonest do."""
     grouped: tuple[Annotated[int, Constraint(ge=0)], ...] = ()
@@ -127,6 +129,16 @@ class CategoryColumn(ModelledColumn):
     def invents(self) -> bool:
         return self.stand_in is not None
 
+    @property
+    def inventions(self) -> int:
+        """How many values stand in for the rare ones: as many, if their shape has room.
+
+        Half of the room stays spare, since `avoiding` can leave less of it.
+        """
+        if self.stand_in is None:
+            return 0
+        return min(self.replaced, room_of(self.stand_in) // 2 or self.replaced)
+
     def avoiding(self, real: Profile, rng: np.random.Generator) -> Self:
         return self.model_copy(update={"stand_in": _stand_in(real, rng) or self.stand_in})
 
@@ -145,7 +157,7 @@ class CategoryColumn(ModelledColumn):
         if self.stand_in is None:
             return self.storage.restore(listed, listed).take(codes).reset_index(drop=True)
         rare = codes == len(listed)
-        invented = self.stand_in.render(rng.integers(0, max(self.replaced, 1), rare.sum()), 0)
+        invented = self.stand_in.render(rng.integers(0, max(self.inventions, 1), rare.sum()), 0)
         cells = np.array([*listed, None], object)[codes]
         cells[rare] = self.storage.from_texts(invented)
         return self.storage.restore(pd.Series(cells, dtype=object), listed)
@@ -306,6 +318,6 @@ def _stand_in(profile: Profile, rng: np.random.Generator) -> AnyForm | None:
         return None
     texts = profile.texts.iloc[:1000]
     if texts.str.contains(r"\d").mean() > 0.5 or texts.str.fullmatch("[A-Z]{2,4}").all():
-        span = profile.storage.span
-        return learn_form(profile.texts, "code", rng, integers=profile.whole, within=span)
+        need, span = -(-len(profile.texts) // _MOST_MERGED), profile.storage.span
+        return learn_codes(profile.texts, need, rng, integers=profile.whole, within=span)
     return made_up_words(profile.texts, rng)

@@ -61,7 +61,7 @@ class Pools(Record):
         """By place, which invented category a value has. No two pools share one."""
         pools = self._at()
         inventing = np.array(self.results, float)[pools] == INVENTED
-        shares = np.cumsum(inventing) * target.replaced // max(inventing.sum(), 1)
+        shares = np.cumsum(inventing) * target.inventions // max(inventing.sum(), 1)
         starts = (np.diff(pools, prepend=-1) != 0) | (np.diff(shares, prepend=-1) != 0)
         return np.cumsum(starts & inventing) - 1
 
@@ -81,11 +81,16 @@ class RareValues:
     """The values that have an invented result, which a row would lose by taking another value."""
 
     @classmethod
-    def of(cls, column: CategoryColumn, cells: pd.Series, owners: Codes | None) -> Self:
+    def of(
+        cls, column: CategoryColumn, cells: pd.Series, results: list[Floats], owners: Codes | None
+    ) -> Self:
+        """`results` has every row's, for each target."""
         at = np.flatnonzero(column.codes(cells) < 0)
-        values, listed = pd.factorize(cells.take(at), use_na_sentinel=False)
+        values = pd.factorize(cells.take(at), use_na_sentinel=False)[0]
+        if column.inventions < column.replaced:
+            values = _merged(values, np.column_stack(results)[at], column.inventions)
         rows = pd.DataFrame({"value": values, "who": at if owners is None else owners[at]}, at)
-        count = min(len(listed), _MOST_VALUES)
+        count = min(values.max(initial=-1) + 1, _MOST_VALUES)
         return cls(rows[values < count], np.zeros(count, np.int64), np.zeros(count, bool))
 
     def divided(self, results: Floats, usual: float, *, invents: bool) -> tuple[Pools, Self]:
@@ -117,6 +122,16 @@ class RareValues:
     def _crowded(self, ids: Codes) -> Mask:
         groups = self.rows["who"].groupby([self.pools[self.rows["value"]], ids])
         return groups.transform("nunique").to_numpy() >= CROWD
+
+
+def _merged(values: Codes, results: Floats, wanted: int) -> Codes:
+    """The rows' values, as about `wanted` ones. Only those with the same results become one."""
+    firsts = pd.DataFrame(results[np.unique(values, return_index=True)[1]])
+    alike = firsts.groupby(list(firsts), dropna=False)
+    groups = alike.ngroup().to_numpy()
+    quotas = np.maximum(np.bincount(groups) * wanted // len(firsts), 1)
+    turns = alike.cumcount().to_numpy() % quotas[groups]
+    return pd.factorize((groups * len(firsts) + turns)[values])[0]
 
 
 def invented(column: CategoryColumn, places: Codes) -> NDArray[Any]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from duosynth.tables.kinds.base import Column
 from duosynth.tables.kinds.category import CategoryColumn
+from duosynth.tables.matrix import Floats
 from duosynth.tables.rules.base import Columns
 from duosynth.tables.rules.lookup import Lookup, results_of
 from duosynth.tables.rules.match import find_matches
@@ -29,17 +30,23 @@ class RareSources:
             return [rule.target for rule in rules if self._plan.add(rule)]
         # A state comes before its cities.
         rules = sorted(rules, key=lambda rule: distinct_values(self._columns[rule.target]))
+        if not rules or self._is_tied(name):
+            return [rule.target for rule in rules if self._plan.add(rule)]
+        if name not in self._rare:
+            results = [self._results(rule)[0] for rule in rules]
+            self._rare[name] = RareValues.of(source, self._frame[name], results, self._plan.owners)
         return [rule.target for rule in rules if self._pool(source, rule)]
 
-    def _pool(self, source: CategoryColumn, rule: Lookup) -> bool:
-        if self._is_tied(source.name):
-            return self._plan.add(rule)
-        rare = self._rare.get(source.name)
-        rare = rare or RareValues.of(source, self._frame[source.name], self._plan.owners)
+    def _results(self, rule: Lookup) -> tuple[Floats, float]:
+        """Each row's, and the one that takes the place of rare ones."""
         target = self._columns[rule.target]
         results, usable = results_of(target, self._frame[target.name])
         usual = INVENTED if target.invents else np.array(rule.results, float)[0]
-        pools, rest = rare.divided(np.where(usable, results, usual), usual, invents=target.invents)
+        return np.where(usable, results, usual), usual
+
+    def _pool(self, source: CategoryColumn, rule: Lookup) -> bool:
+        target = self._columns[rule.target]
+        pools, rest = self._rare[source.name].divided(*self._results(rule), invents=target.invents)
         pooled = {"pools": pools, "spare": (), "after": self.chosen.get(source.name)}
         if taken := self._plan.add(rule.model_copy(update=pooled)):
             self._rare[source.name], self.chosen[source.name] = rest, target.name
@@ -57,7 +64,7 @@ class RareSources:
 
 
 def distinct_values(column: Column) -> int:
-    """How many a sample can hold, if they are listed or invented."""
+    """How many the real column has, if they are listed or invented."""
     if isinstance(column, CategoryColumn):
         return column.levels + column.replaced * column.invents
     return len(getattr(column, "values", ()))
