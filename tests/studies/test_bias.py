@@ -47,10 +47,10 @@ def test_sizes_and_rates_are_met_to_rounding_in_every_period(out, number, share,
     for month, part in rows.groupby("month"):
         same = base[base["month"] == month]
         assert (len(part), part["is_fraud"].sum()) == (len(same), same["is_fraud"].sum())
-        assert part["minority"].sum() == pytest.approx(share * len(part), abs=0.5)
+        assert part["minority"].sum() == pytest.approx(share * len(part), abs=1)
         ratio, minority = late if month == 3 else early, part[part["minority"]]
         rate = ratio * part["is_fraud"].mean() / (1 - share + ratio * share)
-        assert minority["is_fraud"].sum() == pytest.approx(rate * len(minority), abs=1)
+        assert minority["is_fraud"].sum() == pytest.approx(rate * share * len(part), abs=1)
 
 
 @pytest.mark.parametrize(("number", "late_majority"), [(3, 2.93), (5, 0)])
@@ -78,6 +78,18 @@ def test_groups_divide_any_period_without_losing_a_row(others, share):
     base = np.array([sum(others) // 3, *others])[:, None]
     counts = Variant("", "", share).counts(base, 0, np.array([False]))
     assert counts.min() >= 0 and (counts.sum(axis=1) == base[:, 0]).all()
+
+
+@given(st.integers(0, 999), st.floats(0.05, 0.95), st.sampled_from([1, 5]))
+def test_a_few_frauds_a_day_add_up_to_the_asked_prevalence(seed, share, ratio):
+    rng, late = np.random.default_rng(seed), np.arange(30) >= 22
+    base = np.array([rng.poisson(2, 30), rng.poisson(800, 30)])
+    counts = Variant("", "", share, (ratio, 1)).counts(base, 0, late).reshape(2, 30, 2)
+    for days, asked in ((~late, ratio), (late, 1)):
+        (frauds, honest), (all_frauds, rest) = counts[:, days, 1].sum(1), base[:, days].sum(1)
+        assert frauds + honest == pytest.approx(share * (all_frauds + rest), abs=0.51)
+        expected = all_frauds * asked * share / (1 - share + asked * share)
+        assert frauds == pytest.approx(expected, abs=0.51)
 
 
 def test_the_command_takes_other_sizes_and_repeats_by_seed(model, cli):

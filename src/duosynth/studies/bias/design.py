@@ -28,8 +28,8 @@ class Variant:
         if self.share is None:
             return base
         inside = np.zeros_like(base)
-        for period, rows in enumerate(base.T):
-            inside[:, period] = _minority(rows, rare, self.share, self.ratios[int(late[period])])
+        for ratio, periods in zip(self.ratios, (~late, late), strict=True):
+            inside[:, periods] = _minority(base[:, periods], rare, self.share, ratio)
         return np.stack([base - inside, inside], axis=2).reshape(len(base), -1)
 
     def shifts(self, late: Mask) -> Floats | None:
@@ -58,16 +58,24 @@ def variants(options: BiasOptions) -> list[Variant]:
     return [every[number] for number in sorted(set(options.variants))]
 
 
-def _minority(rows: Codes, rare: int, share: float, ratio: float) -> list[int]:
-    """The minority's rows in each class, out of one period's `rows`."""
-    total, positives = int(rows.sum()), int(rows[rare])
-    size = round(total * share)
-    own = round(positives * ratio * size / max(total - size + ratio * size, ratio))
-    if own > size or positives - own > total - size:
+def _minority(base: Codes, rare: int, share: float, ratio: float) -> Codes:
+    """The minority's rows by class and period, out of those in `base`."""
+    totals, positives = base.sum(axis=0), base[rare]
+    sizes = totals * share
+    own = positives * ratio * share / (1 - share + ratio * share)
+    if np.any(own - sizes > 0.5) or np.any((positives - own) - (totals - sizes) > 0.5):
         raise SettingError(
             f"A prevalence ratio of {ratio:g} needs more rows of the rare class than a group has "
             "rows. Bring --prevalence-ratio nearer to 1, or lower --rate."
         )
-    counts = apportion(size - own, np.delete(rows, rare).tolist())
-    counts.insert(rare, own)
-    return counts
+    own = _rounded_in_turn(own).clip(0, positives)
+    others = (_rounded_in_turn(sizes) - own).clip(0, totals - positives)
+    inside = np.zeros_like(base)
+    for period, rows in enumerate(np.delete(base, rare, axis=0).T.tolist()):
+        inside[:, period] = np.insert(apportion(int(others[period]), rows), rare, own[period])
+    return inside
+
+
+def _rounded_in_turn(amounts: Floats) -> Codes:
+    """Each passes its remainder on. Rounded apart, a few frauds a day would all go to one group."""
+    return np.diff(amounts.cumsum().round(), prepend=0).astype(np.int64)
