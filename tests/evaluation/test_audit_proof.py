@@ -8,6 +8,7 @@ import pytest
 from helpers import mixed_table
 from leaks import LEAKS, noised
 
+from duosynth import simulate_transactions
 from duosynth.evaluation.encoding import encode_tables
 from duosynth.evaluation.privacy import measure_privacy
 from duosynth.recipe.model import load_recipe
@@ -331,6 +332,16 @@ def test_customers_own_categories_are_no_drift_where_only_the_training_rows_are_
     fresh = fresh.assign(customer_id=fresh.index + 5000, home="unknown")
     found = privacy(fresh, train, holdout, columns={"home": {"kind": "category"}}, **FEW)
     assert "not a random part" not in " ".join(found.reasons)
+
+
+def test_a_later_holdout_is_named_before_the_generator_is_blamed():
+    real = simulate_transactions(4000, seed=0).sort_values("timestamp")
+    real = real[["timestamp", "amount", "is_fraud"]]
+    earlier, later = real[:3000], real[3000:]
+    found = privacy(earlier[::2], earlier[1::2], later, **FEW)
+    assert "near_copies" in {check.name for check in found.checks if check.status == "fail"}
+    assert "not a random part" in found.reasons[1]
+    assert found.remedies[0].startswith("Split the real rows")
 
 
 def test_drift_is_named_early_unless_rows_are_copied():

@@ -154,7 +154,8 @@ def test_a_given_holdout_is_the_test_set_and_every_row_trains(tmp_path):
 def test_a_holdout_that_has_drifted_is_named_on_the_page(tmp_path):
     later = small(1).assign(amount=lambda rows: 2 * rows["amount"])
     recipe = QUICK | {"limits": dict.fromkeys(Limits.model_fields, 0.5)}
-    found = findings(run(tmp_path, holdout=later, recipe=recipe, seed=0))[1]
+    with pytest.warns(DuosynthWarning, match="'amount'.*helps the detector"):
+        found = findings(run(tmp_path, holdout=later, recipe=recipe, seed=0))[1]
     assert found["verdict"] == "inconclusive"
     assert "not a random part" in (tmp_path / "report.html").read_text(encoding="utf-8")
 

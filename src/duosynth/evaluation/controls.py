@@ -74,13 +74,19 @@ def doubts(tables: Tables, seed: int) -> Iterator[Doubt]:
             "Replace the identifiers with invented ones, and make the synthetic table without "
             "the holdout.",
         )
-    if drifted := _drifted(tables, seed):
-        yield Doubt(
-            f"The holdout is not a random part of the real rows: it differs in {listed(drifted)}. "
-            "Such drift can pass for a leak, or hide one.",
-            _RESPLIT,
-            mimics_a_leak=True,
-        )
+    if drift := drift_in(tables, seed):
+        yield drift
+
+
+def drift_in(tables: Tables, seed: int) -> Doubt | None:
+    if not (drifted := _drifted(tables, seed)):
+        return None
+    return Doubt(
+        f"The holdout is not a random part of the real rows: it differs in {listed(drifted)}. "
+        "Such drift can pass for a leak, or hide one.",
+        _RESPLIT,
+        mimics_a_leak=True,
+    )
 
 
 def _recoded(tables: Tables, position: int) -> bool:

@@ -32,6 +32,7 @@ _LOOSEN = (
     "(for trees, raise leaf_rows), or use the dp engine with a small epsilon."
 )
 _NO_COPIES = "Use a generator that does not copy, perturb or interpolate real rows."
+_PLAIN_LEAKS = ("copies", "identifiers")  # which no drift in the holdout explains
 _NO_ROWS = "there are no such synthetic rows, or too few columns that vary"
 _NOTHING_TO_ATTACK = Doubt(
     "Every column is constant, an identifier or the target, so no attack could run.",
@@ -166,7 +167,7 @@ def _explained(
     failed.sort(key=lambda check: check.name != "copies")
     unsettled = [check for check in checks if check.status == "inconclusive"]
     # A summary gives only the first causes, so a doubt that could explain every failure is early.
-    explicable = all(check.remedy == _LOOSEN for check in failed)
+    explicable = not any(check.name in _PLAIN_LEAKS for check in failed)
     early = [doubt for doubt in doubted if not failed or (doubt.mimics_a_leak and explicable)]
     late = [doubt for doubt in doubted if doubt not in early]
     causes: list[Check | Doubt] = [*failed[:1], *early, *(failed[1:] if failed else unsettled)]

@@ -12,6 +12,7 @@ from duosynth.core.blas import serial_blas
 from duosynth.core.cluster import on_cluster
 from duosynth.core.errors import FitError, SettingError, notify
 from duosynth.core.files import PathLike, check_new_folder, new_folder, spare_inputs, user_path
+from duosynth.evaluation.controls import drift_in
 from duosynth.recipe.model import Label, Recipe, RecipeSource, load_recipe
 from duosynth.releasing.holdout import split_as_given, split_table
 from duosynth.report.page import REPORT_FILES, write_pages
@@ -100,6 +101,8 @@ def compare(
     given = None if holdout is None else split_as_given(table, holdout, asked)
     seed = work.seed(asked.seed)
     bench = Bench.on(given or split_table(table, asked, seed), asked, seed, work)
+    if given and (drift := drift_in(bench.real.encoded(bench.audited), seed)):
+        notify(f"{drift.reason} It also helps the detector.")
     # Scoring makes these two process-wide changes and undoes them, but scorings that overlap on
     # threads would undo each other's.
     with (
