@@ -132,6 +132,17 @@ def test_the_sweep_picks_the_most_noise_within_the_loss(real, cli):
     assert load_recipe("out/recipe.toml").prepare.noise == 0.001
 
 
+def test_a_noise_that_the_user_edits_is_kept_or_else_named(real, cli):
+    Path("r.toml").write_text("[tune]\nnoise_scales = [0.001]")
+    flags = ["--target", "is_fraud", "--recipe", "r.toml", "--seed", 0]
+    cli("noise-sweep", "real.csv", *flags, "--noise-loss", 1, "--out", "swept")
+    Path("r.toml").write_text(Path("swept/recipe.toml").read_text().replace("= 0.001", "= 0.02"))
+    assert cli(*TUNE, *flags, "--trials", 1, "--out", "out").returncode == 0
+    assert load_recipe("out/recipe.toml").prepare.noise == 0.02
+    again = cli("noise-sweep", "real.csv", *flags, "--noise-loss", 1, "--out", "again")
+    assert "replaces prepare.noise = 0.02 by 0.001" in again.stderr
+
+
 def test_the_sweep_measures_the_category_noise_that_it_leaves_in_the_recipe(real, cli):
     real.assign(channel=real["is_fraud"].map({0: "store", 1: "online"})).to_csv(
         "real.csv", index=False, columns=["channel", "is_fraud"]

@@ -128,6 +128,11 @@ def _before_search(
         key = digest(rows.digest(), "noise", options.noise_loss, options.noise_scales)
         sweep = work.result(Job(key, partial(sweep_noise, rows, options.noise_loss)), Sweep)
         _notify_of_no_limit(sweep)
+        if recipe.prepare.noise not in (0, sweep.chosen):
+            notify(
+                f"The sweep replaces prepare.noise = {recipe.prepare.noise:g} by {sweep.chosen:g}. "
+                "To keep yours, run `tune` without noise_loss."
+            )
         noise = {"noise": sweep.chosen}
         rows, recipe = rows.updated(prepare=noise), recipe.updated(prepare=noise)
     size = len(rows.split.holdout)
@@ -159,4 +164,10 @@ def _write(
     with new_folder(out, owned, force=force) as folder:
         write_pages(folder, render_page(findings), findings.model_dump(mode="json"))
         if recipe is not None:
-            write_text(folder / _RECIPE, recipe.for_any_machine().to_toml())
+            write_text(folder / _RECIPE, _settled(recipe).for_any_machine().to_toml())
+
+
+def _settled(recipe: Recipe) -> Recipe:
+    """It holds these steps' results, which a second run of them would put over the user's edits."""
+    done = recipe.tune.model_copy(update={"noise_loss": None, "classifier_trials": 0})
+    return recipe.model_copy(update={"tune": done})
