@@ -1,12 +1,14 @@
 """Columns of years and months are times, and come back as they were spelled."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from people import QUICK
 from schemas import kinds, learned, scrambled_trip
 
-from duosynth import Synthesizer, evaluate
+from duosynth import DuosynthWarning, Synthesizer, evaluate
 
 SPELLINGS = {
     "2020-01": lambda t: t.dt.strftime("%Y-%m"),
@@ -87,3 +89,12 @@ def test_another_tools_dates_are_audited_against_months(spell):
     real = dates.apply(SPELLINGS["Jan-2020"]).assign(x=np.arange(600) / 7)
     copy = dates.apply(spell).assign(x=real["x"])
     assert evaluate(copy[:400], real[:400], real[400:], recipe=QUICK).verdict == "fail"
+
+
+@pytest.mark.parametrize(("name", "first"), [("month", 202401), ("post_date", 20240301)])
+def test_a_few_dates_in_digits_are_not_doubted_as_account_numbers(name, first):
+    cells = first + np.arange(800) % 8
+    with warnings.catch_warnings(action="error", category=DuosynthWarning):
+        learned(pd.DataFrame({name: cells}))
+    with pytest.warns(DuosynthWarning, match="account or customer numbers"):
+        learned(pd.DataFrame({"party": cells}))

@@ -6,9 +6,9 @@ import numpy as np
 
 from duosynth.tables.invention.content import count_full_names
 from duosynth.tables.kinds.month_text import MONTH_TEXT
-from duosynth.tables.kinds.naming import ends_in_code, names_a_role, suggests
+from duosynth.tables.kinds.naming import ends_in_code, names_a_role, names_dates, suggests
 from duosynth.tables.kinds.profile import MANY, Profile
-from duosynth.tables.kinds.time_numbers import are_unix_times, calendar_unit
+from duosynth.tables.kinds.time_numbers import are_unix_times, calendar_unit, fits_unit
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT
 
@@ -25,12 +25,19 @@ def resembles_a_key(profile: Profile) -> bool:
         values, counts = profile.spread
         recurring = values[(counts >= least) & (values >= 1e5)]
         many = len(recurring) >= CROWD and _mostly_not_round(recurring)
-        return bool(many and not calendar_unit(recurring))
+        return bool(many and not _spell_dates(recurring, profile))
     if not profile.mostly_text:
         return False
     texts = profile.texts[profile.counts.to_numpy() >= least].iloc[:1000]
     numerous = len(texts) > MANY and _may_number_people(profile)
     return bool(numerous or texts.str.contains(r"\d{8}|@").sum() >= CROWD)
+
+
+def _spell_dates(rising: Floats, profile: Profile) -> bool:
+    """A short run of serial numbers can too, so a few dates need a name that says so."""
+    dated = profile.named("period") or profile.named("time") or names_dates(profile.name)
+    spelled = (fits_unit(rising, unit).all() for unit in ("yyyymm", "yyyymmdd"))
+    return bool(calendar_unit(rising) or (dated and any(spelled)))
 
 
 def _may_number_people(profile: Profile) -> bool:

@@ -54,6 +54,7 @@ _PERSONAL = {
     "serial": "no nbr number sk",
     "whose": "from src source orig origin caller calling home work primary billing mbr cif",
     "date": "datetime dob yyyymm yyyymmdd jul julian yyyyddd",
+    "period": "month mth period vintage cohort",
     "clock": "hhmm hhmmss hms tod",
     "place": "county city town district borough parish region state province country",
 }
