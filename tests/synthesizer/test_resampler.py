@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from imblearn.ensemble import BalancedBaggingClassifier
 from imblearn.pipeline import make_pipeline
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
@@ -84,11 +85,21 @@ def test_polars_stays_polars():
         ("majority", Y, "sampling_strategy must be"),
         ({7: 100}, Y, "sampling_strategy must be"),
         (0.1, Y, "fewer rows"),
+        ("auto", np.arange(len(Y)) < 4, "Class True of y has fewer .* more rows.$"),
+        ("auto", np.append([7], Y[1:]), "Class 7 of y .* skip it with recipe="),
     ],
 )
 def test_bad_input_is_refused(strategy, labels, message):
     with pytest.raises(DuosynthError, match=message):
         Resampler(sampling_strategy=strategy).fit_resample(X, labels)
+
+
+def test_it_balances_each_bag_of_an_ensemble():
+    bagging = BalancedBaggingClassifier(
+        n_estimators=2, sampler=Resampler(), sampling_strategy="not majority", random_state=0
+    )
+    for bag in bagging.fit(X, Y).estimators_:
+        assert bag["classifier"].tree_.value[0, 0].tolist() == pytest.approx([0.5, 0.5])
 
 
 @pytest.mark.parametrize("step", [{"label_encode": ["0"]}, {"bins": {"0": {"quantiles": 4}}}])

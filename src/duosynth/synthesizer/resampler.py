@@ -1,5 +1,6 @@
 """Oversampling with synthetic rows, in the shape that imbalanced-learn's pipelines expect."""
 
+import itertools
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from numbers import Real
@@ -18,6 +19,7 @@ from duosynth.synthesizer.sampling import sample_frame
 from duosynth.tables.io.api import load_table, present
 from duosynth.tables.io.layout import Layout, Table
 from duosynth.tables.matrix import Codes
+from duosynth.tables.protection import CROWD
 
 Randomness = int | np.random.RandomState | np.random.Generator | None
 
@@ -29,6 +31,8 @@ class Resampler(BaseEstimator):  # type: ignore[misc]
     raise only the smallest, a number for the size of the smallest as a share of the largest, or
     a mapping from labels to the rows that they should end with.
     """
+
+    _sampling_type = "over-sampling"  # imbalanced-learn's ensembles ask
 
     def __init__(
         self,
@@ -64,9 +68,10 @@ class Resampler(BaseEstimator):  # type: ignore[misc]
                 "label_encode out of [prepare], and apply them to X or to the result."
             )
         features = load_table(_as_frame(X), recipe)
-        target = "_" * max(map(len, features.frame.columns)) + "y"
+        target = _name_for_y(features.frame.columns)
         labels = _labels(y)
         real = replace(features, frame=features.frame.assign(**{target: labels}))
+        _refuse_tiny_classes(labels, recipe)
         made = _synthetic_rows(real, recipe.updated(target=target), self.sampling_strategy_)
         if made is None:
             return X, y
@@ -81,6 +86,21 @@ def _seed(state: Randomness) -> int | None:
     if isinstance(state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(state.bytes(4))
     return state
+
+
+def _name_for_y(taken: pd.Index) -> str:
+    return next(name for count in itertools.count() if (name := "_" * count + "y") not in taken)
+
+
+def _refuse_tiny_classes(labels: pd.Series, recipe: Recipe) -> None:
+    counts = labels.value_counts()
+    tiny, others = counts[counts.between(1, CROWD - 1)], np.count_nonzero(counts >= CROWD)
+    if len(tiny) and (others < 2 or not recipe.drop_tiny_classes):
+        skip = ', or skip it with recipe={"drop_tiny_classes": True}' if others > 1 else ""
+        raise TableError(
+            f"Class {tiny.index.tolist()[0]!r} of y has fewer than the {CROWD} rows that a "
+            f"Resampler needs. Give it more rows{skip}."
+        )
 
 
 def _as_frame(X: Any) -> Any:
@@ -108,8 +128,8 @@ def _rows_to_add(counts: pd.Series, strategy: Any) -> dict[Label, int]:
         wanted = dict(strategy)
     elif isinstance(strategy, Real) and 0 < float(strategy) <= 1:
         wanted = {smallest: int(float(strategy) * largest)}
-    elif strategy in ("auto", "minority"):
-        wanted = dict.fromkeys(have if strategy == "auto" else [smallest], largest)
+    elif strategy in ("auto", "not majority", "all", "minority"):
+        wanted = dict.fromkeys([smallest] if strategy == "minority" else have, largest)
     else:
         raise SettingError(
             "sampling_strategy must be 'auto', 'minority', a share above 0 and up to 1, "
