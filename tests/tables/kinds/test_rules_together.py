@@ -201,3 +201,15 @@ def test_a_card_keeps_both_its_utilisation_and_its_sum():
     made = Synthesizer(seed=0).fit(real).sample(seed=0)
     assert (made.eval("abs(used - balance / limit)") < 0.0006).mean() > 0.98
     assert (made.eval("abs(limit - balance - available)") < 0.001).all()
+
+
+def test_a_chain_of_orders_gives_way_to_the_sum_above_it():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame({"assets": rng.lognormal(13, 1.8, ROWS).round()})
+    real["liabilities"] = (real["assets"] * rng.beta(4, 3, ROWS) * 1.2).round()
+    real["equity"] = real["assets"] - real["liabilities"]
+    for whole, part in (("assets", "current"), ("current", "liquid"), ("liquid", "cash")):
+        real[part] = (real[whole] * rng.beta(3, 3, ROWS)).round()
+    made = scrambled_trip(real)[1]
+    assert made.eval("assets == equity + liabilities").all()
+    assert made.eval("cash <= liquid <= current <= assets").all()

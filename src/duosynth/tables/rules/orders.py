@@ -67,7 +67,21 @@ def find_orders(
         if first:  # no order is given up for a better gap
             lost, anyway = (_keep(pairs, way, frame, columns, plan.trial()) for way in (first, []))
             first = first if lost <= anyway else []
+        elif not dated and (capped := _from_the_top(pairs, plan)):
+            anyway = _keep(pairs, [], frame, columns, plan.trial())
+            better = anyway and _keep(pairs, capped, frame, columns, plan.trial()) < anyway
+            first = capped if better else []
         _keep(pairs, first, frame, columns, plan)
+
+
+def _from_the_top(pairs: list[Pair], plan: Plan) -> list[Pair]:
+    """The chains under a computed column. It cannot be raised, so all of them must give way."""
+    fixed, chains, known = {high for _, high in pairs if plan.reads_off(high)}, [], set(pairs)
+    for low, high in reversed(pairs):
+        if high in fixed and not any((low, mid) in known for mid, top in pairs if top == high):
+            fixed.add(low)
+            chains.append((low, high))
+    return chains
 
 
 def _pairs(lines: dict[str, Floats], rows: int, dated: bool) -> list[Pair]:
