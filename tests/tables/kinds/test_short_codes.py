@@ -5,7 +5,7 @@ import string
 import numpy as np
 import pandas as pd
 import pytest
-from schemas import finished, learned, round_trip
+from schemas import finished, kinds, learned, round_trip
 
 LETTERS = np.array(list(string.ascii_uppercase))
 
@@ -63,3 +63,16 @@ def test_crowded_zips_keep_their_towns_even_with_more_real_ones_to_avoid():
     assert made["zip"].between(1000, 9999).all()
     assert made.groupby("zip")["city"].nunique().max() == 1
     assert made["city"].tolist() == fitted["city"].tolist()
+
+
+@pytest.mark.parametrize("marks", ["C1", "NY", "0123"])
+def test_payment_histories_are_categories_and_serial_numbers_are_not(marks):
+    rng = np.random.default_rng(0)
+    late = rng.random((6000, 12)) < rng.beta(0.5, 5, (6000, 1))
+    months = np.array(list(marks))[late * rng.integers(1, len(marks), late.shape)]
+    real = pd.DataFrame({"paid": ["".join(row) for row in months]})
+    real["other"] = [f"{n:012}" for n in rng.integers(0, 300, 6000)]
+    schema, made = round_trip(real)
+    assert kinds(schema) == {"paid": "category", "other": "key"}
+    assert (made["paid"] == real["paid"]).mean() > 0.7
+    assert made["paid"].str.fullmatch(f"[{marks}]{{12}}").all()

@@ -7,11 +7,13 @@ import pandas as pd
 from pydantic import Field as Constraint
 from pydantic import model_validator
 
+from duosynth.tables.invention.codes import Shapes
 from duosynth.tables.invention.forms import AnyForm, learn_codes, made_up_words, room_of
 from duosynth.tables.kinds.base import ModelledColumn, Verdict, cannot_be
 from duosynth.tables.kinds.cells import Cell, opened, stored
 from duosynth.tables.kinds.family import of_families
 from duosynth.tables.kinds.identity import judge_identity
+from duosynth.tables.kinds.key_values import are_strings_of_marks
 from duosynth.tables.kinds.number import NumberColumn
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats, Mask
@@ -316,8 +318,10 @@ def _declared(profile: Profile, declared: tuple[Any, ...]) -> dict[Any, int]:
 def _stand_in(profile: Profile, rng: np.random.Generator) -> AnyForm | None:
     if not (profile.textual or profile.whole):
         return None
-    texts = profile.texts.iloc[:1000]
+    texts, need = profile.texts.iloc[:1000], -(-len(profile.texts) // _MOST_MERGED)
+    if profile.textual and are_strings_of_marks(profile):
+        return Shapes.learn(profile.texts, need, rng)
     if texts.str.contains(r"\d").mean() > 0.5 or texts.str.fullmatch("[A-Z]{2,4}").all():
-        need, span = -(-len(profile.texts) // _MOST_MERGED), profile.storage.span
+        span = profile.storage.span
         return learn_codes(profile.texts, need, rng, integers=profile.whole, within=span)
     return made_up_words(profile.texts, rng)

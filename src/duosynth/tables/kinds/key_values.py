@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from duosynth.tables.invention.content import count_full_names
 from duosynth.tables.kinds.month_text import MONTH_TEXT
@@ -13,6 +14,7 @@ from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT
 
 _MOST_LABELS, _LONG_CODE, _LEAST_DIGITS = 50, 7, 4
+_USUAL_MARK = 0.4  # of the distinct values
 _WEEK = r"(?:19|20)\d\d[- ]?W[0-5]?\d"
 _DATE = r"(?:19|20)\d\d-[01]\d-[0-3]\d"
 _SPAN = rf"{_DATE} ?(?:/|-|to) ?{_DATE}"
@@ -91,7 +93,7 @@ def key_by_text(profile: Profile) -> str | None:
         return None
     if profile.distinct > 0.5 * profile.known and profile.rare_share > 0.8:
         return "most of its values belong to one row or a few"
-    if profile.distinct <= MANY or not is_coded(profile):
+    if profile.distinct <= MANY or not is_coded(profile) or are_strings_of_marks(profile):
         return None
     sample = profile.texts.iloc[:1000]
     if sample.str.len().median() < 5 or sample.str.fullmatch(r"\d{1,6}").mean() > 0.5:
@@ -102,6 +104,20 @@ def key_by_text(profile: Profile) -> str | None:
     if labelled and few and not _is_long_and_grouped(profile):
         return None  # such as "store_17"
     return "it holds many codes of one style"
+
+
+def are_strings_of_marks(profile: Profile) -> bool:
+    """A mark for each month or check, as in `CC1CCC`: every place has its usual one.
+
+    Serial numbers have some place in which many symbols are about as common.
+    """
+    sample = profile.texts.iloc[:: len(profile.texts) // 1000 + 1]
+    if len(sample) < FREQUENT or sample.str.len().nunique() > 1:
+        return False
+    places = pd.DataFrame(map(list, sample))
+    return all(
+        marks.value_counts(normalize=True).max() > _USUAL_MARK for _, marks in places.items()
+    )
 
 
 def is_coded(profile: Profile) -> bool:

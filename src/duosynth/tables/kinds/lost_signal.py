@@ -5,6 +5,7 @@ import pandas as pd
 
 from duosynth.core.errors import notify
 from duosynth.recipe.columns import section_of
+from duosynth.tables.kinds.key_names import key_by_name
 from duosynth.tables.kinds.profile import Profile
 from duosynth.tables.matrix import Codes, Mask
 from duosynth.tables.protection import FREQUENT
@@ -16,11 +17,9 @@ _APART = 0.2  # of the rare class's rows
 def notify_of_lost_signal(profile: Profile, labels: Codes) -> None:
     """Any other key may be a person's, and nobody expects a `merchant_id` to come back."""
     business = profile.words[-1:] in (["merchant"], ["terminal"]) and not profile.named("id")
-    if (
-        not (business or _has_short_codes(profile))
-        or profile.options.kind
-        or profile.distinct > _MOST_VALUES
-    ):
+    if profile.options.kind or profile.distinct > _MOST_VALUES:
+        return
+    if not (business or _has_short_codes(profile) or _is_a_key_by_style_alone(profile)):
         return
     known = profile.cells.notna().to_numpy()
     keys, labels = pd.factorize(profile.cells[known])[0], labels[known]
@@ -34,6 +33,13 @@ def notify_of_lost_signal(profile: Profile, labels: Codes) -> None:
             "learns nothing from invented values. Only if its values name no person and are no "
             f'secret, set kind = "category" in the recipe\'s {section_of(profile.name)}.'
         )
+
+
+def _is_a_key_by_style_alone(profile: Profile) -> bool:
+    """As the codes of a `dealer` or a `branch` are, under a name that speaks of nobody."""
+    hints = ("id", "entity", "file", "somebody", "role", "handle", "other party", "registry")
+    named = any(map(profile.named, hints)) or key_by_name(profile)
+    return not named and profile.content is None and profile.rare_share < 0.5
 
 
 def _has_short_codes(profile: Profile) -> bool:
