@@ -11,7 +11,7 @@ from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import FitContext
 from duosynth.engines.trees.balance import groups_of
 from duosynth.engines.trees.bans import states_of
-from duosynth.engines.trees.cells import Bytes, Shared, encode_rows, learn_cells
+from duosynth.engines.trees.cells import Bytes, encode_rows, learn_cells
 from duosynth.engines.trees.chain import Chain, features_of
 from duosynth.engines.trees.details import People, Roll
 from duosynth.engines.trees.echoes import Echoes, find_echoes
@@ -22,6 +22,7 @@ from duosynth.engines.trees.link import LinkTask, fit_link
 from duosynth.engines.trees.planning import SCANT_ROWS, choose_order, choose_parents
 from duosynth.engines.trees.segments import find_segments
 from duosynth.engines.trees.settings import TreesSettings
+from duosynth.engines.trees.shared import Shared, strays_on_codes
 from duosynth.tables.matrix import Field, Floats, Matrix, unordered_fields
 
 _TRUING_ROWS = 4_096
@@ -32,7 +33,7 @@ _REFIT_UP_TO_CELLS = 600_000
 
 class ChainFitter:
     def __init__(self, lesson: Lesson, shared: list[Shared], seed: int) -> None:
-        table, own = lesson.table, len(lesson.weights)
+        table, own = strays_on_codes(lesson.table, shared), len(lesson.weights)
         self._table, self._own, self._seed = table, own, seed
         self._members, self._least_gain = lesson.members, lesson.least_gain
         self._weights = np.pad(lesson.weights, (0, len(table) - own), constant_values=1)
@@ -111,7 +112,7 @@ class ChainFitter:
             return
         column, field = len(self._order), Field(name="segment", levels=int(segments.max()) + 1)
         hidden = Matrix((field,), segments[:, None].astype(float), self._owners)
-        self._cells += learn_cells(hidden, self._weights[: self._own], [Shared(np.empty(0), 0)])
+        self._cells += learn_cells(hidden, self._weights[: self._own], [Shared()])
         self._codes = np.vstack([self._codes, segments.astype(np.uint8)])
         self._unordered = np.append(self._unordered, True)
         self._order = [column, *self._order]
