@@ -217,16 +217,17 @@ class Schema(Record):
         """For each column that invents values, the real ones that these must not equal."""
         profiles, owners = {}, self.owners_in(real)
         for name in (c.name for c in self.columns if c.name in real and c.invents):
-            shown_in = [name, *filter(real.__contains__, self._copiers(name))]
+            shown_in = [name, *filter(real.__contains__, self._matched_with(name))]
             cells = pd.concat([real[each] for each in shown_in]).rename(name)
             holders = None if owners is None else np.tile(owners, len(shown_in))
             profiles[name] = Profile(cells, ColumnOptions(), holders)
         return profiles | _with_kin({n: profiles[n] for n in self.invented() if n in profiles})
 
-    def _copiers(self, name: str) -> list[str]:
-        """The columns that repeat this one's values, invented ones included."""
+    def _matched_with(self, name: str) -> list[str]:
+        """The columns that repeat this one's values, invented ones included, or that it repeats."""
         matches = (rule for rule in self.rules if isinstance(rule, Match) and rule.copies)
-        return [rule.target for rule in matches if rule.source == name]
+        pairs = (rule.names() for rule in matches if name in rule.names())
+        return [other for pair in pairs for other in pair - {name}]
 
     def _by_name(self) -> dict[str, AnyColumn]:
         return {column.name: column for column in self.columns}
@@ -309,5 +310,7 @@ def learn_schema(
     schema = Schema.model_validate(
         {"columns": tuple(ruled.values()), "rules": rules, "owner": owner}
     )
-    copied = any(isinstance(rule, Match) and ruled[rule.source].invents for rule in rules)
+    copied = any(
+        ruled[n].invents for rule in rules if isinstance(rule, Match) for n in rule.names()
+    )
     return schema.avoiding(features) if copied else schema
