@@ -18,6 +18,7 @@ FEW_VALUES = 32
 """A column with no more numbers than this is protected as categories are."""
 
 _NUDGES = 5
+_LONE_SHARE = 0.1
 
 
 def people_in(rows: Mask, owners: Codes | None) -> int:
@@ -27,6 +28,11 @@ def people_in(rows: Mask, owners: Codes | None) -> int:
 
 def is_crowd(owners: Codes) -> bool:
     return len(pd.unique(owners)) >= CROWD
+
+
+def is_closed_list(people: Codes) -> bool:
+    """From each number's holders, whether hardly any is one person's, as in a list of fees."""
+    return bool(np.sum(people == 1) < _LONE_SHARE * people[people < FREQUENT].sum())
 
 
 def people_by_value(cells: pd.Series, owners: Codes | None) -> pd.Series:

@@ -272,7 +272,7 @@ def learn_schema(
     findings, columns, suspects, identifiers = {}, {}, [], {}
     with progress("Studying the columns", 2 * len(profiles)) as advance:
         for name, profile in profiles.items():
-            profile.labels = labels
+            profile.labels, profile.sharp = labels, sharp
             findings[name] = find_kind(profile)
             notify_of_doubt(profile, findings[name])
             if findings[name].kind == "key":

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from duosynth import Synthesizer
 from duosynth.core.archive import State
-from duosynth.engines.trees.cells import Cells, learn_shared
+from duosynth.engines.trees.cells import Cells, Shared
 from duosynth.tables.matrix import Field
 
 
@@ -19,7 +19,7 @@ def sample_of(**columns):
 def cells_of(values, step=None, owners=None):
     owners = np.arange(len(values)) if owners is None else owners
     field = Field(name="x", step=step)
-    return Cells.learn(values, np.ones(len(values)), owners, field, learn_shared(values, owners))
+    return Cells.learn(values, np.ones(len(values)), owners, field, Shared.learn(values, owners))
 
 
 def partly_rounded(values, share, decimals):
@@ -134,5 +134,5 @@ def test_amounts_that_one_person_alone_has_are_not_stored(others_hold):
     theirs = np.random.default_rng(0).lognormal(6, 0.5, 25)
     values = np.append(theirs, [others_hold] * 200)
     owners, field = np.append([0] * 25, 1 + np.arange(200)), Field(name="x", nullable=True)
-    cells = Cells.learn(values, np.ones(225), owners, field, learn_shared(values, owners))
+    cells = Cells.learn(values, np.ones(225), owners, field, Shared.learn(values, owners))
     assert not cells.high.any()

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
 from duosynth import Synthesizer
-from duosynth.engines.trees.cells import Cells, learn_shared
+from duosynth.engines.trees.cells import Cells, Shared
 from duosynth.engines.trees.segments import find_segments
-from duosynth.engines.trees.shared import Shared
 from duosynth.tables.matrix import Field
 
 
@@ -98,7 +97,7 @@ def test_a_wide_table_finds_a_distant_relative():
 @given(seed=st.integers(0, 10**6), rows=st.integers(5, 500), tail=st.floats(0.1, 3))
 def test_no_cell_edge_or_extreme_is_one_rows_value(seed, rows, tail):
     values, owners = np.random.default_rng(seed).lognormal(0, tail, rows), np.arange(rows)
-    shared = learn_shared(values, owners)
+    shared = Shared.learn(values, owners)
     cells = Cells.learn(values, np.ones(rows), owners, Field(name="x"), shared)
     stored = np.concatenate([cells.low, cells.high, cells.spikes, cells.shapes.ravel()])
     assert not np.isin(stored, values).any()
@@ -118,7 +117,7 @@ def test_few_valued_columns_go_last_unless_the_class_is_small():
 def test_segments_are_counted_on_the_rows_that_differ(known, expected, seed):
     values, owners = np.random.default_rng(seed).normal(size=(6, 5000)), np.arange(5000)
     values[:, known:] = np.nan
-    field, shared = Field(name="x", nullable=True), Shared()
+    field, shared = Field(name="x", nullable=True), Shared(np.empty(0), 0)
     cells = [Cells.learn(line, np.ones(5000), owners, field, shared) for line in values]
     codes = np.array(list(map(Cells.encode, cells, values)))
     segments = find_segments(codes, cells, 5000, 5000, seed)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from duosynth import Synthesizer
-from duosynth.engines.trees.cells import Cells, learn_shared
+from duosynth.engines.trees.cells import Cells, Shared
 from duosynth.tables.matrix import Field
 
 
@@ -89,7 +89,7 @@ def test_no_row_follows_from_two_stored_edges():
     for seed in range(100):
         values = priced(150 + seed, 4, decimals=12, seed=seed)[0]["price"].to_numpy()
         people = np.arange(len(values))
-        known = learn_shared(values, people)
+        known = Shared.learn(values, people)
         cells = Cells.learn(values, np.ones(len(values)), people, Field(name="price"), known)
         edges = np.union1d(cells.low, cells.high)
         guesses = np.subtract.outer(6 * edges, 5 * edges)

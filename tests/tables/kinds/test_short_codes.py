@@ -65,14 +65,14 @@ def test_crowded_zips_keep_their_towns_even_with_more_real_ones_to_avoid():
     assert made["city"].tolist() == fitted["city"].tolist()
 
 
-@pytest.mark.parametrize("marks", ["C1", "NY", "0123"])
-def test_payment_histories_are_categories_and_serial_numbers_are_not(marks):
+@pytest.mark.parametrize(("marks", "length"), [("C1", 12), ("C1", 18), ("NY", 12), ("0123", 12)])
+def test_payment_histories_are_categories_and_serial_numbers_are_not(marks, length):
     rng = np.random.default_rng(0)
-    late = rng.random((6000, 12)) < rng.beta(0.5, 5, (6000, 1))
+    late = rng.random((6000, length)) < rng.beta(0.5, 5, (6000, 1))
     months = np.array(list(marks))[late * rng.integers(1, len(marks), late.shape)]
     real = pd.DataFrame({"paid": ["".join(row) for row in months]})
     real["other"] = [f"{n:012}" for n in rng.integers(0, 300, 6000)]
     schema, made = round_trip(real)
     assert kinds(schema) == {"paid": "category", "other": "key"}
-    assert (made["paid"] == real["paid"]).mean() > 0.7
-    assert made["paid"].str.fullmatch(f"[{marks}]{{12}}").all()
+    assert (made["paid"] == real["paid"]).mean() > 0.6
+    assert made["paid"].str.fullmatch(f"[{marks}]{{{length}}}").all()

@@ -329,3 +329,23 @@ def test_an_imputed_mean_does_not_give_other_ages_decimals():
     rows = Synthesizer(seed=0).fit(pd.DataFrame({"age": ages})).sample(seed=0)["age"]
     assert (rows == 41.699118).mean() == pytest.approx(0.2, abs=0.04)
     assert (rows[rows != 41.699118] % 1 == 0).all()
+
+
+def area_incomes(rows=9000):
+    """Of 400 areas, the smaller half have 5 to 20 rows."""
+    rng, odds = np.random.default_rng(0), 1 / np.arange(1, 401) ** 0.6
+    return pd.Series(rng.choice(rng.lognormal(10.8, 0.4, 400).round(), rows, p=odds / odds.sum()))
+
+
+def test_frauds_keep_to_a_long_list_as_honest_rows_do():
+    real = pd.DataFrame({"area_income": area_incomes(), "y": np.arange(9000) % 40 == 0})
+    made = Synthesizer(target="y", seed=0).fit(real).sample(rate=0.5)["area_income"]
+    assert made.map(real["area_income"].value_counts()).fillna(0).min() >= 10
+    assert made.std() == pytest.approx(real["area_income"].std(), rel=0.1)
+
+
+def test_a_long_list_does_not_take_in_a_class_that_strays_from_it():
+    fraud = np.arange(9000) % 200 == 0
+    real = pd.DataFrame({"area_income": area_incomes() + fraud * 0.5})
+    made = round_trip(real, fraud)[1]["area_income"]
+    assert (made[fraud] % 1 == 0.5).mean() > 0.9

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from duosynth.core.archive import State, ensure
 from duosynth.core.executor import run_tasks
-from duosynth.engines.trees.borrowing import Borrowed, Holdings, borrow
+from duosynth.engines.trees.far_codes import find_far_codes
 from duosynth.engines.trees.rounding import (
     DECADES,
     are_round_shares,
@@ -18,10 +18,16 @@ from duosynth.engines.trees.rounding import (
     two_digit_shares,
 )
 from duosynth.engines.trees.shapes import PIECES, draw_within, even_shapes, learn_shapes
-from duosynth.engines.trees.shared import Shared
 from duosynth.engines.trees.voids import Voids
 from duosynth.tables.matrix import MAX_LEVELS, Codes, Field, Floats, Matrix
-from duosynth.tables.protection import CROWD, crowd_around, is_crowd
+from duosynth.tables.protection import (
+    CROWD,
+    FREQUENT,
+    FREQUENT_IN_A_LIST,
+    crowd_around,
+    is_closed_list,
+    is_crowd,
+)
 
 Bytes = NDArray[np.uint8]
 
@@ -33,6 +39,23 @@ _QUANTILES = 64
 _CELL_ROWS = 12
 _MOST_GAPS = 4
 _TAIL_CUTS = 8
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What the whole table, every class together, makes safe to say of one column."""
+
+    frequent: Floats
+    average: float
+    far_codes: tuple[float, ...] = ()
+
+    @classmethod
+    def learn(cls, values: Floats, owners: Codes) -> Self:
+        values, _, _ = _one_per_person(values, np.ones(len(values)), owners)
+        distinct, people = np.unique(values, return_counts=True)
+        frequent = people >= (FREQUENT_IN_A_LIST if is_closed_list(people) else FREQUENT)
+        average = float(np.sum(values / max(len(values), 1)))
+        return cls(distinct[frequent], average, find_far_codes(distinct, frequent))
 
 
 @dataclass(frozen=True)
@@ -63,9 +86,8 @@ class Cells:
         people = np.minimum(weights / heaviest, 1)
         votes = np.isin(values, shared.frequent) * people
         # Which of a long list's values just reach a crowd would tell who is in the class.
-        crowds = _CROWDS_IN_A_LONG_LIST if len(shared.frequent) > _MAX_ATOMS else 1
-        # A far code is kept as a category is. Averaged with amounts, it would give absurd ones.
-        votes = np.where(np.isin(values, shared.codes), np.inf, votes / crowds)
+        votes /= _CROWDS_IN_A_LONG_LIST if len(shared.frequent) > _MAX_ATOMS else 1
+        votes[np.isin(values, shared.far_codes)] = np.inf  # kept as a category is
         if field.levels is not None:
             low = high = np.arange(field.levels, dtype=float)
         elif is_crowd(owners):
@@ -75,15 +97,15 @@ class Cells:
         codes = _encode(values, low, high)
         mass = np.bincount(codes, weights, len(low))[: len(low)]
         rank = (mass.cumsum() - mass / 2 + 0.5) / (mass.sum() + 1)
-        atoms = low[low == high]
-        smooth = ~np.isin(values, atoms)
-        own = _atoms(values[smooth], votes[smooth], _MAX_SPIKES)
-        held = Holdings(
-            values, people, codes.astype(np.int64), np.append(atoms, own), CROWD * crowds
-        )
-        borrowed = borrow(shared, held, low, high)
-        spikes, ends = _spikes(own, borrowed, values, weights, codes)
-        plain = _one_per_cell(np.flatnonzero(smooth & ~np.isin(values, spikes)), codes, owners)
+        smooth = ~np.isin(values, low[low == high])
+        spikes = _atoms(values[smooth], votes[smooth], _MAX_SPIKES)
+        spiked = np.isin(values, spikes)
+        held = np.bincount(np.searchsorted(spikes, values[spiked]), weights[spiked], len(spikes))
+        homes = _encode(spikes, low, high)
+        shares = (held / mass[homes]).cumsum()
+        before = np.append(0, shares)[np.searchsorted(homes, homes)]
+        ends = homes + (shares - before).clip(max=1 - 1e-9)
+        plain = _one_per_cell(np.flatnonzero(smooth & ~spiked), codes, owners)
         shapes = learn_shapes(values[plain], people[plain], codes[plain].astype(np.intp), low, high)
         round_shares = learn_round_shares(values[plain], people[plain], field.step)
         return cls(low, high, ndtri(rank), spikes, ends, shapes, round_shares)
@@ -137,10 +159,6 @@ class Cells:
         return values
 
 
-def learn_shared(values: Floats, owners: Codes) -> Shared:
-    return Shared.learn(_one_per_person(values, np.ones(len(values)), owners)[0])
-
-
 def learn_cells(table: Matrix, weights: Floats, shared: list[Shared]) -> list[Cells]:
     """For each column, from the first rows: as many as there are `weights`."""
     values, owners = table.values[: len(weights)], table.people()[: len(weights)]
@@ -170,24 +188,6 @@ def _one_per_person(values: Floats, weights: Floats, owners: Codes) -> tuple[Flo
     values, owners = values[order], owners[order]
     starts = np.flatnonzero(np.r_[True, (values[1:] != values[:-1]) | (owners[1:] != owners[:-1])])
     return values[starts], np.add.reduceat(weights[order], starts), owners[starts]
-
-
-def _spikes(
-    own: Floats, borrowed: Borrowed, values: Floats, weights: Floats, codes: Bytes
-) -> tuple[Floats, Floats]:
-    """The class's own and the borrowed ones together, and their ends."""
-    spiked, mass = np.isin(values, own), np.bincount(codes, weights, MAX_LEVELS)
-    held = np.bincount(np.searchsorted(own, values[spiked]), weights[spiked], len(own))
-    homes = codes[np.searchsorted(values, own)]
-    left = mass - np.bincount(homes, held, len(mass))
-    held = np.append(held, borrowed.shares * left[borrowed.homes])
-    spikes, homes = np.append(own, borrowed.values), np.append(homes, borrowed.homes)
-    order = np.argsort(spikes)
-    order = order[held[order] > 0]
-    spikes, homes = spikes[order], homes[order]
-    shares = (held[order] / mass[homes]).cumsum()
-    before = np.append(0, shares)[np.searchsorted(homes, homes)]
-    return spikes, homes + (shares - before).clip(max=1 - 1e-9)
 
 
 def _one_per_cell(rows: Codes, codes: Bytes, owners: Codes) -> Codes:

@@ -11,10 +11,11 @@ from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import FitContext
 from duosynth.engines.trees.balance import groups_of
 from duosynth.engines.trees.bans import states_of
-from duosynth.engines.trees.cells import Bytes, encode_rows, learn_cells
+from duosynth.engines.trees.cells import Bytes, Shared, encode_rows, learn_cells
 from duosynth.engines.trees.chain import Chain, features_of
 from duosynth.engines.trees.details import People, Roll
 from duosynth.engines.trees.echoes import Echoes, find_echoes
+from duosynth.engines.trees.far_codes import with_kindred_codes_merged
 from duosynth.engines.trees.growing import Effort
 from duosynth.engines.trees.guide import basis
 from duosynth.engines.trees.lessons import Lesson
@@ -22,7 +23,6 @@ from duosynth.engines.trees.link import LinkTask, fit_link
 from duosynth.engines.trees.planning import SCANT_ROWS, choose_order, choose_parents
 from duosynth.engines.trees.segments import find_segments
 from duosynth.engines.trees.settings import TreesSettings
-from duosynth.engines.trees.shared import Shared, strays_on_codes
 from duosynth.tables.matrix import Field, Floats, Matrix, unordered_fields
 
 _TRUING_ROWS = 4_096
@@ -33,7 +33,8 @@ _REFIT_UP_TO_CELLS = 600_000
 
 class ChainFitter:
     def __init__(self, lesson: Lesson, shared: list[Shared], seed: int) -> None:
-        table, own = strays_on_codes(lesson.table, shared), len(lesson.weights)
+        table = with_kindred_codes_merged(lesson.table, [each.far_codes for each in shared])
+        own = len(lesson.weights)
         self._table, self._own, self._seed = table, own, seed
         self._members, self._least_gain = lesson.members, lesson.least_gain
         self._weights = np.pad(lesson.weights, (0, len(table) - own), constant_values=1)
@@ -112,7 +113,7 @@ class ChainFitter:
             return
         column, field = len(self._order), Field(name="segment", levels=int(segments.max()) + 1)
         hidden = Matrix((field,), segments[:, None].astype(float), self._owners)
-        self._cells += learn_cells(hidden, self._weights[: self._own], [Shared()])
+        self._cells += learn_cells(hidden, self._weights[: self._own], [Shared(np.empty(0), 0)])
         self._codes = np.vstack([self._codes, segments.astype(np.uint8)])
         self._unordered = np.append(self._unordered, True)
         self._order = [column, *self._order]

@@ -9,11 +9,10 @@ import numpy as np
 from duosynth.core.blas import serial_blas
 from duosynth.core.executor import run_tasks
 from duosynth.engines.trees.boosting import Learner, Question, Rows
-from duosynth.engines.trees.cells import Bytes, Cells, encode_rows, learn_cells
+from duosynth.engines.trees.cells import Bytes, Cells, Shared, encode_rows, learn_cells
 from duosynth.engines.trees.ensemble import MAX_LEAVES, Ensemble
 from duosynth.engines.trees.logistic import fit_logistic
 from duosynth.engines.trees.network import Inputs, Network, fit_network
-from duosynth.engines.trees.shared import Shared
 from duosynth.engines.trees.tree import Limits
 from duosynth.tables.matrix import Codes, Floats, Mask, Matrix, unordered_fields
 from duosynth.tables.protection import first_holdings

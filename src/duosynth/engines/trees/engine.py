@@ -13,7 +13,7 @@ from duosynth.core.progress import stop_if_abandoned
 from duosynth.core.seeds import derive, stream
 from duosynth.engines.base import Engine, FitContext, Traits
 from duosynth.engines.search import Dimension, Range
-from duosynth.engines.trees.cells import Bytes, learn_shared
+from duosynth.engines.trees.cells import Bytes, Shared
 from duosynth.engines.trees.chain import Chain
 from duosynth.engines.trees.chaining import ChainFitter
 from duosynth.engines.trees.classifier import Evidence
@@ -22,7 +22,6 @@ from duosynth.engines.trees.judge import Judge, fit_judge
 from duosynth.engines.trees.lessons import Lesson, Teaching, plan_teaching
 from duosynth.engines.trees.look_alikes import LookAlikes
 from duosynth.engines.trees.settings import TreesSettings
-from duosynth.engines.trees.shared import Shared
 from duosynth.tables.matrix import Codes, Floats, Matrix
 
 _BLOCK_CELLS = 1_000_000
@@ -61,7 +60,7 @@ class TreesEngine(Engine[TreesSettings]):
     def _survey(self, table: Matrix, labels: Codes | None, context: FitContext) -> _Findings:
         owners = table.people()
         columns = table.values.T
-        shared = list(run_tasks(lambda line: learn_shared(line, owners), columns, local=True))
+        shared = list(run_tasks(lambda line: Shared.learn(line, owners), columns, local=True))
         if labels is None:
             return _Findings(shared, Teaching())
         most = self.settings.max_rows

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from duosynth.core.seeds import derive, stream
+from duosynth.engines.trees.cells import Shared
 from duosynth.engines.trees.classifier import (
     PEOPLE_TO_STAND_ALONE,
     Classifier,
@@ -19,7 +20,6 @@ from duosynth.engines.trees.classifier import (
 )
 from duosynth.engines.trees.lending import Loan, find_look_alikes, lend
 from duosynth.engines.trees.planning import SCANT_ROWS
-from duosynth.engines.trees.shared import Shared
 from duosynth.tables.matrix import Codes, Floats, Mask, Matrix
 
 _MOST_HELPED = 5

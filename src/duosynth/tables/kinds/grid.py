@@ -4,12 +4,19 @@ import numpy as np
 
 from duosynth.recipe.columns import MAX_DECIMALS
 from duosynth.tables.matrix import Codes, Floats, denoised
-from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT
+from duosynth.tables.protection import (
+    CROWD,
+    FEW_VALUES,
+    FREQUENT,
+    FREQUENT_IN_A_LIST,
+    is_closed_list,
+)
 
 MAX_VALUES = 1000
 
 _EXACT = 2.0**53
 _PROBES = 256
+_LONG_LIST, _UNLISTED, _STRAYS = 100, 0.2, 0.02
 _CENTS, _USUAL_SHARE = 2, 0.1
 # A gap below both of these shares is left by arithmetic, as in 0.1 + 0.2 = 0.30000000000000004.
 # Copy checks must forgive as much, so the second stays far under `without_last_bits`.
@@ -68,10 +75,28 @@ def value_set(distinct: Floats, counts: Codes, spacing: float | None) -> tuple[f
         return tuple(distinct[shared]) if counts[shared].sum() >= 0.9 * counts.sum() else ()
     shared = counts >= FREQUENT
     values = distinct[shared]
-    if not 2 < len(values) <= MAX_VALUES or counts[~shared].sum() > 0.02 * (
+    if not 2 < len(values) <= MAX_VALUES or counts[~shared].sum() > _STRAYS * (
         counts.sum() - counts.max()
     ):
         return ()
+    return _if_scattered(values, spacing)
+
+
+def long_list(distinct: Floats, counts: Codes, spacing: float | None) -> tuple[float, ...]:
+    """The commoner entries of a closed list, as of each area's income, if they hold most rows.
+
+    `trees` draws them only in a large class, and a small one would stand out by missing them.
+    """
+    listed = counts >= FREQUENT_IN_A_LIST
+    if not is_closed_list(counts) or not _LONG_LIST < listed.sum() <= MAX_VALUES:
+        return ()
+    values, rows = distinct[listed], counts.sum() - counts.max()
+    outside = counts[(distinct < values[0]) | (distinct > values[-1])].sum()
+    covered = counts[~listed].sum() <= _UNLISTED * rows and outside <= _STRAYS * rows
+    return _if_scattered(values, spacing) if covered else ()
+
+
+def _if_scattered(values: Floats, spacing: float | None) -> tuple[float, ...]:
     scattered = spacing is None or len(values) < 0.2 * (values[-1] - values[0]) / spacing
     return tuple(values) if scattered else ()
 

@@ -7,7 +7,12 @@ from duosynth.tables.kinds.key_names import (
     names_codes,
     names_software,
 )
-from duosynth.tables.kinds.key_values import are_shared_periods, key_by_numbers, key_by_text
+from duosynth.tables.kinds.key_values import (
+    are_shared_periods,
+    are_strings_of_marks,
+    key_by_numbers,
+    key_by_text,
+)
 from duosynth.tables.kinds.naming import LAST_TWO
 from duosynth.tables.kinds.profile import Profile
 
@@ -33,7 +38,7 @@ def judge_identity(profile: Profile) -> Verdict:
         return Verdict(False, "its name says that it describes software or a screen")
     if are_shared_periods(profile):
         return Verdict(False, "its values are weeks or other periods")
-    if profile.content is not None:
+    if profile.content is not None and not _is_a_history(profile):
         return Verdict(True, f"its values are {_CONTENTS[profile.content]}")
     if names_codes(profile) and not codes_single_out(profile):
         return Verdict(False, "its name says that it holds codes")
@@ -43,3 +48,9 @@ def judge_identity(profile: Profile) -> Verdict:
         key_by_numbers(profile) if profile.numbered else key_by_text(profile)
     )
     return Verdict(reason is not None, reason or "its values do not single anything out")
+
+
+def _is_a_history(profile: Profile) -> bool:
+    """Sixteen months of `C`, `1` and `2` would pass for a hash."""
+    hashed = profile.content == "code" and not profile.options.content
+    return hashed and are_strings_of_marks(profile)
