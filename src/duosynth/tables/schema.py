@@ -18,6 +18,7 @@ from duosynth.tables.kinds.base import ModelledColumn
 from duosynth.tables.kinds.category import CategoryColumn
 from duosynth.tables.kinds.detect import (
     AnyColumn,
+    Finding,
     find_kind,
     learn_column,
     notify_of_doubt,
@@ -26,6 +27,7 @@ from duosynth.tables.kinds.detect import (
 from duosynth.tables.kinds.identifier import InventedColumn, Placement
 from duosynth.tables.kinds.key import KeyColumn
 from duosynth.tables.kinds.likeness import grouped_by_likeness
+from duosynth.tables.kinds.long_lists import kept_to_a_long_list
 from duosynth.tables.kinds.lost_signal import notify_of_lost_signal
 from duosynth.tables.kinds.owner_notices import (
     notify_of_few_people,
@@ -254,6 +256,15 @@ def _with_kin(identifiers: dict[str, Profile]) -> dict[str, Profile]:
     return {name: identifiers[name] for name in found}
 
 
+def _judged(profile: Profile, labels: Codes) -> Finding:
+    profile.labels = labels
+    finding = find_kind(profile)
+    notify_of_doubt(profile, finding)
+    if finding.kind == "key":
+        notify_of_lost_signal(profile, labels)
+    return finding
+
+
 def learn_schema(
     features: pd.DataFrame,
     labels: Codes,
@@ -269,14 +280,10 @@ def learn_schema(
     """
     details = features if unprepared is None else unprepared
     profiles = dict(profiles_of(features, recipe))
-    findings, columns, suspects, identifiers = {}, {}, [], {}
+    findings, columns, suspects, identifiers, listed = {}, {}, [], {}, {}
     with progress("Studying the columns", 2 * len(profiles)) as advance:
         for name, profile in profiles.items():
-            profile.labels, profile.sharp = labels, sharp
-            findings[name] = find_kind(profile)
-            notify_of_doubt(profile, findings[name])
-            if findings[name].kind == "key":
-                notify_of_lost_signal(profile, labels)
+            findings[name] = _judged(profile, labels)
             if may_stand_for_people(profile, findings[name]):
                 suspects.append(name)
             profile.forget()
@@ -290,6 +297,8 @@ def learn_schema(
             columns[name] = learn_column(profile, finding, labels, rng)
             if isinstance(columns[name], InventedColumn):
                 identifiers[name] = profile
+            elif sharp and (narrowed := kept_to_a_long_list(columns[name], profile)):
+                listed[name] = narrowed
             advance(1)
     for name, profile in _with_kin(identifiers).items():
         columns[name] = columns[name].avoiding(profile, stream(seed, "kin", name))
@@ -305,6 +314,9 @@ def learn_schema(
             derived = [rule.target for rule in rules if isinstance(rule, Bands | Clock | Curve)]
             notify_of_unnamed_people(features.drop(columns=derived), suspects)
     if sharp:
+        # Only now, since rules cannot compute a column that keeps to a list.
+        tied = {name for rule in rules for name in rule.names()}
+        ruled = {n: c if n in tied else listed.get(n, c) for n, c in ruled.items()}
         made = {name for rule in rules if rule.replaces for name in rule.targets()}
         ruled = grouped_by_likeness(features, labels, owners, ruled, made, seed)
     schema = Schema.model_validate(

@@ -4,19 +4,13 @@ import numpy as np
 
 from duosynth.recipe.columns import MAX_DECIMALS
 from duosynth.tables.matrix import Codes, Floats, denoised
-from duosynth.tables.protection import (
-    CROWD,
-    FEW_VALUES,
-    FREQUENT,
-    FREQUENT_IN_A_LIST,
-    is_closed_list,
-)
+from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT
 
 MAX_VALUES = 1000
+STRAY_SHARE = 0.02
 
 _EXACT = 2.0**53
 _PROBES = 256
-_LONG_LIST, _UNLISTED, _STRAYS = 100, 0.2, 0.02
 _CENTS, _USUAL_SHARE = 2, 0.1
 # A gap below both of these shares is left by arithmetic, as in 0.1 + 0.2 = 0.30000000000000004.
 # Copy checks must forgive as much, so the second stays far under `without_last_bits`.
@@ -75,30 +69,14 @@ def value_set(distinct: Floats, counts: Codes, spacing: float | None) -> tuple[f
         return tuple(distinct[shared]) if counts[shared].sum() >= 0.9 * counts.sum() else ()
     shared = counts >= FREQUENT
     values = distinct[shared]
-    if not 2 < len(values) <= MAX_VALUES or counts[~shared].sum() > _STRAYS * (
-        counts.sum() - counts.max()
-    ):
+    strayed = counts[~shared].sum() > STRAY_SHARE * (counts.sum() - counts.max())
+    if strayed or not 2 < len(values) <= MAX_VALUES:
         return ()
-    return _if_scattered(values, spacing)
+    return tuple(values) if are_scattered(values, spacing) else ()
 
 
-def long_list(distinct: Floats, counts: Codes, spacing: float | None) -> tuple[float, ...]:
-    """The commoner entries of a closed list, as of each area's income, if they hold most rows.
-
-    `trees` draws them only in a large class, and a small one would stand out by missing them.
-    """
-    listed = counts >= FREQUENT_IN_A_LIST
-    if not is_closed_list(counts) or not _LONG_LIST < listed.sum() <= MAX_VALUES:
-        return ()
-    values, rows = distinct[listed], counts.sum() - counts.max()
-    outside = counts[(distinct < values[0]) | (distinct > values[-1])].sum()
-    covered = counts[~listed].sum() <= _UNLISTED * rows and outside <= _STRAYS * rows
-    return _if_scattered(values, spacing) if covered else ()
-
-
-def _if_scattered(values: Floats, spacing: float | None) -> tuple[float, ...]:
-    scattered = spacing is None or len(values) < 0.2 * (values[-1] - values[0]) / spacing
-    return tuple(values) if scattered else ()
+def are_scattered(rising: Floats, spacing: float | None) -> bool:
+    return spacing is None or bool(len(rising) < 0.2 * (rising[-1] - rising[0]) / spacing)
 
 
 def nearest_place(listed: tuple[float, ...], values: Floats) -> Floats:

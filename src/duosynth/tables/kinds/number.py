@@ -14,7 +14,6 @@ from duosynth.tables.kinds.grid import (
     at_place,
     decimals_of,
     find_grid,
-    long_list,
     nearest_place,
     needed_decimals,
     shorter_decimals,
@@ -161,8 +160,6 @@ def _listed_values(profile: Profile, spacing: float | None) -> tuple[float, ...]
     if options.step or options.decimals is not None:
         return ()
     values = value_set(distinct, counts, spacing)
-    if profile.sharp and not values:
-        values = long_list(distinct, counts, spacing)
     # Beside a heap of zeros, a few dozen amounts are all that the column has to say.
     sparse = values == (0,) and not profile.hidden and counts[distinct != 0].sum() >= 2 * CROWD
     return () if sparse or profile.leaves_out_a_class(values) else values

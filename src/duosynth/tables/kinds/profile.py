@@ -42,8 +42,6 @@ class Profile:
     """The whole of which this is a column."""
     hidden: bool = False
     """Whether these are numbers that a rule draws, such as gaps."""
-    sharp: bool = False
-    """Whether the engine draws a large class's common numbers exactly."""
 
     @property
     def name(self) -> str:
@@ -228,7 +226,7 @@ class Profile:
 
     def only(self, rows: Mask) -> "Profile":
         owners, labels = (None if at is None else at[rows] for at in (self.owners, self.labels))
-        thinned = Profile(self.cells[rows], self.options, owners, labels=labels, sharp=self.sharp)
+        thinned = Profile(self.cells[rows], self.options, owners, labels=labels)
         thinned.storage = self.storage
         return thinned
 
