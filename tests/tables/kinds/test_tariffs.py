@@ -107,6 +107,15 @@ def test_a_round_price_is_not_computed_from_its_conversion(surcharge):
     assert "price" not in learned(real).makers()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_discount_is_no_price_for_the_few_endings_that_prices_give_it(seed):
+    rng = np.random.default_rng(seed)
+    bill = (rng.integers(5, 400, 2000) + 0.99) * rng.choice([1, 2, 3, 4, 5], 2000)
+    off = bill * rng.choice([0, 0.1, 0.2], 2000, p=[0.5, 0.2, 0.3])
+    real = pd.DataFrame({"bill": bill, "discount": off}).round(2)
+    assert "discount" in learned(real, np.arange(2000) % 40 == 0).makers()
+
+
 def test_a_recipe_adds_or_drops_a_tariff():
     real, both = payments(), ["fee <= amount", "fee ~ amount"]
     assert set(rules_of(real, rules={"add": both, "discover": False})) == {*both}

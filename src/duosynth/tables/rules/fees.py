@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from duosynth.tables.matrix import Codes
+from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import FREQUENT
 from duosynth.tables.rules.base import Columns, quantity
 from duosynth.tables.rules.formula import Formula
@@ -13,7 +13,7 @@ from duosynth.tables.rules.plan import Plan
 from duosynth.tables.rules.solving import ROUNDER, ending_shares
 from duosynth.tables.rules.tariffs import has_a_fixed_part, tariffs_among
 
-_CLASS_ROWS = 2_000
+_CLASS_ROWS, _TRIALS = 2_000, 20
 _MOST_HEAPS_LOST = 0.1
 
 
@@ -42,9 +42,25 @@ def _is_a_price(rule: Formula, lines: Values, columns: Columns, plan: Plan) -> b
         shares = ending_shares(own, columns)
         if has_a_fixed_part(rule):  # a true fee has one value, and so one ending, for like amounts
             shares[fee.name] -= pd.Series(own[fee.name]).value_counts(normalize=True).max()
-        if shares[fee.name] > max(2 * ROUNDER, shares[source] - ROUNDER):
+        favoured = shares[fee.name] > max(2 * ROUNDER, shares[source] - ROUNDER)
+        if favoured and shares[fee.name] > _most_by_chance(rule, own, columns) + ROUNDER:
             return True
     return False
+
+
+def _most_by_chance(rule: Formula, lines: Values, columns: Columns) -> float:
+    """The share that one ending of the fee can reach on other amounts with the same endings.
+
+    A fifth off any price that ends in 99 has one of only five.
+    """
+    (source,), fee = rule.sources(), quantity(columns, rule.target)
+    given, tariffs = lines[source][:_CLASS_ROWS], rule.followed(fee, lines)[:_CLASS_ROWS] - 1
+
+    def share(amounts: Floats) -> float:
+        fees = np.choose(tariffs, [each.result({source: amounts}) for each in rule.workings])
+        return ending_shares({fee.name: fees, source: amounts}, columns)[fee.name]
+
+    return max(map(share, given + np.random.default_rng(0).integers(0, 100, (_TRIALS, len(given)))))
 
 
 def _costs_a_heap(rule: Formula, lines: Values, columns: Columns, plan: Plan) -> bool:
