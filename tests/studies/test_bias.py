@@ -92,6 +92,12 @@ def test_a_few_frauds_a_day_add_up_to_the_asked_prevalence(seed, share, ratio):
         assert frauds == pytest.approx(expected, abs=0.51)
 
 
+def test_a_third_small_class_gets_its_share_of_the_minority():
+    base = np.array([[10] * 30, [800] * 30, [3] * 30])
+    counts = Variant("", "", 0.1).counts(base, 0, np.arange(30) >= 20)
+    assert counts[:, 1::2].sum(axis=1).tolist() == [30, 2400, 9]
+
+
 def test_the_command_takes_other_sizes_and_repeats_by_seed(model, cli):
     flags = ["--group", "age>60", "--time", "month", "--rows", 400, "--seed", 1, "--variant", 1]
     for name in "ab":

@@ -71,7 +71,6 @@ class Resampler(BaseEstimator):  # type: ignore[misc]
         target = _name_for_y(features.frame.columns)
         labels = _labels(y)
         real = replace(features, frame=features.frame.assign(**{target: labels}))
-        _refuse_tiny_classes(labels, recipe)
         made = _synthetic_rows(real, recipe.updated(target=target), self.sampling_strategy_)
         if made is None:
             return X, y
@@ -143,6 +142,7 @@ def _rows_to_add(counts: pd.Series, strategy: Any) -> dict[Label, int]:
 def _synthetic_rows(real: Table, recipe: Recipe, wanted: dict[Label, int]) -> pd.DataFrame | None:
     if not wanted:
         return None
+    _refuse_tiny_classes(real.frame[recipe.target], recipe)
     seed = or_fresh(recipe.seed)
     model = fit_model(real, recipe, seed)
     classes = model.description.classes

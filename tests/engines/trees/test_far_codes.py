@@ -26,3 +26,11 @@ def test_large_frauds_do_not_become_the_limit_that_honest_rows_heap_on():
     made = Synthesizer(target="y", seed=0).fit(real).sample(rate=0.5)
     frauds = made["amount"][made["y"]]
     assert (frauds == 25_000).mean() < 0.015 < frauds.between(2000, 20_000).mean()
+
+
+def test_a_narrow_column_stays_apart_from_its_default():
+    longitude = np.random.default_rng(0).uniform(-122.335, -122.329, 2000).round(5)
+    longitude[:60] = -122.4194
+    made = Synthesizer(seed=0).fit(pd.DataFrame({"lon": longitude})).sample()["lon"]
+    assert (made == -122.4194).mean() == pytest.approx(0.03, abs=0.01)
+    assert made.nunique() > 400

@@ -76,3 +76,13 @@ def test_payment_histories_are_categories_and_serial_numbers_are_not(marks, leng
     assert kinds(schema) == {"paid": "category", "other": "key"}
     assert (made["paid"] == real["paid"]).mean() > 0.6
     assert made["paid"].str.fullmatch(f"[{marks}]{{{length}}}").all()
+
+
+@pytest.mark.parametrize("mean_rows", [2, 6])
+def test_the_history_of_a_customer_with_several_rows_stays_out(mean_rows):
+    rng = np.random.default_rng(0)
+    late = rng.random((2000, 24)) < rng.beta(0.5, 3, (2000, 1))
+    histories = pd.Series(["".join(row) for row in np.where(late, "1", "C")], name="paid")
+    real = histories.repeat(rng.geometric(1 / mean_rows, 2000)).reset_index(drop=True)
+    own = histories.drop_duplicates(keep=False)
+    assert not round_trip(real.to_frame())[1]["paid"].isin(own).any()

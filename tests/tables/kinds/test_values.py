@@ -356,3 +356,10 @@ def test_a_long_list_is_still_computed_by_its_rule():
     schema, made = scrambled_trip(real.assign(tenth=(real["a"] / 10).round(2)))
     assert (made["tenth"] - made["a"] / 10).abs().max() < 0.01
     assert not schema.column("tenth").values
+
+
+def test_a_long_list_does_not_cut_off_dear_items_that_seldom_sell():
+    price = area_incomes()
+    price[:120] = np.linspace(5e5, 2e6, 30).round().repeat(4)
+    made = round_trip(pd.DataFrame({"price": price}))[1]["price"]
+    assert (made > 4e5).sum() == 120

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from duosynth.core.archive import State, ensure
 from duosynth.core.executor import run_tasks
-from duosynth.engines.trees.far_codes import find_far_codes
+from duosynth.engines.trees.far_codes import FarCodes
 from duosynth.engines.trees.rounding import (
     DECADES,
     are_round_shares,
@@ -47,7 +47,7 @@ class Shared:
 
     frequent: Floats
     average: float
-    far_codes: tuple[float, ...] = ()
+    far: FarCodes = FarCodes()  # noqa: RUF009 - it is frozen
 
     @classmethod
     def learn(cls, values: Floats, owners: Codes) -> Self:
@@ -55,7 +55,7 @@ class Shared:
         distinct, people = np.unique(values, return_counts=True)
         frequent = people >= (FREQUENT_IN_A_LIST if is_closed_list(people) else FREQUENT)
         average = float(np.sum(values / max(len(values), 1)))
-        return cls(distinct[frequent], average, find_far_codes(distinct, frequent))
+        return cls(distinct[frequent], average, FarCodes.find(distinct, frequent))
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Cells:
         votes = np.isin(values, shared.frequent) * people
         # Which of a long list's values just reach a crowd would tell who is in the class.
         votes /= _CROWDS_IN_A_LONG_LIST if len(shared.frequent) > _MAX_ATOMS else 1
-        votes[np.isin(values, shared.far_codes)] = np.inf  # kept as a category is
+        votes[np.isin(values, shared.far.codes)] = np.inf  # kept as a category is
         if field.levels is not None:
             low = high = np.arange(field.levels, dtype=float)
         elif is_crowd(owners):

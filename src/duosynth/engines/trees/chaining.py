@@ -33,7 +33,7 @@ _REFIT_UP_TO_CELLS = 600_000
 
 class ChainFitter:
     def __init__(self, lesson: Lesson, shared: list[Shared], seed: int) -> None:
-        table = with_kindred_codes_merged(lesson.table, [each.far_codes for each in shared])
+        table = with_kindred_codes_merged(lesson.table, [each.far for each in shared])
         own = len(lesson.weights)
         self._table, self._own, self._seed = table, own, seed
         self._members, self._least_gain = lesson.members, lesson.least_gain

@@ -1,7 +1,8 @@
 """Codes far from a column's amounts, such as 999999998. An average of both would be neither."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -14,21 +15,28 @@ _MOST_CODES = 10
 _KINDRED = 1e-3
 
 
-def find_far_codes(distinct: Floats, frequent: Mask) -> tuple[float, ...]:
-    """Those of the rising values that are `frequent`, and among a few beyond a vast gap."""
-    far = _beyond_a_gap(distinct) | _beyond_a_gap(-distinct[::-1])[::-1]
-    return tuple(distinct[far & frequent].tolist())
+@dataclass(frozen=True)
+class FarCodes:
+    codes: tuple[float, ...] = ()
+    kindred: tuple[float, ...] = ()
+    """Those beside them that too few hold, such as 999999994."""
+
+    @classmethod
+    def find(cls, distinct: Floats, frequent: Mask) -> Self:
+        """Among the few rising values that lie beyond a vast gap, the `frequent` ones."""
+        far = _beyond_a_gap(distinct) | _beyond_a_gap(-distinct[::-1])[::-1]
+        codes, others = distinct[far & frequent], distinct[far & ~frequent]
+        beside = np.isclose(others[:, None] / 2, codes / 2, rtol=_KINDRED, atol=0).any(axis=1)
+        return cls(tuple(codes.tolist()), tuple(others[beside].tolist()))
 
 
-def with_kindred_codes_merged(table: Matrix, far_codes: Sequence[tuple[float, ...]]) -> Matrix:
-    """A code that too few hold, such as 999999994, becomes its frequent neighbour."""
-    coded = [at for at, codes in enumerate(far_codes) if codes and table.fields[at].levels is None]
+def with_kindred_codes_merged(table: Matrix, far: Sequence[FarCodes]) -> Matrix:
+    """Each becomes the nearest frequent code."""
+    coded = [at for at, own in enumerate(far) if own.kindred and table.fields[at].levels is None]
     values = table.values.copy() if coded else table.values
     for at in coded:
-        line = values[:, at]
-        nearest = at_place(far_codes[at], nearest_place(far_codes[at], line))
-        kindred = np.abs(line / 2 - nearest / 2) <= _KINDRED * np.abs(nearest / 2)
-        line[kindred] = nearest[kindred]
+        rows, codes = np.isin(values[:, at], far[at].kindred), far[at].codes
+        values[rows, at] = at_place(codes, nearest_place(codes, values[rows, at]))
     return replace(table, values=values)
 
 

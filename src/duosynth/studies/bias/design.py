@@ -8,7 +8,6 @@ import numpy as np
 from duosynth.core.errors import SettingError
 from duosynth.core.recall import FPR
 from duosynth.recipe.bias import BiasOptions
-from duosynth.synthesizer.quotas import apportion
 from duosynth.tables.matrix import Codes, Floats, Mask
 
 
@@ -68,14 +67,15 @@ def _minority(base: Codes, rare: int, share: float, ratio: float) -> Codes:
             f"A prevalence ratio of {ratio:g} needs more rows of the rare class than a group has "
             "rows. Bring --prevalence-ratio nearer to 1, or lower --rate."
         )
-    own = _rounded_in_turn(own).clip(0, positives)
-    others = (_rounded_in_turn(sizes) - own).clip(0, totals - positives)
-    inside = np.zeros_like(base)
-    for period, rows in enumerate(np.delete(base, rare, axis=0).T.tolist()):
-        inside[:, period] = np.insert(apportion(int(others[period]), rows), rare, own[period])
+    exact = base * (sizes - own) / np.maximum(totals - positives, 1)
+    exact[rare] = own
+    inside = _rounded_in_turn(exact).clip(0, base)
+    # The largest other class makes up the size.
+    most = np.argmax(base.sum(axis=1) * (np.arange(len(base)) != rare))
+    inside[most] = (inside[most] + _rounded_in_turn(sizes) - inside.sum(axis=0)).clip(0, base[most])
     return inside
 
 
 def _rounded_in_turn(amounts: Floats) -> Codes:
     """Each passes its remainder on. Rounded apart, a few frauds a day would all go to one group."""
-    return np.diff(amounts.cumsum().round(), prepend=0).astype(np.int64)
+    return np.diff(amounts.cumsum(axis=-1).round(), prepend=0).astype(np.int64)

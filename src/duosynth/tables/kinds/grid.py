@@ -7,7 +7,6 @@ from duosynth.tables.matrix import Codes, Floats, denoised
 from duosynth.tables.protection import CROWD, FEW_VALUES, FREQUENT
 
 MAX_VALUES = 1000
-STRAY_SHARE = 0.02
 
 _EXACT = 2.0**53
 _PROBES = 256
@@ -69,7 +68,7 @@ def value_set(distinct: Floats, counts: Codes, spacing: float | None) -> tuple[f
         return tuple(distinct[shared]) if counts[shared].sum() >= 0.9 * counts.sum() else ()
     shared = counts >= FREQUENT
     values = distinct[shared]
-    strayed = counts[~shared].sum() > STRAY_SHARE * (counts.sum() - counts.max())
+    strayed = counts[~shared].sum() > 0.02 * (counts.sum() - counts.max())
     if strayed or not 2 < len(values) <= MAX_VALUES:
         return ()
     return tuple(values) if are_scattered(values, spacing) else ()

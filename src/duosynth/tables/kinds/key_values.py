@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pandas as pd
 
 from duosynth.tables.invention.content import count_full_names
 from duosynth.tables.kinds.month_text import MONTH_TEXT
@@ -14,7 +13,7 @@ from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT
 
 _MOST_LABELS, _LONG_CODE, _LEAST_DIGITS = 50, 7, 4
-_USUAL_MARK = 0.4  # of the distinct values
+_USUAL_MARK, _NEARLY_ALL = 0.4, 0.9  # of the distinct values
 _WEEK = r"(?:19|20)\d\d[- ]?W[0-5]?\d"
 _DATE = r"(?:19|20)\d\d-[01]\d-[0-3]\d"
 _SPAN = rf"{_DATE} ?(?:/|-|to) ?{_DATE}"
@@ -109,15 +108,22 @@ def key_by_text(profile: Profile) -> str | None:
 def are_strings_of_marks(profile: Profile) -> bool:
     """A mark for each month or check, as in `CC1CCC`: every place has its usual one.
 
-    Serial numbers have some place in which many symbols are about as common.
+    Serial numbers have some place in which many symbols are about as common. And only plain
+    strings may recur: an intricate one that does is one person's, in several rows.
     """
     sample = profile.texts.iloc[:: len(profile.texts) // 1000 + 1]
     if len(sample) < FREQUENT or sample.str.len().nunique() > 1:
         return False
-    places = pd.DataFrame(map(list, sample))
-    return all(
-        marks.value_counts(normalize=True).max() > _USUAL_MARK for _, marks in places.items()
-    )
+    odd = np.zeros(len(profile.texts))
+    for place in range(len(sample.iloc[0])):
+        marks = sample.str[place].value_counts(normalize=True)
+        if marks.iloc[0] <= _USUAL_MARK:
+            return False
+        odd += (profile.texts.str[place] != marks.index[0]).to_numpy()
+    common = profile.counts.to_numpy() >= CROWD
+    if common.all() or not common.any():
+        return False
+    return bool(np.quantile(odd[common], _NEARLY_ALL) < np.median(odd[~common]))
 
 
 def is_coded(profile: Profile) -> bool:
