@@ -228,3 +228,18 @@ def test_a_few_rows_without_a_flag_do_not_come_back():
     real = flags(4)
     real.iloc[:4] = False
     assert (round_trip(real)[1].sum(axis=1) == 1).all()
+
+
+@pytest.mark.parametrize("rate", [1.2, 0.8, 2, 100])
+def test_a_price_keeps_its_99_though_its_conversion_comes_first(rate):
+    rng = np.random.default_rng(0)
+    cents = np.where(rng.random(2000) < 0.7, 99, rng.integers(0, 100, 2000))
+    price = rng.lognormal(5.5, 1, 2000).round() + cents / 100
+    real = pd.DataFrame({"converted": price * rate, "price": price}).round(2)
+    assert list(learned(real).makers()) == ["converted"]
+
+
+def test_a_quarter_of_a_whole_sum_is_computed_for_all_its_endings():
+    loan = np.random.default_rng(0).lognormal(7, 1, 2000).round()
+    real = pd.DataFrame({"loan": loan, "deposit_amount": loan / 4})
+    assert list(learned(real).makers()) == ["deposit_amount"]

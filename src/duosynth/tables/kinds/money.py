@@ -83,6 +83,11 @@ class MoneyColumn(Numeric):
         return plain.model_copy(update=facts)
 
     @property
+    def ended_share(self) -> float:
+        """Of the amounts that are no frequent price, those with one of the `endings`."""
+        return sum(self.weights[1:]) / max(sum(self.weights), 1)
+
+    @property
     def _styles(self) -> int:
         """Levels of the second field: no ending, each ending, and last a frequent price."""
         return len(self.weights) + bool(self.prices)

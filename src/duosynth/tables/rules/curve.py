@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from duosynth.tables.kinds.money import MoneyColumn
 from duosynth.tables.matrix import Codes, Floats
 from duosynth.tables.protection import CROWD, FREQUENT, people_in
 from duosynth.tables.rules.base import (
@@ -41,6 +42,8 @@ _YEARS = range(1900, 2100)
 _SCREEN_ROWS = 500
 _MOST_TURNS = 0.1  # strays and rounding make a few
 _TRIED = 3
+_MORE_ENDINGS = 0.1  # of the rows
+_FINE_STRIDE = 0.05
 _COARSER = 1.5
 
 
@@ -86,7 +89,8 @@ def find_curves(
         found = (
             learn_curve(*way, frame, columns, plan.owners) for way in ways if not plan.sets(way[1])
         )
-        for rule in sorted(filter(None, found), key=lambda rule: _rounds_off(rule, columns)):
+        harms = (_rounds_off, _loses_endings)
+        for rule in sorted(filter(None, found), key=lambda r: [harm(r, columns) for harm in harms]):
             if plan.add(rule):
                 break
 
@@ -95,6 +99,19 @@ def _rounds_off(rule: Curve, columns: Columns) -> bool:
     """A yearly sum in hundreds that is computed from a monthly one is no longer twelve of it."""
     fine, coarse = numeric(columns, rule.source).spacing, numeric(columns, rule.target).step
     return rule.shape == "x" and (coarse or 0) > max(_COARSER * abs(rule.factor) * (fine or 0), 1)
+
+
+def _loses_endings(rule: Curve, columns: Columns) -> bool:
+    """A price that is computed from its conversion no longer ends in 99.
+
+    Half of a whole sum ends in 00 or 50 by itself.
+    """
+    stride = abs(rule.factor) * (numeric(columns, rule.source).spacing or 0)
+    source, target = (
+        column.ended_share if isinstance(column, MoneyColumn) else 0
+        for column in (columns[rule.source], columns[rule.target])
+    )
+    return rule.shape == "x" and stride < _FINE_STRIDE and target > source + _MORE_ENDINGS
 
 
 def _in_step(lines: Floats) -> Iterator[tuple[int, int]]:
