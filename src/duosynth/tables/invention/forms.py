@@ -57,7 +57,7 @@ def learn_codes(
 
 
 def room_of(form: AnyForm) -> int:
-    """How many values a form has before they change their shape, or 0 if they never do."""
+    """How many values a form has in the real ones' shape. 0 if it has none, or no limit."""
     return form.room if isinstance(form, Counter | Shapes) else 0
 
 

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from duosynth.tables.invention.content import count_full_names
 from duosynth.tables.kinds.month_text import MONTH_TEXT
@@ -114,16 +115,22 @@ def are_strings_of_marks(profile: Profile) -> bool:
     sample = profile.texts.iloc[:: len(profile.texts) // 1000 + 1]
     if len(sample) < FREQUENT or sample.str.len().nunique() > 1:
         return False
-    odd = np.zeros(len(profile.texts))
-    for place in range(len(sample.iloc[0])):
-        marks = sample.str[place].value_counts(normalize=True)
-        if marks.iloc[0] <= _USUAL_MARK:
-            return False
-        odd += (profile.texts.str[place] != marks.index[0]).to_numpy()
     common = profile.counts.to_numpy() >= CROWD
-    if common.all() or not common.any():
+    if common.all() or not common.any() or not (usual := _usual_marks(sample)):
         return False
+    odd = np.sum([profile.texts.str[place] != mark for place, mark in enumerate(usual)], axis=0)
     return bool(np.quantile(odd[common], _NEARLY_ALL) < np.median(odd[~common]))
+
+
+def _usual_marks(alike: pd.Series) -> list[str]:
+    """One for each place of these equally long texts, or none if some place lacks one."""
+    usual = []
+    for place in range(len(alike.iloc[0])):
+        shares = alike.str[place].value_counts(normalize=True)
+        if shares.iloc[0] <= _USUAL_MARK:
+            return []
+        usual.append(shares.index[0])
+    return usual
 
 
 def is_coded(profile: Profile) -> bool:
