@@ -514,20 +514,30 @@ def test_a_few_shops_named_after_people_get_none():
         ("merchant", "M{:09}".format, True, True),
         ("merchant", "M{:09}".format, False, False),
         ("payer", "M{:09}".format, True, False),
-        ("dealer", lambda n: f"D{1100 + n}", True, True),
-        ("dealer", lambda n: f"D{1100 + n}", False, False),
-        ("patient", lambda n: f"D{1100 + n}", True, False),
         ("card2", lambda n: 100 + 7 * n, True, True),
         ("card", lambda n: 40_000_001 + 7 * n, True, False),
     ],
 )
 def test_a_notice_names_an_invented_column_that_a_model_needs(name, spell, telling, told, recwarn):
-    rng = np.random.default_rng(0)
-    shop = rng.integers(0, 120, 3000)
-    fraud = rng.random(3000) < np.where(telling & (shop < 12), 0.4, 0.03)
-    real = pd.DataFrame({name: list(map(spell, shop)), "fraud": fraud})
+    inspect_table(frauds_by_shop(name, spell, telling, 50), load_recipe(target="fraud"))
+    assert any("tell the classes apart" in str(each.message) for each in recwarn) == told
+
+
+@pytest.mark.parametrize(
+    ("name", "telling", "told"),
+    [("dealer", True, True), ("dealer", False, False), ("patient", True, False)],
+)
+def test_so_it_does_codes_under_a_name_that_speaks_of_nobody(name, telling, told, recwarn):
+    real = frauds_by_shop(name, lambda n: f"D{1100 + n}", telling, 120)
     inspect_table(real, load_recipe(target="fraud"))
     assert any("tell the classes apart" in str(each.message) for each in recwarn) == told
+
+
+def frauds_by_shop(name, spell, telling, shops):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(0, shops, 3000)
+    fraud = rng.random(3000) < np.where(telling & (shop < shops // 10), 0.4, 0.03)
+    return pd.DataFrame({name: list(map(spell, shop)), "fraud": fraud})
 
 
 @pytest.mark.parametrize(

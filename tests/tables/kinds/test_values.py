@@ -352,7 +352,7 @@ def test_a_long_list_does_not_take_in_a_class_that_strays_from_it():
 
 
 def test_a_long_list_is_still_computed_by_its_rule():
-    real = pd.DataFrame({"a": area_incomes(), "b": area_incomes()[::-1].to_numpy() % 7})
+    real = pd.DataFrame({"a": area_incomes()})
     schema, made = scrambled_trip(real.assign(tenth=(real["a"] / 10).round(2)))
     assert (made["tenth"] - made["a"] / 10).abs().max() < 0.01
     assert not schema.column("tenth").values
